@@ -1,0 +1,1 @@
+"""Who plays: weights over policies, update rules, EStochAd, baselines and adversaries."""

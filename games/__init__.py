@@ -1,0 +1,1 @@
+"""What is played: tensors, contexts, policy classes, the value V, files and the catalogue."""

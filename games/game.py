@@ -1,0 +1,222 @@
+"""A two-player zero-sum game with side information."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from selfplay.games.arrays import Floats, finite_floats
+from selfplay.games.contexts import Feature, Grid, View, distinct_names
+from selfplay.games.errors import InputError
+
+
+class Game:
+    """A tensor indexed [context…, action of A, action of B], and how contexts are drawn.
+
+    Give it as `payoff` (A maximises) or as `loss` (A minimises). A matrix is one context.
+
+    probs: the probability of each context or bin; equal by default.
+    edges: for a continuous context, one array of bin edges per feature. x is uniform in a bin.
+    labels: for a finite context, one list of names per feature.
+    features, actions_a, actions_b: names.
+    sees_a, sees_b: the features that each player sees, by name or position; all by default.
+    source: where the numbers come from.
+    notes: what was assumed or repaired while reading the game.
+    """
+
+    def __init__(
+        self,
+        *,
+        payoff: ArrayLike | None = None,
+        loss: ArrayLike | None = None,
+        probs: ArrayLike | None = None,
+        edges: Sequence[ArrayLike] | None = None,
+        labels: Sequence[Sequence[object]] | None = None,
+        features: Sequence[str] | None = None,
+        actions_a: Sequence[object] | None = None,
+        actions_b: Sequence[object] | None = None,
+        sees_a: Sequence[int | str] | None = None,
+        sees_b: Sequence[int | str] | None = None,
+        name: str = "game",
+        source: str = "",
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.sense: Literal["payoff", "loss"] = "loss" if payoff is None else "payoff"
+        self.loss = _loss(payoff, loss)
+        self.grid = _grid(self.loss.shape[:-2], edges, labels, features)
+        self.probs, repairs = _probabilities(probs, self.grid.shape)
+        rows, columns = self.loss.shape[-2:]
+        self.actions_a = _names(actions_a, rows, "actions_a")
+        self.actions_b = _names(actions_b, columns, "actions_b")
+        self.views = (
+            View(self.grid, _seen(self.grid, sees_a), rows),
+            View(self.grid, _seen(self.grid, sees_b), columns),
+        )
+        self.name = name
+        self.source = source
+        self.notes = (*notes, *repairs)
+
+    @property
+    def payoff(self) -> Floats:
+        return 0.0 - self.loss
+
+    @property
+    def edges(self) -> list[Floats] | None:
+        return [f.edges for f in self.grid.features if f.edges is not None] or None
+
+    @property
+    def flat_loss(self) -> Floats:
+        """A's loss, shaped [cell, action of A, action of B]."""
+        return self.loss.reshape(-1, *self.loss.shape[-2:])
+
+    @cached_property
+    def range(self) -> float:
+        """The largest entry minus the smallest."""
+        return float(self.loss.max() - self.loss.min())
+
+    def in_own_sense(self, loss: Any) -> Any:
+        """A loss of A's, or an array of them, as a payoff if the game was given as payoffs."""
+        return 0.0 - loss if self.sense == "payoff" else loss
+
+    def fields(self) -> dict[str, Any]:
+        """The keywords that build this game again."""
+        finite = not self.grid.continuous
+        return {
+            self.sense: self.in_own_sense(self.loss),
+            "probs": self.probs,
+            "edges": self.edges,
+            "labels": [list(f.labels) for f in self.grid.features] if finite else None,
+            "features": [f.name for f in self.grid.features],
+            "actions_a": list(self.actions_a),
+            "actions_b": list(self.actions_b),
+            "sees_a": list(self.views[0].seen),
+            "sees_b": list(self.views[1].seen),
+            "name": self.name,
+            "source": self.source,
+            "notes": list(self.notes),
+        }
+
+    def replace(self, **changes: Any) -> "Game":
+        """A copy with some keywords changed, such as `sees_b=[]`."""
+        fields = self.fields()
+        if changes.keys() & {"payoff", "loss"}:
+            del fields[self.sense]
+        return Game(**fields | changes)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that decides play and V. Names and notes are not part of it."""
+        layout = [self.loss.shape, self.grid.continuous, [view.seen for view in self.views]]
+        digest = hashlib.sha256(json.dumps(layout).encode())
+        places = self.edges or [feature.coordinates for feature in self.grid.features]
+        for array in (self.loss, self.probs, *places):
+            digest.update(np.ascontiguousarray(array, dtype="<f8").data)
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        kind = "bin" if self.grid.continuous else "context"
+        contexts = " × ".join(map(str, self.grid.shape or (1,)))
+        plural = "s" if self.grid.size > 1 else ""
+        actions = f"{len(self.actions_a)} × {len(self.actions_b)}"
+        return f"<Game {self.name!r}: {contexts} {kind}{plural}, {actions} actions, {self.sense}>"
+
+
+def _loss(payoff: ArrayLike | None, loss: ArrayLike | None) -> Floats:
+    if payoff is not None and loss is None:
+        tensor = 0.0 - finite_floats(payoff, "The payoff tensor")
+    elif loss is not None and payoff is None:
+        tensor = finite_floats(loss, "The loss tensor")
+    else:
+        raise InputError("Give exactly one of payoff= (A maximises) and loss= (A minimises).")
+    if tensor.ndim < 2 or tensor.size == 0:
+        raise InputError(
+            f"The tensor has shape {tensor.shape}. It must be [context…, action of A, "
+            "action of B], with at least one of each."
+        )
+    if math.isinf(float(tensor.max()) - float(tensor.min())):
+        raise InputError("The entries differ by more than a float can hold. Use larger units.")
+    tensor.flags.writeable = False
+    return tensor
+
+
+def _names(given: Sequence[object] | None, count: int, what: str) -> tuple[str, ...]:
+    return distinct_names(range(count) if given is None else given, count, what)
+
+
+def _grid(
+    shape: tuple[int, ...],
+    edges: Sequence[ArrayLike] | None,
+    labels: Sequence[Sequence[object]] | None,
+    features: Sequence[str] | None,
+) -> Grid:
+    if edges is not None and labels is not None:
+        raise InputError("Give edges (a continuous context) or labels (a finite one), not both.")
+    for what, given in (("edges", edges), ("labels", labels)):
+        if given is not None and len(given) != len(shape):
+            raise InputError(
+                f"{what} must hold one list per feature, as in {what}=[[…]]. It holds "
+                f"{len(given)} items, but the tensor has {len(shape)} context axes."
+            )
+    if features is None:
+        stem = "context" if edges is None else "x"
+        features = [stem] if len(shape) == 1 else [f"{stem}{i + 1}" for i in range(len(shape))]
+    axes = enumerate(zip(distinct_names(features, len(shape), "features"), shape, strict=True))
+    return Grid(
+        tuple(
+            Feature(name, _names(None if labels is None else labels[i], size, f"labels[{i}]"))
+            if edges is None
+            else Feature(name, edges=_edges(edges[i], size, f"edges[{i}]"))
+            for i, (name, size) in axes
+        )
+    )
+
+
+def _edges(given: ArrayLike, bins: int, what: str) -> Floats:
+    edges = finite_floats(given, what)
+    if edges.shape != (bins + 1,):
+        raise InputError(f"{what} has shape {edges.shape}, but {bins} bins need {bins + 1} edges.")
+    if not (np.diff(edges) > 0).all():
+        raise InputError(f"{what} must increase from each edge to the next.")
+    return edges
+
+
+def _seen(grid: Grid, given: Sequence[int | str] | None) -> tuple[int, ...]:
+    if given is None:
+        return tuple(range(len(grid.features)))
+    chosen = [given] if isinstance(given, str | int) else given
+    return tuple(sorted({grid.axis(feature) for feature in chosen}))
+
+
+def _probabilities(given: ArrayLike | None, shape: tuple[int, ...]) -> tuple[Floats, list[str]]:
+    if given is None:
+        return finite_floats(np.full(shape, 1 / math.prod(shape)), "probs"), []
+    probs = finite_floats(given, "probs")
+    if probs.shape != shape and not probs.size == math.prod(shape) == 1:
+        raise InputError(f"probs has shape {probs.shape}, but the contexts have shape {shape}.")
+    if (probs < 0).any():
+        raise InputError(f"probs holds {probs.min():g}. Probabilities cannot be negative.")
+    total = float(probs.sum())
+    if abs(total - 1) < 1e-12:  # dividing would change the last bits at every round trip
+        return probs.reshape(shape), []
+    notes = []
+    if abs(total - 1) > 1e-6:
+        if abs(total - 1) > _rounding_slack(probs):
+            raise InputError(
+                f"The context probabilities sum to {total:.6g}, not 1. Correct them, "
+                "or divide each by their sum."
+            )
+        notes = [f"The context probabilities sum to {total:.6g}; they were scaled to sum to 1."]
+    return finite_floats((probs / total).reshape(shape), "probs"), notes
+
+
+def _rounding_slack(probs: Floats) -> float:
+    """How far from 1 the sum may be if each probability was rounded to the digits shown."""
+    for digits in range(2, 9):
+        if np.allclose(probs, probs.round(digits), rtol=0, atol=1e-12):
+            return min(probs.size * 0.5 / 10.0**digits, 0.05) + 1e-12
+    return 0.0

@@ -1,0 +1,102 @@
+"""Policy classes, and how users name them."""
+
+from dataclasses import replace
+from typing import Any
+
+from selfplay.games.contexts import View
+from selfplay.games.errors import InputError, unknown
+from selfplay.games.game import Game
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.policies.listed import OwnClass, from_list, from_own
+from selfplay.games.policies.piecewise import Piecewise
+from selfplay.games.policies.tabular import Tabular
+from selfplay.games.user_code import is_reference, load_reference
+
+CLASSES = {
+    "tabular": "any action in each context or bin",
+    "constant": "one action, whatever the context",
+    "thresholds": "any action below a cut in one feature, and any from it on",
+    "one-sided": "of two actions, the second below a cut and the first from it on",
+    "piecewise:S": "at most S switches along one feature",
+    "stumps": "a threshold on any one of the features",
+    "halfspaces": "two actions, split by a line in two features",
+}
+
+
+def classes_of(game: Game, policies: Any = "tabular") -> tuple[PolicyClass, PolicyClass]:
+    """Both players' classes, from one for both, a pair, or text such as "stumps,tabular"."""
+    pair = policies.split(",") if isinstance(policies, str) else policies
+    if not _is_pair(pair):
+        pair = (policies, policies)
+    return class_of(game.views[0], pair[0]), class_of(game.views[1], pair[1])
+
+
+def _is_pair(policies: Any) -> bool:
+    """A tuple of two is a pair. A list of two is one only if it cannot be two policies."""
+    if not isinstance(policies, tuple | list) or len(policies) != 2:
+        return False
+    named = any(isinstance(item, str | OwnClass | PolicyClass) for item in policies)
+    return named or isinstance(policies, tuple)
+
+
+def class_of(view: View, policies: Any) -> PolicyClass:
+    """One player's class, from a name, "file.py:Name", a user's object or a list of policies."""
+    if isinstance(policies, PolicyClass):
+        return policies
+    if isinstance(policies, str):
+        if not is_reference(policies):
+            return _named(view, policies.strip())
+        policies = load_reference(policies)
+    if isinstance(policies, type):
+        policies = policies()
+    if isinstance(policies, OwnClass):
+        return from_own(policies, view)
+    return from_list(policies, view)
+
+
+def _named(view: View, text: str) -> PolicyClass:
+    """Parse NAME[:S][@FEATURE[+FEATURE…]], where the features narrow what the player looks at."""
+    head, narrowed, features = text.partition("@")
+    kind, _, switches = head.partition(":")
+    if narrowed:
+        axes = tuple(sorted({view.grid.axis(feature) for feature in features.split("+")}))
+        if not set(axes) <= set(view.seen):
+            raise InputError(f"{text} uses a feature that this player does not see.")
+        view = replace(view, seen=axes)
+    if kind == "piecewise":
+        if not switches.isdecimal():
+            raise InputError(f"{text} needs a whole number of switches, as in piecewise:2.")
+        return _ordered(text, view, int(switches))
+    match head:
+        case "tabular":
+            return Tabular(text, view)
+        case "constant":
+            return Tabular(text, replace(view, seen=()))
+        case "thresholds":
+            return _ordered(text, view, 1)
+        case "one-sided":
+            if view.actions != 2:
+                raise InputError(
+                    f"one-sided needs two actions, and this player has {view.actions}. "
+                    "Use thresholds."
+                )
+            return _ordered(text, view, 1, one_sided=True)
+        case "stumps":
+            return Piecewise(text, view, view.seen, 1) if view.seen else Tabular(text, view)
+        case "halfspaces":
+            from selfplay.games.policies.halfspaces import halfspaces
+
+            return halfspaces(text, view)
+    raise unknown("policy class", head, CLASSES)
+
+
+def _ordered(name: str, view: View, switches: int, one_sided: bool = False) -> PolicyClass:
+    if len(view.seen) > 1:
+        names = [view.grid.features[axis].name for axis in view.seen]
+        raise InputError(
+            f"{name} runs along one feature, and this player sees {', '.join(names)}. "
+            f"Name one, as in {name}@{names[0]}, or use stumps."
+        )
+    if not view.seen or not switches:
+        return Tabular(name, replace(view, seen=()))
+    return Piecewise(name, view, view.seen, switches, one_sided)
