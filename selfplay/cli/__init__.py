@@ -1,0 +1,33 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+
+import typer
+
+from selfplay import __version__
+from selfplay.cli import experiments, games, learning
+from selfplay.games.errors import InputError
+
+app = typer.Typer(
+    help="Online learners play zero-sum games with stochastic side information.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for commands in (experiments, games, learning):
+    app.add_typer(commands.app)
+
+
+@app.callback(invoke_without_command=True)
+def _version(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+    if version:
+        print(__version__)
+        raise typer.Exit
+
+
+def main() -> None:
+    try:
+        app(prog_name="selfplay")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,5 @@
+"""The commands run, tournament, study and report."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands solve, convert and list."""
+
+import typer
+
+app = typer.Typer()

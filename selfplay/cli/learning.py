@@ -1,0 +1,5 @@
+"""The commands classify and reproduce."""
+
+import typer
+
+app = typer.Typer()
