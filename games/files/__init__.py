@@ -1,0 +1,1 @@
+"""Games in files: one module for each format."""

@@ -1,0 +1,50 @@
+"""The keywords of `Game` as a file gives them, validated."""
+
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from selfplay.games.errors import InputError, unknown
+from selfplay.games.game import Game
+
+Name = str | int | float
+
+
+class Fields(BaseModel, strict=True):
+    payoff: Any = None  # Game checks the numbers
+    loss: Any = None
+    probs: Any = None
+    edges: list[list[float]] | None = None
+    labels: list[list[Name | bool]] | None = None
+    features: list[str] | None = None
+    actions_a: list[Name] | None = None
+    actions_b: list[Name] | None = None
+    sees_a: list[str | int] | None = None
+    sees_b: list[str | int] | None = None
+    name: str = "game"
+    source: str = ""
+    notes: list[str] = []
+
+
+KEYS = tuple(Fields.model_fields)
+
+
+def game_of(fields: dict[str, Any], name: str) -> Game:
+    """The game with these keywords, called `name` unless they name it."""
+    for key in fields:
+        if key not in KEYS:
+            raise unknown("key", key, KEYS)
+    if (fields.get("payoff") is None) == (fields.get("loss") is None):
+        raise InputError("Give exactly one of 'payoff' (A maximises) and 'loss' (A minimises).")
+    fields = {"name": name} | fields
+    for key in ("edges", "labels"):
+        given = fields.get(key)
+        if isinstance(given, list) and given and not isinstance(given[0], list):
+            fields[key] = [given]  # one feature needs no outer list
+    try:
+        return Game(**dict(Fields(**fields)))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key, *path = first["loc"]
+        place = "".join(f"[{index}]" for index in path if isinstance(index, int))
+        raise InputError(f"{key}{place} is wrong. {first['msg']}.") from None
