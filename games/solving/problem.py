@@ -1,0 +1,152 @@
+"""A game with its two classes, and what a strategy is proved to guarantee in it."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from selfplay.games.arrays import Floats, Ints
+from selfplay.games.game import Game
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.policies.tabular import Tabular
+from selfplay.games.solving.rational import exact_dot
+from selfplay.games.strategy import LineMix
+
+TOLERANCE = 1e-9
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+class Mix(NamedTuple):
+    policies: Ints  # [policy, cell]
+    weights: Floats  # sum to 1
+
+
+class Play(NamedTuple):
+    """One player's strategy. In a tabular class the means say it all, and there is no mix."""
+
+    means: Floats  # [cell, action]
+    mix: Mix | LineMix | None = None
+
+    @classmethod
+    def of(cls, own: PolicyClass, policies: Ints, weights: Floats) -> "Play":
+        used = weights > 0
+        mix = Mix(policies[used], weights[used] / math.fsum(weights[used]))
+        means = np.zeros((own.view.grid.size, own.view.actions))
+        starts = np.arange(len(means)) * own.view.actions
+        for policy, weight in zip(*mix, strict=True):
+            means.reshape(-1)[starts + policy] += weight
+        return cls(means, None if isinstance(own, Tabular) else mix)
+
+
+class Certificate(NamedTuple):
+    """A's strategy loses at most `high`, and B's makes it lose at least `low`."""
+
+    low: Fraction
+    high: Fraction
+    a: Play
+    b: Play
+
+    def best_with(self, other: "Certificate") -> "Certificate":
+        """Each player's better strategy of the two."""
+        for_a = other if other.high < self.high else self
+        for_b = other if other.low > self.low else self
+        return Certificate(for_b.low, for_a.high, for_a.a, for_b.b)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    game: Game
+    classes: tuple[PolicyClass, PolicyClass]
+
+    @cached_property
+    def probs(self) -> Floats:
+        return self.game.probs.reshape(-1)
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return centres(self.game.flat_loss)
+
+    @cached_property
+    def mass(self) -> Fraction:
+        """The sum of the probabilities, which rounding keeps from being exactly 1."""
+        values, counts = np.unique(self.probs, return_counts=True)
+        return exact_dot(values, counts.astype(np.float64))
+
+    @cached_property
+    def offset(self) -> Fraction:
+        """The part of the loss that no policy changes."""
+        return exact_dot(self.probs, self._centres)
+
+    @cached_property
+    def weighted(self) -> Floats:
+        """Probability × loss without the offset, shaped [cell, action of A, action of B]."""
+        return (self.game.flat_loss - self._centres[:, None, None]) * self.probs[:, None, None]
+
+    def weighted_for(self, seat: int) -> Floats:
+        """The same as one player's own loss, shaped [cell, own action, other action]."""
+        return -self.weighted.swapaxes(1, 2) if seat else self.weighted
+
+    def costs(self, seat: int, opponent: Floats) -> Floats:
+        """What each action costs one player in each cell, against the other's means."""
+        return (-1 if seat else 1) * against(self.weighted, seat, opponent)
+
+    def loss_of(self, weighted_loss: Fraction) -> Fraction:
+        """A sum of `weighted` entries, in the game's own units."""
+        return (weighted_loss + self.offset) / self.mass
+
+    def certify(self, a: Play, b: Play) -> Certificate:
+        low, high = self.loss_of(self._floor(0, b)), self.loss_of(-self._floor(1, a))
+        least, most = Fraction(self.game.loss.min()), Fraction(self.game.loss.max())
+        return Certificate(max(low, least), min(high, most), a, b)
+
+    def _floor(self, seat: int, opponent: Play) -> Fraction:
+        """A cost below which none of the seat's policies gets, with all rounding allowed for."""
+        roundings = 2 * opponent.means.shape[1] + 8
+        roundings += 0 if opponent.mix is None else len(opponent.mix.weights)
+        sizes = against(np.abs(self.weighted), seat, opponent.means)
+        underflow = roundings * math.ulp(0.0)
+        costs = self.costs(seat, opponent.means) - roundings * EPSILON * sizes - underflow
+        return _least_cost_from_below(self.classes[seat], costs)
+
+    def meets(self, proof: Certificate, unit: float = math.inf) -> bool:
+        """Whether the bounds agree to nine digits of |V| or, if V is near 0, of the stakes.
+
+        The stakes are the mean size of the entries in play. With `unit`, they count up to that.
+        """
+        sizes = np.abs(self.game.flat_loss)
+        stakes = float(self.probs @ (against(sizes, 0, proof.b.means) * proof.a.means).sum(1))
+        stakes = max(stakes, float(sizes.min(initial=math.inf, where=sizes > 0)))
+        scale = max(min(abs(proof.low), abs(proof.high)), min(stakes, unit))
+        return proof.high - proof.low <= TOLERANCE * min(self.game.range, float(scale))
+
+
+def against(tensor: Floats, seat: int, opponent: Floats) -> Floats:
+    """Average [cell, action of A, action of B] over the other player's actions."""
+    averaged: Floats = np.einsum("cab,ca->cb" if seat else "cab,cb->ca", tensor, opponent)
+    return averaged
+
+
+def pure_values(matrices: Floats) -> tuple[Floats, Floats]:
+    """The loss that B can force, and the loss that A can keep to, with one action each."""
+    return matrices.min(1).max(1), matrices.max(2).min(1)
+
+
+def centres(matrices: Floats) -> Floats:
+    """The offset of each matrix: as much as its value surely has. No outlier moves it."""
+    nearest_zero: Floats = np.clip(0.0, *pure_values(matrices))
+    return nearest_zero
+
+
+def _least_cost_from_below(own: PolicyClass, costs: Floats) -> Fraction:
+    """The class's least cost, found in 64-bit integers so that its sums cannot round."""
+    cheapest = costs.min(1)
+    extra = (costs - cheapest[:, None]) * (1 - 2 * EPSILON)
+    # Capping at the whole cost of one policy keeps the least cost, and tames huge entries.
+    extra = np.minimum(extra, extra[np.arange(len(extra)), own.best_response(extra)].sum())
+    exponent = math.frexp(extra.max(1).sum())[1] - 61
+    least = own.least_cost(np.ldexp(extra, -exponent).astype(np.int64))
+    base = Fraction(math.fsum(cheapest.tolist()))
+    return base - abs(base) * Fraction(EPSILON) + int(least) * Fraction(2) ** exponent
