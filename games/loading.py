@@ -11,7 +11,7 @@ def load_game(name_or_path: str | os.PathLike[str], *, log: bool = False) -> Gam
     """The catalogue's game of this name, or else the game in this file."""
     from selfplay.games.catalogue import from_catalogue
     from selfplay.games.files import npz
-    from selfplay.games.files.limits import read_bytes
+    from selfplay.games.files.source import read_bytes
 
     path = Path(name_or_path).expanduser()
     if not path.is_file():

@@ -3,10 +3,7 @@
 import io
 import json
 import math
-import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -15,7 +12,7 @@ from numpy.lib import format as npy
 from selfplay.games.arrays import check_cells
 from selfplay.games.errors import InputError, unknown
 from selfplay.games.files.fields import KEYS, game_of
-from selfplay.games.files.limits import check_bytes
+from selfplay.games.files.source import check_bytes, unpacking
 from selfplay.games.game import Game
 
 _NUMBERS = ("payoff", "loss", "probs")
@@ -33,7 +30,7 @@ def to_bytes(game: Game) -> bytes:
 
 def from_bytes(data: bytes, name: str = "game") -> Game:
     """A game from `to_bytes`, or from `np.savez` with the keywords of `Game`."""
-    with _as_input_error(".npz"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with unpacking(".npz"), zipfile.ZipFile(io.BytesIO(data)) as archive:
         members = archive.infolist()
         check_bytes(sum(member.file_size for member in members), "Unpacked, the file")
         arrays = {}
@@ -47,7 +44,7 @@ def from_bytes(data: bytes, name: str = "game") -> Game:
 
 def from_npy(data: bytes, name: str = "game") -> Game:
     """A bare array holds payoffs."""
-    with _as_input_error(".npy"):
+    with unpacking(".npy"):
         payoff = _array(io.BytesIO(data), len(data), "The array")
     return Game(payoff=payoff, name=name)
 
@@ -85,14 +82,3 @@ def _array(stream: IO[bytes], size: int, what: str) -> Any:
         raise InputError(f"{what} is cut short: the file is too small for shape {shape}.")
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)
-
-
-@contextmanager
-def _as_input_error(kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # damaged bytes raise many kinds in zipfile, zlib and NumPy
-        cause = re.sub(r"\s+", " ", str(error))[:120].rstrip(".")
-        raise InputError(f"This is no readable {kind} file ({cause}). Save it again.") from None

@@ -1,0 +1,93 @@
+"""Numbers as people write them, parsed a whole column at a time."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from selfplay.games.arrays import Floats
+
+Cells: TypeAlias = Any  # an Arrow array of text, whole or in chunks
+
+PLAIN = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_CURRENCY = r"[$€£¥]"
+_SPACE = "[ \u00a0\u202f]"
+_GROUP = r"[-+]?[1-9]\d{0,2}"
+
+# Each rewrites a cell towards a plain number or a fraction. Order matters.
+_REWRITES = (
+    ("^[−–]", "-"),
+    (rf"^([-+]?){_CURRENCY}{_SPACE}?|{_SPACE}?{_CURRENCY}$", r"\1"),
+    (rf"{_SPACE}?%$", "e-2"),  # exact, where dividing by 100 is not
+    (" */ *", "/"),
+    ("(?i)^true$", "1"),
+    ("(?i)^false$", "0"),
+)
+_THOUSANDS = (
+    (rf"{_GROUP}(?:(?:,\d{{3}})+\.\d+|(?:,\d{{3}}){{2,}})", ","),
+    (rf"{_GROUP}(?:(?:\.\d{{3}})+,\d+|(?:\.\d{{3}}){{2,}})", r"\."),
+    (rf"{_GROUP}(?:[{_SPACE[1:-1]}'’]\d{{3}})+(?:[.,]\d+)?", f"[{_SPACE[1:-1]}'’]"),
+)
+
+
+def matches(cells: Cells, pattern: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+
+
+def texts(strings: Any) -> Cells:
+    return pa.array(strings, pa.string())
+
+
+def exact_numbers(cells: Cells) -> Floats:
+    """Plain numbers and fractions such as 1/3. Anything else, or not finite, becomes NaN."""
+    try:
+        values = _cast(cells)
+    except pa.ArrowInvalid:
+        valid = matches(cells, rf"{PLAIN}(?:/{PLAIN})?")
+        whole = pc.if_else(valid, cells, "nan")
+        above = _cast(pc.replace_substring_regex(whole, "/.*", ""))
+        below = pc.replace_substring_regex(whole, "^[^/]*/?", "")
+        with np.errstate(all="ignore"):
+            values = above / _cast(pc.if_else(pc.equal(below, ""), "1", below))
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def written_numbers(cells: Cells) -> Floats:
+    """Also 25%, 0,5, 1,234.5, $5 and TRUE. A lone comma or point is the decimal mark."""
+    try:
+        values = _cast(cells)
+    except pa.ArrowInvalid:
+        pass
+    else:
+        return np.where(np.isfinite(values), values, np.nan)
+    values = exact_numbers(pc.replace_substring(cells, ",", "."))
+    unread = np.isnan(values)
+    if unread.any():
+        rest = cells.filter(unread)
+        for pattern, replacement in _REWRITES:
+            rest = pc.replace_substring_regex(rest, pattern, replacement)
+        for pattern, mark in _THOUSANDS:
+            grouped = matches(rest, pattern)
+            if grouped.any():
+                rest = pc.if_else(grouped, pc.replace_substring_regex(rest, mark, ""), rest)
+        values[unread] = exact_numbers(pc.replace_substring(rest, ",", "."))
+    return values
+
+
+def could_be_thousands(cells: Cells, mark: str) -> NDArray[np.bool_]:
+    """Which cells are like 1,234, where the mark may be decimal or may group thousands."""
+    return matches(cells, rf"\D{{0,3}}[1-9]\d{{0,2}}[{mark}]\d{{3}}\D{{0,2}}")
+
+
+def shows_decimal(cells: Cells, mark: str) -> bool:
+    """Whether some cell is a number in which the mark can only be decimal."""
+    decimal = matches(cells, rf"[-+−]?[\d.,]*[{mark}]\d+ ?%?") & ~matches(
+        cells, rf".*[{mark}].*[{mark}].*"
+    )
+    return bool((decimal & ~could_be_thousands(cells, mark)).any())
+
+
+def _cast(cells: Cells) -> Floats:
+    return np.asarray(pc.cast(cells, pa.float64()))

@@ -1,0 +1,91 @@
+"""The rows of a delimited text file or of a workbook, before anything is made of them."""
+
+import csv
+import io
+import itertools
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from selfplay.games.errors import InputError
+from selfplay.games.files.source import check_bytes, text_of, unpacking
+
+MAX_ENTRIES = 200_000_000
+_SAMPLE = 4096  # characters from which the separator is found
+
+
+class Rows(NamedTuple):
+    numbered: Iterator[tuple[int, list[str]]]
+    separator: str
+    notes: tuple[str, ...] = ()
+
+
+def _check_entries(entries: int) -> None:
+    if entries > MAX_ENTRIES:
+        raise InputError(
+            f"The table spans {entries:,} entries, and the limit is {MAX_ENTRIES:,}. "
+            "Remove the rows and columns that are not needed."
+        )
+
+
+def text_rows(data: bytes) -> Rows:
+    import clevercsv
+
+    with text_of(data) as text:
+        sample = text.read(_SAMPLE).replace("\0", "")
+    lines = [line for line in sample.splitlines() if line.strip()]
+    whole_lines = lines[:-1] if len(sample) == _SAMPLE and len(lines) > 1 else lines
+    dialect = clevercsv.Sniffer().sniff("\n".join(whole_lines), delimiters=[",", ";", "\t"])
+    separator = (dialect and dialect.delimiter) or " "
+    _check_entries(data.count(separator.encode()))
+    return Rows(_split(data, separator), separator)
+
+
+def _split(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+    with text_of(data) as text:
+        # Strict, or a quote that is never closed would swallow the rows below it.
+        reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+        line = 1
+        try:
+            for row in reader:
+                yield line, row
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"Line {line} has a quote that is not closed at the end of its cell ({error}). "
+                'Close it, and double any " inside a cell.'
+            ) from None
+
+
+def workbook_rows(data: bytes) -> Rows:
+    """The first visible sheet that holds anything."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    with unpacking(".xlsx"):
+        _check_workbook(data)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        filled = (sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height)
+        sheets = list(itertools.islice(filled, 2))
+    if not sheets:
+        raise InputError("The workbook is empty.")
+    rows = ([_as_text(value) for value in row] for row in sheets[0].iter_rows())
+    notes = [f"Only the first sheet, {sheets[0].name!r}, was read."] if len(sheets) > 1 else []
+    return Rows(enumerate(rows, start=1), ",", tuple(notes))
+
+
+def _check_workbook(data: bytes) -> None:
+    """The reader allocates the whole rectangle that a sheet spans, so look at that first."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()), "Unpacked, the file")
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                span = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
+            if span:
+                columns = sum(26**i * (c - ord("@")) for i, c in enumerate(reversed(span[1])))
+                _check_entries(columns * int(span[2]))
+
+
+def _as_text(value: object) -> str:
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
