@@ -1,0 +1,1 @@
+"""The one pipeline: a design becomes a plan, workers play what the store lacks, reports read it."""
