@@ -1,0 +1,99 @@
+"""Confidence intervals over seeds. Samples have one row per seed; one seed gives NaN for error."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtr, stdtrit
+
+from selfplay.games.arrays import Floats
+
+LEVEL = 0.95
+RESAMPLES = 2000
+_UPPER = (1 + LEVEL) / 2
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+class Band(NamedTuple):
+    """An estimate at each checkpoint."""
+
+    mean: Floats
+    low: Floats
+    high: Floats
+
+    @property
+    def last(self) -> Estimate:
+        return Estimate(*(float(curve[-1]) for curve in self))
+
+
+def student(seeds: int) -> float:
+    """How many standard errors an interval reaches on each side."""
+    return float(stdtrit(seeds - 1, _UPPER))
+
+
+def mean_and_error(samples: Floats) -> tuple[Floats, Floats]:
+    """The mean, and half the width of Student's interval for it."""
+    seeds, first = len(samples), samples[0]
+    if seeds == 1:
+        return first, np.full_like(first, np.nan)
+    # Shifted and scaled, so that an offset costs no digits and no square leaves a float's range.
+    shifted = samples - first
+    unit = np.abs(shifted).max(0)
+    shifted /= np.where(unit > 0, unit, 1)
+    error = shifted.std(0, ddof=1) * (student(seeds) / math.sqrt(seeds))
+    return first + shifted.mean(0) * unit, error * unit
+
+
+def positive_band(mean: Floats, error: Floats, most: float) -> Band:
+    """The interval on a log scale, for a skewed quantity that lies between 0 and `most`."""
+    with np.errstate(over="ignore"):
+        factor = np.exp(error / np.where(mean > 0, mean, 1))
+        return Band(mean, mean / factor, np.minimum(mean * factor, np.maximum(most, mean)))
+
+
+def bootstrap(samples: Floats) -> Band:
+    """Percentile intervals for the columns' means, from resampling whole rows.
+
+    Plain percentiles are too narrow for few seeds: with five they miss one time in six. So they
+    are stretched by the ratio of Student's interval to the plug-in normal one.
+    """
+    seeds, mean = len(samples), samples.mean(0)
+    if seeds == 1:
+        return Band(mean, mean + np.nan, mean + np.nan)
+    rng, centred = np.random.default_rng(0), samples - mean
+    batches = math.ceil(RESAMPLES * samples.size / 2e6)  # keeps memory flat
+    batch = math.ceil(RESAMPLES / batches)
+    resampled = [
+        centred[rng.integers(seeds, size=(batch, seeds))].mean(1)
+        for _ in range(0, RESAMPLES, batch)
+    ]
+    below, above = np.quantile(np.concatenate(resampled), [1 - _UPPER, _UPPER], axis=0)
+    stretch = math.sqrt(seeds / (seeds - 1)) * student(seeds) / ndtri(_UPPER)
+    return Band(mean, mean + stretch * np.minimum(below, 0), mean + stretch * np.maximum(above, 0))
+
+
+def told_apart(samples: Floats, resolution: float) -> NDArray[np.bool_]:
+    """Which columns have different means, as a symmetric matrix.
+
+    Each pair gets a paired t-test, and the Benjamini-Hochberg rule allows for the number of
+    pairs. Differences up to `resolution` are rounding.
+    """
+    seeds, columns = samples.shape
+    apart = np.zeros((columns, columns), dtype=bool)
+    if seeds == 1:
+        return apart
+    pairs = np.triu_indices(columns, 1)
+    differences = samples[:, pairs[0]] - samples[:, pairs[1]]
+    size = np.maximum(np.abs(differences.mean(0)) - resolution, 0)
+    error = np.maximum(differences.std(0, ddof=1) / math.sqrt(seeds), 1e-100)
+    chances = 2 * stdtr(seeds - 1, -size / error)
+    ordered = np.sort(chances)
+    passing = ordered <= (1 - LEVEL) * np.arange(1, len(ordered) + 1) / len(ordered)
+    apart[pairs] = chances <= ordered[passing].max(initial=-1)
+    return apart | apart.T

@@ -1,0 +1,102 @@
+"""report.html, and the LaTeX tables beside it."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from selfplay.analysis import Summary
+from selfplay.experiment import Failure, SolvedGame
+from selfplay.report import latex, tables, text, words
+from selfplay.report.rendering import render
+from selfplay.report.style import save
+
+if TYPE_CHECKING:
+    from selfplay.report.figures import Gallery
+
+NAME = "report.html"
+MOST_ROWS = 200
+MOST_ITEMS = 20  # rankings, games, or kinds of failure
+
+
+def write_page(summary: Summary, gallery: "Gallery", folder: Path) -> None:
+    experiment = summary.experiment
+    figures = []
+    for plate in gallery.plates:
+        png = save(plate.draw(), folder / plate.name).read_bytes()
+        figures.append({"plate": plate, "png": base64.b64encode(png).decode()})
+    ranked = [ranking for ranking in summary.rankings if ranking.standings]
+    rankings = [tables.ranking_table(ranking, MOST_ROWS) for ranking in ranked[:MOST_ITEMS]]
+    groups = [tables.groups_table(summary.groups, MOST_ROWS)] if summary.groups else []
+    for name, shown in (("ranking", rankings), ("groups", groups)):
+        if shown:
+            (folder / f"{name}.tex").write_bytes("\n".join(map(latex.tabular, shown)).encode())
+    games: dict[str, dict[tuple[str, str], SolvedGame]] = defaultdict(dict)
+    for group in experiment.groups:
+        games[group.solved.name][group.solved.policies] = group.solved
+    page = render(
+        "report.html",
+        title=words.title(summary),
+        conditions=text.shared(experiment.groups),
+        matches=text.count(summary.finished, "match"),
+        caveats=words.caveats(summary),
+        answer=words.answer(summary),
+        figures=figures,
+        figures_note=gallery.note,
+        rankings=rankings,
+        more_rankings=len(ranked) - len(rankings),
+        groups=groups,
+        games=[_game(list(solved.values())) for solved in list(games.values())[:MOST_ITEMS]],
+        more_games=max(len(games) - MOST_ITEMS, 0),
+        failures=_failures(experiment.failures),
+        most=MOST_ITEMS,
+        experiment=experiment,
+        files=sorted(path.name for path in folder.iterdir() if path.suffix not in (".png", ".pdf")),
+    )
+    (folder / NAME).write_bytes(page.encode())
+
+
+def _game(solutions: Sequence[SolvedGame]) -> dict[str, Any]:
+    game = solutions[0].game
+    grid = game.grid
+    cells = " × ".join(f"{size:,}" for size in grid.shape) if grid.size > 1 else "1"
+    kind = ("bin" if grid.continuous else "context") + "s" * (grid.size > 1)
+    low, high = sorted(game.in_own_sense(float(end)) for end in (game.loss.min(), game.loss.max()))
+    extent = text.span(low, high, lambda end: text.precise(end, game.range * 1e-4))
+    facts = [
+        f"{cells} {kind} and {len(game.actions_a):,} × {len(game.actions_b):,} actions. "
+        f"A {'maximises' if game.sense == 'payoff' else 'minimises'} a {game.sense} that runs "
+        f"from {extent}, a range of {text.number(game.range, 5)}."
+    ]
+    for seat, view in zip("AB", game.views, strict=True):
+        if len(view.seen) < len(grid.features):
+            seen = text.listed([grid.features[axis].name for axis in view.seen])
+            facts.append(f"{seat} sees {f'only {seen}' if seen else 'nothing of the context'}.")
+    for solved in solutions:
+        relation = "=" if solved.certified else "is only known to lie from"
+        facts.append(f"With {text.classes(solved)} policies, V {relation} {text.value(solved)}.")
+    if grid.continuous:
+        from selfplay.arena import fine_grid
+
+        fine = " × ".join(f"{size:,}" for size in fine_grid(game).shape)
+        facts.append(
+            f"Regret is against the best policy of the class that switches on a grid of {fine} "
+            "slices. The Nash gap allows switches anywhere."
+        )
+    return {"name": solutions[0].name, "facts": facts, "source": game.source, "notes": game.notes}
+
+
+def _failures(failures: Sequence[Failure]) -> list[dict[str, Any]]:
+    """One entry for each learner and error, with its first match."""
+    kinds = defaultdict(list)
+    for failure in failures:
+        kinds[failure.learner, failure.traceback.strip().rpartition("\n")[2]].append(failure)
+    return [
+        {
+            "first": first,
+            "matches": text.count(1 + len(others), "match"),
+            "where": text.name(first.group, ["game", "policies", "feedback"]),
+        }
+        for first, *others in kinds.values()
+    ]

@@ -1,0 +1,141 @@
+"""The look that all figures share, and how they are saved.
+
+@styled()
+def regret_figure(...) -> Figure:
+    figure = new_figure("Regret")
+    figure.subplots().plot(rounds, regret, **line_style(0))
+    return figure
+
+save(regret_figure(...), folder / "regret")
+"""
+
+import math
+import textwrap
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from selfplay.report.text import one_line
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Yellow is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#333333")
+MARKERS = "os^Dv<>PXp*h"
+GREY = "#777777"
+WIDTH = 6.75  # inches: a page's text, across both columns
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_STYLE: Any = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 6),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9,
+    "axes.titley": 1.0,  # spares a search for the place
+    "figure.titlesize": 9.5,
+    "font.size": 8.5,
+    "grid.color": "#ececec",
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "lines.linewidth": 1.4,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "savefig.dpi": 200,
+    "text.parse_math": False,  # labels are text, even with $ in them
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style, whatever the user's matplotlibrc says. Theirs is back afterwards."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def new_figure(title: str, height: float = 3.3) -> Figure:
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    figure.suptitle(label(title, width=88, lines=2))
+    return figure
+
+
+@styled()
+def save(figure: Figure, stem: Path) -> Path:
+    """Write stem.png and stem.pdf, the same bytes every time. Return the PNG's path."""
+    if engine := figure.get_layout_engine():  # once, not again for each format
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    figure.savefig(f"{stem}.png")
+    figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
+    return Path(f"{stem}.png")
+
+
+def line_style(index: int, lines: int = 1) -> dict[str, Any]:
+    """A colour and, among more than two lines, a marker too, so that print in grey still works."""
+    style: dict[str, Any] = {"color": COLOURS[index % len(COLOURS)]}
+    if lines > 2:
+        style |= {"marker": MARKERS[index % len(MARKERS)], "markevery": (index % 4, 4)}
+    return style
+
+
+def label(text: str, width: int = 24, lines: int = 1) -> str:
+    """A user's label, cut to fit. The middle goes, since names tend to differ at their ends."""
+    text, room = one_line(text), width * lines
+    if len(text) > room:
+        text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
+    text = textwrap.fill(text, width) if len(text) > width else text
+    return f"\u200b{text}" if text.startswith("_") else text  # or a legend would hide it
+
+
+def labels(texts: Iterable[str], width: int = 24, lines: int = 1) -> list[str]:
+    """Labels cut to fit, and numbered where that made them alike."""
+    cut = [label(text, width, lines) for text in texts]
+    uses = Counter(cut)
+    return [f"{text} ({i})" if uses[text] > 1 else text for i, text in enumerate(cut, 1)]
+
+
+def legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> None:
+    """A legend below the axes, where it hides nothing. The figure grows to make room."""
+    names = labels(names, width=46, lines=2)
+    widest = max(len(line) for name in names for line in name.split("\n"))
+    columns = min(len(names), max(108 // (widest + 8), 1))
+    rows = math.ceil(len(names) / columns) * (2 if "\n" in "".join(names) else 1)
+    figure.set_figheight(figure.get_figheight() + 0.16 * rows)
+    figure.legend(handles, names, loc="outside lower center", ncols=columns)
+
+
+def log_scale(axis: Axis) -> None:
+    """A log axis, labelled without matplotlib's mathematics, which `styled` turns off."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
+    axis.set_major_locator(_Decades(numticks=8))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(_power_of_ten))
+
+
+class _Decades(LogLocator):
+    """Ticks at the powers of ten, and also at 2 and 5 times them on a short axis."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        self.set_params(subs=(1, 2, 5) if 0 < vmax < 40 * vmin else (1,))
+        return super().tick_values(vmin, vmax)
+
+
+def _power_of_ten(value: float, _: Any = None) -> str:
+    if not 0 < value < math.inf:
+        return ""
+    mantissa, power = f"{value:e}".split("e")
+    if float(mantissa) != 1 and 1e-3 <= value < 1e4:
+        return f"{value:g}"
+    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
+    plain = {-1: "0.1", 0: "1", 1: "10"}.get(int(power))
+    return plain or f"{factor}10{str(int(power)).translate(_SUPERSCRIPTS)}"

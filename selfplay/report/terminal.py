@@ -1,0 +1,41 @@
+"""The answer and a short table, for the terminal. Labels go in as Text, which is never markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from selfplay.analysis import Summary
+from selfplay.report import tables, words
+from selfplay.report.text import one_line
+
+MOST_ROWS = 16
+
+
+def show(summary: Summary, console: Console) -> None:
+    console.print(_text(words.title(summary), "bold"))
+    for caveat in words.caveats(summary):
+        console.print(_text(caveat, "yellow"))
+    for paragraph in words.answer(summary):
+        console.print()
+        console.print(_text(paragraph))
+    for table in tables.brief(summary, MOST_ROWS):
+        console.print()
+        print_table(table, console)
+
+
+def print_table(table: tables.Table, console: Console) -> None:
+    drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for i, heading in enumerate(table.header):
+        side = "left" if i < table.labels else "right"
+        drawn.add_column(_text(heading), justify=side, overflow="fold")  # type: ignore[arg-type]
+    for row in table.rows:
+        drawn.add_row(*map(_text, row))
+    console.print(_text(table.title, "italic"))
+    console.print(drawn)
+    if table.note:
+        console.print(_text(table.note, "dim"))
+
+
+def _text(content: str, style: str = "") -> Text:
+    return Text(one_line(content), style)
