@@ -27,6 +27,7 @@ class Fields(BaseModel, strict=True):
 
 
 KEYS = tuple(Fields.model_fields)
+NUMBERS = ("payoff", "loss", "probs")
 
 
 def game_of(fields: dict[str, Any], name: str) -> Game:

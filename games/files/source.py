@@ -9,9 +9,8 @@ from selfplay.games.errors import InputError
 
 MAX_BYTES = 2_000_000_000
 
-# A short file says too little to choose among all the encodings there are.
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-_CODE_PAGES = ("cp1252", "cp1251", "cp1253", "cp932")
+# A table has too few words to tell code pages apart. The wrong one changes names, not numbers.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def check_bytes(size: int, what: str = "The file") -> None:
@@ -39,7 +38,7 @@ def text_of(data: bytes) -> Iterator[io.TextIOWrapper]:
     """The text as a stream, with its line ends as they are."""
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_UNICODE + _CODE_PAGES)
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
     try:
         yield io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8", newline="")
     except UnicodeError:

@@ -1,0 +1,177 @@
+"""How a column of labels becomes an axis of the tensor: its order, and its bins."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selfplay.games.arrays import Floats, Ints, check_cells
+from selfplay.games.errors import InputError
+from selfplay.games.files.columns import feature_name
+from selfplay.games.files.numbers import texts, written_numbers
+from selfplay.games.files.source import quoted
+from selfplay.games.files.tables import HEAD, Column, Levels
+
+# With decimal commas, the comma between the ends needs a space after it.
+_INTERVALS = tuple(
+    re.compile(rf"[\[(]\s*({end}+?)\s*{between}\s*({end}+?)\s*[\])]")
+    for between, end in ((";", r"[^;\s]"), (r",\s", r"[^;\s]"), (",", r"[^;,\s]"))
+)
+
+
+class Axis(NamedTuple):
+    column: Column
+    labels: list[str]
+    codes: Ints  # each row's level
+    ordered: bool = False  # by number, so that the order of the rows plays no part
+    edges: Floats | None = None
+
+    @property
+    def name(self) -> str:
+        return feature_name(self.column)
+
+    def order_note(self, how: str) -> str:
+        shown = ", ".join(self.labels[:6]) + (", …" if len(self.labels) > 6 else "")
+        return (
+            f"Ordered classes, such as thresholds, take the labels of {quoted(self.name)} {how}: "
+            f"{shown}. For another order, use numbers as labels."
+        )
+
+    def alphabetical(self) -> "Axis":
+        if self.ordered:
+            return self
+        order = np.array(sorted(range(len(self.labels)), key=self.labels.__getitem__))
+        labels = [self.labels[level] for level in order]
+        return self._replace(labels=labels, codes=order.argsort()[self.codes])
+
+
+def action_axis(column: Column) -> Axis:
+    return _axis(column, column.levels())
+
+
+def context_axis(column: Column) -> Axis:
+    levels = column.levels()
+    if (ends := interval_ends(levels.names)) is not None:
+        return _bins(column, levels, ends)
+    axis = _axis(column, levels)
+    if not axis.ordered:
+        return axis
+    # Learners see a label as a number only if Python reads it as one, so 25% becomes 0.25.
+    numbers = written_numbers(texts(axis.labels)).tolist()
+    plain = [
+        label if re.fullmatch(r"[-+.\deE]+", label) and label.count(".") < 2 else repr(number)
+        for label, number in zip(axis.labels, numbers, strict=True)
+    ]
+    return axis._replace(labels=plain)
+
+
+def label_numbers(labels: list[str]) -> Floats | None:
+    """The labels as numbers, if they all are."""
+    if labels[0].casefold() in ("true", "false"):
+        return None
+    for some in (labels[:HEAD], labels):
+        numbers = written_numbers(texts(some))
+        if np.isnan(numbers).any():
+            return None
+    return numbers
+
+
+def interval_ends(labels: list[str]) -> Floats | None:
+    """[label, low or high], if the labels are intervals. (1, 2) and [1, 2] may be names."""
+    ends: list[str] = []
+    for label in labels:
+        found = next(filter(None, (pattern.fullmatch(label) for pattern in _INTERVALS)), None)
+        if found is None:
+            return None
+        ends += found.groups()
+    numbers = written_numbers(texts(ends)).reshape(-1, 2)
+    half_open = any(label[0] + label[-1] in ("[)", "(]") for label in labels)
+    lows, highs = np.sort(numbers, axis=0).T
+    tiling = len(labels) > 1 and (lows[1:] == highs[:-1]).all() and (np.diff(numbers) > 0).all()
+    return numbers if half_open or tiling else None
+
+
+def _axis(column: Column, levels: Levels) -> Axis:
+    numbers = label_numbers(levels.names)
+    if numbers is None or _comma_names(column, levels.names):
+        return Axis(column, *levels)
+    _, firsts, ranks = np.unique(numbers, return_index=True, return_inverse=True)
+    return Axis(column, [levels.names[i] for i in firsts], ranks[levels.codes], ordered=True)
+
+
+def _comma_names(column: Column, labels: list[str]) -> bool:
+    """Where commas separate the columns, "3,0" is a name and not the number 3."""
+    return column.table.sheet.separator == "," and any("," in label for label in labels)
+
+
+def _bins(column: Column, levels: Levels, ends: Floats) -> Axis:
+    def refuse(level: int, cause: str) -> InputError:
+        place = column.place(int((levels.codes == level).argmax()))
+        return InputError(f"{place} has the bin {quoted(levels.names[level])}, {cause}")
+
+    backward = ~(ends[:, 0] < ends[:, 1])
+    if backward.any():
+        raise refuse(int(backward.argmax()), "which needs two finite ends, the lower one first.")
+    bins, firsts, ranks = np.unique(ends, axis=0, return_index=True, return_inverse=True)
+    apart = bins[1:, 0] != bins[:-1, 1]
+    if apart.any():
+        before, after = firsts[apart.argmax() :][:2]
+        raise refuse(
+            after,
+            f"which does not start where {quoted(levels.names[before])} ends. "
+            "Bins must follow each other without gaps or overlaps.",
+        )
+    labels = [levels.names[level] for level in firsts]
+    return Axis(
+        column, labels, ranks.ravel()[levels.codes], True, np.append(bins[:, 0], bins[-1, 1])
+    )
+
+
+class Layout(NamedTuple):
+    """The axes of a table's tensor."""
+
+    contexts: list[Axis]
+    a: Axis
+    b: Axis
+
+    @property
+    def axes(self) -> list[Axis]:
+        return [*self.contexts, self.a, self.b]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.labels) for axis in self.axes)
+
+    def cells(self) -> Ints:
+        """Each row's flat index into the tensor."""
+        names = " × ".join(quoted(axis.name) for axis in self.axes)
+        check_cells(int(np.prod(self.shape, dtype=object)), f"The tensor over {names}")
+        cells = np.zeros_like(self.a.codes)
+        for axis in self.axes:
+            cells *= len(axis.labels)
+            cells += axis.codes
+        return cells
+
+    def describe(self, cell: int) -> str:
+        levels = np.unravel_index(cell, self.shape)
+        return ", ".join(
+            f"{axis.name}={quoted(axis.labels[level])}"
+            for axis, level in zip(self.axes, levels, strict=True)
+        )
+
+    def fields(self) -> dict[str, Any]:
+        """The keywords of `Game` that name the axes."""
+        binned = [axis for axis in self.contexts if axis.edges is not None]
+        finite = [axis for axis in self.contexts if axis.edges is None]
+        if binned and finite:
+            raise InputError(
+                f"Column {quoted(binned[0].name)} holds bins, and {quoted(finite[0].name)} does "
+                "not. Write all the context columns as intervals such as [0, 1), or none."
+            )
+        return {
+            "edges": [axis.edges for axis in binned] or None,
+            "labels": [axis.labels for axis in finite] or None,
+            "features": [axis.name for axis in self.contexts],
+            "actions_a": self.a.labels,
+            "actions_b": self.b.labels,
+        }

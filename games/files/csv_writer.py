@@ -1,0 +1,88 @@
+"""A game as a CSV or TSV table with one row per cell."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from selfplay.games.contexts import Feature
+from selfplay.games.errors import InputError
+from selfplay.games.files.axes import interval_ends, label_numbers
+from selfplay.games.files.columns import is_context
+from selfplay.games.files.source import quoted
+from selfplay.games.files.tables import as_cell, as_label
+from selfplay.games.game import Game
+
+
+def losses(game: Game) -> list[str]:
+    """What a table drops. It refuses a game that would read back with another value."""
+    if any(len(view.seen) < len(game.grid.features) for view in game.views):
+        raise InputError(
+            "A table cannot say that a player sees only some features, so V would change. "
+            "Write .json, .npz or .efg."
+        )
+    lost = ["A table holds no name, source or notes."] if game.source or game.notes else []
+    finite = [feature.labels for feature in game.grid.features if feature.edges is None]
+    for labels in map(list, (*finite, game.actions_a, game.actions_b)):
+        read = [as_label(as_cell(label)) for label in labels]
+        numbers = label_numbers(read)
+        distinct = len(set(read)) if numbers is None else len(np.unique(numbers))
+        if "" in read or distinct < len(labels):
+            raise InputError(
+                f"A table cannot hold the names {_some(labels)}: one is empty, or two would read "
+                "back as one. Rename them, or write .json or .npz."
+            )
+        if read != labels:
+            lost.append(f"The names {_some(labels)} will read back as {_some(read)}.")
+        if numbers is not None and (np.diff(numbers) < 0).any():
+            lost.append(f"The names {_some(labels)} will read back as numbers, in their order.")
+    for labels in map(list, finite):
+        if interval_ends(labels) is not None:
+            raise InputError(
+                f"The labels {_some(labels)} would read back as the bins of a continuous "
+                "context. Rename them, or write .json or .npz."
+            )
+    return lost
+
+
+def lines(game: Game, separator: str) -> Iterator[str]:
+    def joined(*labels: str) -> str:
+        return "".join(_quote(as_cell(label)) + separator for label in labels)
+
+    features = game.grid.features
+    probability = ["probability"] if features else []
+    header = joined(*map(_column_name, features), *probability, "a", "b")
+    yield f"\ufeff{header}{game.sense}\n" if _beyond_ascii(game) else f"{header}{game.sense}\n"
+    contexts = itertools.product(*([*map(joined, _labels(feature))] for feature in features))
+    rows, columns = ([*map(joined, names)] for names in (game.actions_a, game.actions_b))
+    for context, p, loss in zip(contexts, game.probs.ravel().tolist(), game.flat_loss, strict=True):
+        start = "".join(context) + (f"{p!r}{separator}" if features else "")
+        for a, values in zip(rows, game.in_own_sense(loss), strict=True):
+            cells = zip(columns, values.tolist(), strict=True)
+            yield "".join([f"{start}{a}{b}{value!r}\n" for b, value in cells])
+
+
+def _beyond_ascii(game: Game) -> bool:
+    """Excel takes a file for UTF-8 only if it starts with a byte-order mark."""
+    names = [name for f in game.grid.features for name in (f.name, *f.labels)]
+    return not all(map(str.isascii, [*names, *game.actions_a, *game.actions_b]))
+
+
+def _quote(cell: str) -> str:
+    """Quote for every separator, as a spreadsheet may split at another than ours."""
+    return '"' + cell.replace('"', '""') + '"' if set(cell) & set(',;\t"\r\n') else cell
+
+
+def _column_name(feature: Feature) -> str:
+    plain = is_context(feature.name) and ":" not in feature.name
+    return feature.name if plain else f"context: {feature.name}"
+
+
+def _labels(feature: Feature) -> list[str]:
+    if feature.edges is None:
+        return list(feature.labels)
+    return [f"[{low!r}, {high!r})" for low, high in itertools.pairwise(feature.edges.tolist())]
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(map(quoted, labels[:4])) + (", …" if len(labels) > 4 else "")

@@ -1,0 +1,57 @@
+"""A game written to a file."""
+
+import os
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+from selfplay.games.errors import InputError, unknown
+from selfplay.games.files import csv_writer, gambit_writers, json_game, npz
+from selfplay.games.files.source import naming
+from selfplay.games.game import Game
+
+_SUFFIXES = (".json", ".npz", ".csv", ".tsv", ".nfg", ".efg")
+
+
+def save_game(game: Game, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[str]:
+    """Write the game in the format that the file's ending names.
+
+    Returns a sentence for each thing that the format leaves out. A format that would change the
+    game's value is refused, and so is a file that exists, unless `overwrite` is set.
+    """
+    target = Path(path).expanduser()
+    with naming(target):
+        parts, lost = _contents(game, target.suffix.lower())
+        draft = target.with_name(f".selfplay-{secrets.token_hex(8)}.part")
+        try:
+            if target.exists() and not overwrite:
+                raise InputError(
+                    "The file exists. Choose another name, or add --overwrite "
+                    "(in Python, overwrite=True)."
+                )
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("xb") as stream:
+                    stream.writelines(p if isinstance(p, bytes) else p.encode() for p in parts)
+                draft.replace(target)  # so that a failed write leaves the old file whole
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot write the file: {error.strerror}.") from None
+    return lost
+
+
+def _contents(game: Game, suffix: str) -> tuple[Iterable[str | bytes], list[str]]:
+    match suffix:
+        case ".json":
+            return json_game.lines(game), []
+        case ".npz":
+            return [npz.to_bytes(game)], []
+        case ".csv" | ".tsv":
+            separator = "," if suffix == ".csv" else "\t"
+            return csv_writer.lines(game, separator), csv_writer.losses(game)
+        case ".nfg":
+            return gambit_writers.nfg_lines(game), gambit_writers.nfg_losses(game)
+        case ".efg":
+            return gambit_writers.efg_lines(game), gambit_writers.efg_losses(game)
+    raise unknown("format to write", suffix, _SUFFIXES)
