@@ -129,6 +129,15 @@ class View:
             signals = signals * self.grid.shape[axis] + self.grid.levels[:, axis]
         return signals
 
+    @cached_property
+    def first_cells(self) -> Ints:
+        """For each signal, the first cell that gives it."""
+        return np.unique(self.signals, return_index=True)[1]
+
+    def can_play(self, per_cell: Floats) -> bool:
+        """Whether probabilities shaped [cell, action] depend on the seen features alone."""
+        return np.allclose(per_cell, per_cell[self.first_cells[self.signals]], rtol=0, atol=1e-9)
+
     def total(self, per_cell: Floats, kept: Sequence[int]) -> Floats:
         """Sum [..., cell, action] over all features but `kept`, which stay as one flat axis."""
         axes = len(self.grid.shape)

@@ -5,8 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.games.arrays import Floats
+from selfplay.games.arrays import Floats, Ints
 from selfplay.games.contexts import Grid
+
+
+class Pieces(NamedTuple):
+    """A step function whose pieces each lie in one bin."""
+
+    values: Floats  # [piece, action]
+    shares: Floats  # [piece]: its width, as a share of its bin's
+    counts: Ints  # [bin]: how many pieces it has
+    means: Floats  # [bin, action]
 
 
 class Steps(NamedTuple):
@@ -19,31 +28,34 @@ class Steps(NamedTuple):
     def at(self, x: Floats) -> Floats:
         return self.values.take(self.cuts.searchsorted(x, side="right"), axis=0)
 
-    def including(self, cuts: Floats) -> "Steps":
-        """The same function, with a step of height zero at each of `cuts`."""
-        places = self.cuts.searchsorted(cuts)
-        repeats = np.bincount(places, minlength=len(self.values)) + 1
-        values = self.values.repeat(repeats, axis=0)
-        return Steps(self.axis, np.insert(self.cuts, places, cuts), values)
-
     def plus(self, other: "Steps") -> "Steps":
         both = np.concatenate([self.cuts, other.cuts])
         order = both.argsort(kind="stable")  # linear, as both halves are sorted
         mine = np.concatenate([[0], np.cumsum(order < len(self.cuts))])
         theirs = np.arange(len(mine)) - mine
         values = self.values.take(mine, axis=0) + other.values.take(theirs, axis=0)
-        return Steps(self.axis, both[order], values)
+        cuts = both[order]
+        kept = np.diff(cuts, prepend=-np.inf, append=np.inf) > 0  # pieces that have a width
+        return Steps(self.axis, cuts[kept[:-1]], values[kept])
 
     def scaled(self, factor: float) -> "Steps":
         return self._replace(values=self.values * factor)
 
+    def in_bins(self, edges: Floats) -> Pieces:
+        """Cut the steps at the edges too. The cuts lie within the outer edges."""
+        places = self.cuts.searchsorted(edges[1:-1])
+        values = self.values.repeat(np.bincount(places, minlength=len(self.values)) + 1, axis=0)
+        bounds = np.concatenate([edges, self.cuts])
+        bounds.sort(kind="stable")  # linear, as both halves are sorted
+        firsts = np.concatenate([[0], places, [len(self.cuts)]]) + np.arange(len(edges))
+        counts = firsts[1:] - firsts[:-1]
+        shares = (bounds[1:] - bounds[:-1]) / (edges[1:] - edges[:-1]).repeat(counts)
+        return Pieces(
+            values, shares, counts, np.add.reduceat(values * shares[:, None], firsts[:-1])
+        )
+
     def bin_means(self, edges: Floats) -> Floats:
-        """The mean on each bin, shaped [bin, action]. The cuts lie within the outer edges."""
-        _, cuts, values = self.including(edges[1:-1])
-        widths = np.diff(cuts, prepend=edges[0], append=edges[-1])
-        starts = np.concatenate([[0], cuts.searchsorted(edges[1:-1]) + 1])
-        means: Floats = np.add.reduceat(values * widths[:, None], starts) / np.diff(edges)[:, None]
-        return means
+        return self.in_bins(edges).means
 
 
 class LineMix(NamedTuple):
@@ -64,14 +76,15 @@ class Strategy:
     means: Floats  # [cell, action]
     steps: tuple[Steps, ...] = ()
     lines: LineMix | None = None
+    omitted: float = 0.0  # the weight of lines left out, each too light to matter much
 
     @classmethod
     def of_steps(cls, grid: Grid, steps: tuple[Steps, ...]) -> "Strategy":
         means = np.zeros((grid.size, steps[0].values.shape[1]))
         for step in steps:
             feature = grid.features[step.axis]
-            finite = feature.edges is None
-            per_level = step.at(feature.coordinates) if finite else step.bin_means(feature.edges)
+            edges = feature.edges
+            per_level = step.at(feature.coordinates) if edges is None else step.bin_means(edges)
             means += per_level[grid.levels[:, step.axis]]
         return cls(means, steps if grid.continuous else ())
 

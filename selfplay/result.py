@@ -25,7 +25,7 @@ class Result:
     # The gap is exact, and equals its lower bound, unless lines split continuous bins.
     nash_gap_curve: Floats  # of the frequencies; the upper bound
     nash_gap_low_curve: Floats
-    latest_gap_curve: Floats  # of the strategies that the next round would use; the upper bound
+    latest_gap_curve: Floats  # of the strategies after the last update; the upper bound
     latest_gap_low_curve: Floats
     frequencies_a: Floats  # [context…, action]
     frequencies_b: Floats

@@ -59,12 +59,15 @@ class PolicyClass(ABC):
     @abstractmethod
     def _list(self) -> Ints: ...
 
-    def listing(self) -> Ints:
-        """Each policy that is constant on every cell, once, shaped [policy, cell]."""
+    def check_listable(self) -> None:
         if self.count * self.view.grid.size > MAX_LISTED:
             raise InputError(
                 f"The class {self.name} has too many policies on this game to list (the limit "
                 f"is {MAX_LISTED:,} policies × contexts). Use fewer bins, or a learner that "
                 "needs no list, such as hedge or estochad+."
             )
+
+    def listing(self) -> Ints:
+        """Each policy that is constant on every cell, once, shaped [policy, cell]."""
+        self.check_listable()
         return self._list()

@@ -89,6 +89,5 @@ def from_list(
 
 def from_own(own: OwnClass, view: View) -> Listed:
     """A user's class, as it acts on the contexts, or on the middles of the bins."""
-    cells = np.unique(view.signals, return_index=True)[1]
-    policies = own.policies(view.grid.points[cells][:, view.seen], view.actions)
+    policies = own.policies(view.grid.points[view.first_cells][:, view.seen], view.actions)
     return from_list(policies, view, type(own).__name__, getattr(own, "dimension", None))

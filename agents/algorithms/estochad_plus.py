@@ -1,0 +1,57 @@
+"""Our EStochAd: a smaller partition, and no resets."""
+
+import math
+from dataclasses import dataclass
+
+from selfplay.agents.base import Seat
+from selfplay.agents.exponential import Epoch, EstimateRule, ExponentialAgent, FullRule
+from selfplay.agents.weights import Schedule
+from selfplay.games.policies.halfspaces import Halfspaces
+
+
+@dataclass(frozen=True)
+class _Carrying(ExponentialAgent):
+    cover: float | None = None
+
+    def schedule(self, seat: Seat) -> Schedule:
+        # m inputs make m² lines, which are listed, so halfspaces get a smaller cover.
+        default = 1.0 if isinstance(seat.policies, Halfspaces) else 4.0
+        return Schedule(self.horizon(seat), cover=self.cover or default)
+
+
+@dataclass(frozen=True)
+class EStochAdPlus(_Carrying):
+    """EStochAd that partitions on about √t inputs and never forgets a loss.
+
+    After each t = 2^k rounds it keeps one policy for each way of acting on the first cover·√t
+    inputs, weighs each by all its past losses, and sets η = step·√(ln |H_k| / t). A finite class
+    is kept whole. Memory grows as √n. It is ours, and its regret is measured, not proved.
+
+    After Lazaric and Munos (2009), "Hybrid stochastic-adversarial on-line learning".
+    """
+
+    family = "estochad+"
+    step: float = 4.0
+
+    def rule_for(self, epoch: Epoch, seat: Seat) -> FullRule:
+        return epoch.full(self.step * math.sqrt(epoch.log_size / epoch.length))
+
+
+@dataclass(frozen=True)
+class BanditEStochAdPlus(_Carrying):
+    """The epochs of estochad+, on the loss estimates of Exp4-IX.
+
+    It charges the played action loss / (p + γ), with η = step·√(ln |H_k| / (K t)) and
+    γ = bias·η. It is ours, and its regret is measured, not proved.
+
+    After Lazaric and Munos (2009), and Neu (2015), "Explore no more".
+    """
+
+    family = "bandit-estochad+"
+    needs = "bandit"
+    step: float = 2.0
+    bias: float = 0.5
+
+    def rule_for(self, epoch: Epoch, seat: Seat) -> EstimateRule:
+        eta = self.step * math.sqrt(epoch.log_size / (epoch.actions * epoch.length))
+        return epoch.estimating(eta, gamma=self.bias * eta)

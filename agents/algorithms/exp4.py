@@ -1,0 +1,73 @@
+"""Exponential weights on importance-weighted losses. Each is tuned to the n rounds of the match."""
+
+from dataclasses import dataclass
+
+from selfplay.agents.base import Seat
+from selfplay.agents.exponential import BonusRule, Epoch, EstimateRule, ExponentialAgent
+from selfplay.games.errors import InputError
+
+DELTA = 0.05
+
+
+@dataclass(frozen=True)
+class Exp4(ExponentialAgent):
+    """Hedge on unbiased loss estimates; Exp3 where there is one context.
+
+    Charges the played action loss / p, with η = √(2 ln N / (K n)). Its expected regret is at most
+    √(2 n K ln N), but a single run can be far worse.
+
+    Auer, Cesa-Bianchi, Freund and Schapire (2002), "The nonstochastic multiarmed bandit problem".
+    """
+
+    family = "exp4"
+    needs = "bandit"
+    eta: float | None = None
+
+    def rule_for(self, epoch: Epoch, seat: Seat) -> EstimateRule:
+        return epoch.estimating(self.eta or epoch.exp4_eta(self.horizon(seat)), gamma=0.0)
+
+
+@dataclass(frozen=True)
+class Exp4IX(ExponentialAgent):
+    """Exp4 with implicit exploration.
+
+    Charges the played action loss / (p + γ), with η = 2γ = √(2 ln N / (K n)). Its regret is
+    O(√(n K ln N)) with high probability.
+
+    Neu (2015), "Explore no more: improved high-probability regret bounds for non-stochastic
+    bandits".
+    """
+
+    family = "exp4-ix"
+    needs = "bandit"
+    eta: float | None = None
+    gamma: float | None = None
+
+    def rule_for(self, epoch: Epoch, seat: Seat) -> EstimateRule:
+        eta = self.eta or epoch.exp4_eta(self.horizon(seat))
+        return epoch.estimating(eta, self.gamma or eta / 2)
+
+
+@dataclass(frozen=True)
+class Exp4P(ExponentialAgent):
+    """Exp4 with uniform exploration and a confidence bonus.
+
+    Plays each action with probability at least p₀ = √(ln N / (K n)), and multiplies a policy's
+    weight by exp(p₀/2 · (estimated gain + √(ln(N/δ) / (K n)) / p)), where p is the probability of
+    its action. Its regret is at most 6 √(n K ln(N/δ)) with probability 1 − δ.
+
+    Beygelzimer, Langford, Li, Reyzin and Schapire (2011), "Contextual bandit algorithms with
+    supervised learning guarantees".
+    """
+
+    family = "exp4p"
+    needs = "bandit"
+    delta: float = DELTA
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.delta >= 1:
+            raise InputError(f"exp4p: delta must lie between 0 and 1, not {self.delta:g}.")
+
+    def rule_for(self, epoch: Epoch, seat: Seat) -> BonusRule:
+        return epoch.exp4p(self.horizon(seat), self.delta)

@@ -1,0 +1,26 @@
+"""Exponential weights under full information."""
+
+import math
+from dataclasses import dataclass
+
+from selfplay.agents.base import Seat
+from selfplay.agents.exponential import Epoch, ExponentialAgent, FullRule
+
+
+@dataclass(frozen=True)
+class Hedge(ExponentialAgent):
+    """Exponential weights on all past losses.
+
+    Draws a policy with probability ∝ exp(−η · its total loss). After each t = 2^k rounds it sets
+    η = √(8 ln N / t), for N policies, unless `eta` fixes η. Its regret is O(√(n ln N)).
+    In a continuous game, its policies switch at bin edges.
+
+    Freund and Schapire (1997), "A decision-theoretic generalization of on-line learning and an
+    application to boosting".
+    """
+
+    family = "hedge"
+    eta: float | None = None
+
+    def rule_for(self, epoch: Epoch, seat: Seat) -> FullRule:
+        return epoch.full(self.eta or math.sqrt(8 * epoch.log_size / epoch.length))

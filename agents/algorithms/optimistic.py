@@ -1,0 +1,123 @@
+"""Learners that expect the last losses to recur.
+
+Their default steps shrink with how wrong that guess has been. So a step stays large under
+expected feedback, where play settles, and falls as 1/√t under sampled feedback.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from selfplay.agents.compiled import inline, struct
+from selfplay.agents.compiled.maths import dot, exp, least, normalise, total
+from selfplay.agents.simplex import SimplexAgent
+from selfplay.games.arrays import Floats
+
+
+@struct
+class OptimisticWeights(NamedTuple):
+    eta: float  # 0 for the default
+    log_size: float
+    totals: Floats  # [row, choice]
+    last: Floats
+    surprise: Floats  # [row, 1]
+
+    def propose(self, row: int, out: Floats) -> None:
+        eta = self.eta or math.sqrt(self.log_size / (self.log_size + self.surprise[row, 0]))
+        for choice in range(len(out)):
+            out[choice] = self.totals[row, choice] + self.last[row, choice]
+        best = least(out)
+        for choice in range(len(out)):
+            out[choice] = exp(eta * (best - out[choice]))
+        normalise(out)
+
+    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+        low, high = np.inf, -np.inf
+        for choice in range(len(losses)):
+            error = losses[choice] - self.last[row, choice]
+            low, high = min(low, error), max(high, error)
+            self.totals[row, choice] += losses[choice]
+            self.last[row, choice] = losses[choice]
+        self.surprise[row, 0] += (high - low) * (high - low) / 4
+
+
+@dataclass(frozen=True)
+class OptimisticHedge(SimplexAgent):
+    """Hedge that counts the last losses twice.
+
+    Plays p ∝ exp(−η (total loss + last loss)), with η = √(ln K / (ln K + D)), where D sums the
+    squared half-ranges of ℓ_t − ℓ_{t−1}, unless `eta` fixes η. Its regret is O(√(D ln K) + ln K).
+
+    Rakhlin and Sridharan (2013), "Optimization, learning, and games with predictable sequences".
+    """
+
+    family = "optimistic-hedge"
+    eta: float | None = None
+
+    def rule(self, rows: int, choices: int) -> OptimisticWeights:
+        totals, last = np.zeros((2, rows, choices))
+        log_size = math.log(max(choices, 2))
+        return OptimisticWeights(self.eta or 0.0, log_size, totals, last, np.zeros((rows, 1)))
+
+
+@inline
+def _descend(point: Floats, step: float, losses: Floats, out: Floats) -> None:
+    """Write the point of the simplex that is nearest to point − step · losses (Michelot 1986)."""
+    for i in range(len(out)):
+        out[i] = point[i] - step * losses[i]
+    kept, level = len(out), (total(out) - 1) / len(out)
+    while True:
+        above, mass = 0, 0.0
+        for i in range(len(out)):
+            above += out[i] > level
+            mass += out[i] if out[i] > level else 0.0
+        if above >= kept:
+            break
+        kept, level = above, (mass - 1) / above
+    for i in range(len(out)):
+        out[i] = max(out[i] - level, 0.0)
+
+
+@struct
+class OptimisticPoint(NamedTuple):
+    eta: float  # 0 for the default
+    anchor: Floats  # [row, choice]
+    last: Floats
+    surprise: Floats  # [row, 1]
+
+    def step_of(self, row: int) -> float:
+        return self.eta or 0.5 / math.sqrt(1 + self.surprise[row, 0])
+
+    def propose(self, row: int, out: Floats) -> None:
+        _descend(self.anchor[row], self.step_of(row), self.last[row], out)
+
+    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+        anchor, last = self.anchor[row], self.last[row]
+        _descend(anchor, self.step_of(row), losses, anchor)
+        for choice in range(len(last)):
+            last[choice] -= losses[choice]
+        drift = total(last)  # an error that is common to all choices moves nothing
+        self.surprise[row, 0] += dot(last, last) - drift * drift / len(last)
+        for choice in range(len(last)):
+            last[choice] = losses[choice]
+
+
+@dataclass(frozen=True)
+class OptimisticGradient(SimplexAgent):
+    """Projected gradient descent that looks one step ahead.
+
+    Moves an anchor z ← Π(z − η ℓ), and plays Π(z − η ℓ_last), where Π projects onto the simplex.
+    η = 1 / (2 √(1 + D)), where D sums the squared lengths of ℓ_t − ℓ_{t−1} less its mean, unless
+    `eta` fixes η. Its regret is O(√(1 + D)).
+
+    Rakhlin and Sridharan (2013), "Optimization, learning, and games with predictable sequences".
+    """
+
+    family = "optimistic-gradient"
+    eta: float | None = None
+
+    def rule(self, rows: int, choices: int) -> OptimisticPoint:
+        anchor = np.full((rows, choices), 1 / choices)
+        return OptimisticPoint(self.eta or 0.0, anchor, np.zeros_like(anchor), np.zeros((rows, 1)))

@@ -1,0 +1,68 @@
+"""A bandit learner that is near the best possible against both random and adversarial losses."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from selfplay.agents.base import Cost, Seat
+from selfplay.agents.compiled import struct
+from selfplay.agents.compiled.maths import least, normalise
+from selfplay.agents.simplex import SimplexAgent
+from selfplay.games.arrays import Floats
+from selfplay.games.errors import InputError
+from selfplay.games.policies.tabular import Tabular
+
+
+@struct
+class TsallisWeights(NamedTuple):
+    totals: Floats  # [row, choice]
+    visits: Floats  # [row, 1]
+
+    def propose(self, row: int, out: Floats) -> None:
+        totals = self.totals[row]
+        best, half_eta = least(totals), 1 / math.sqrt(self.visits[row, 0] + 1)
+        # Newton's method on mass^(−1/2), which is concave in the shift and nearly straight.
+        shift, mass = 1.0, np.inf
+        while mass > 1 + 1e-12:
+            mass = slope = 0.0
+            for choice in range(len(out)):
+                root = 1 / (half_eta * (totals[choice] - best) + shift)
+                out[choice] = root * root
+                mass += root * root
+                slope += root * root * root
+            shift += mass * (math.sqrt(mass) - 1) / slope
+        normalise(out)
+
+    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+        self.visits[row, 0] += 1
+        for choice in range(len(losses)):
+            self.totals[row, choice] += losses[choice]
+
+
+@dataclass(frozen=True)
+class TsallisInf(SimplexAgent):
+    """Follow the leader, regularised by the Tsallis entropy, in each context.
+
+    On a context's visit t it plays p(a) = 4 / (η (L(a) − z))², where η = 2/√t, L sums the
+    importance-weighted losses, and z makes p sum to 1. Its pseudo-regret there is at most
+    4 √(K t) + 1, and is logarithmic against i.i.d. losses.
+
+    Zimmert and Seldin (2021), "Tsallis-INF: an optimal algorithm for stochastic and adversarial
+    bandits".
+    """
+
+    family = "tsallis-inf"
+    needs = "bandit"
+
+    def cost(self, seat: Seat) -> Cost:
+        if not isinstance(seat.policies, Tabular):
+            raise InputError(
+                f"tsallis-inf learns each context on its own, so it is not defined on "
+                f"{seat.policies.name}. Use tabular or constant, or exp4-ix."
+            )
+        return super().cost(seat)
+
+    def rule(self, rows: int, choices: int) -> TsallisWeights:
+        return TsallisWeights(np.zeros((rows, choices)), np.zeros((rows, 1)))

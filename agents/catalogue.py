@@ -1,0 +1,117 @@
+"""Agents by name. A class with a `family` in agents/algorithms/ needs no other registration."""
+
+import inspect
+import pkgutil
+from contextlib import suppress
+from dataclasses import fields
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from selfplay.agents import algorithms
+from selfplay.agents.base import Agent, spelled
+from selfplay.agents.own import METHODS, OwnAgent
+from selfplay.agents.shipping import Shipped
+from selfplay.games.errors import InputError, unknown
+from selfplay.games.user_code import class_in, is_reference, read_reference
+
+# Part of every stored match's key. Raise it when a seed stops giving the same result.
+ALGORITHMS_VERSION = 1
+
+
+@cache
+def built_in() -> dict[str, type[Agent]]:
+    modules = [
+        import_module(f"{algorithms.__name__}.{found.name}")
+        for found in pkgutil.iter_modules(algorithms.__path__)
+    ]
+    classes = [c for module in modules for _, c in inspect.getmembers(module, inspect.isclass)]
+    named = {c.family: c for c in classes if issubclass(c, Agent) and "family" in vars(c)}
+    return dict(sorted(named.items()))
+
+
+def default_agent(feedback: str) -> str:
+    return "bandit-estochad" if feedback == "bandit" else "estochad"
+
+
+def descriptions() -> list[tuple[str, str, str]]:
+    """Each agent's name, the feedback that it needs, and the first line of its docstring."""
+    return [
+        (name, agent.needs, inspect.cleandoc(agent.__doc__ or "").splitlines()[0])
+        for name, agent in built_in().items()
+    ]
+
+
+def agent_of(given: Any) -> Agent:
+    """The agent for "name:option=value,…", "file.py:Name:option=value,…", a class or an object."""
+    if isinstance(given, str):
+        return _from_file(given) if is_reference(given) else _from_name(given.strip())
+    if isinstance(given, type):
+        given = _construct(given, {})
+    if isinstance(given, Agent):
+        return given
+    _check_methods(given)
+    options = {
+        name: value
+        for name, value in getattr(given, "__dict__", {}).items()
+        if isinstance(value, int | float | str) and not name.startswith("_")
+    }
+    return OwnAgent(Shipped(given), options, label=spelled(type(given).__name__, options))
+
+
+def _from_name(text: str) -> Agent:
+    family, _, listed = text.partition(":")
+    if family not in built_in():
+        raise unknown("agent", family, built_in())
+    agent, options = built_in()[family], _options(listed, family)
+    known = [option.name for option in fields(agent) if option.compare]
+    for name in options:
+        if name not in known:
+            raise unknown(f"option of {family}:", name, known)
+    return agent(**options, label=text)
+
+
+def _from_file(text: str) -> Agent:
+    path, source, rest = read_reference(text)
+    name, _, listed = rest.partition(":")
+    options = _options(listed, name)
+    player = _construct(class_in(path, source, name), options)
+    _check_methods(player)
+    return OwnAgent(Shipped(player, source), options, label=f"{path.name}:{rest}")
+
+
+def _construct(cls: Any, options: dict[str, Any]) -> Any:
+    try:
+        return cls(**options)
+    except Exception as error:
+        name = spelled(getattr(cls, "__name__", repr(cls)), options)
+        raise InputError(f"Cannot make {name}: {type(error).__name__}: {error}") from error
+
+
+def _check_methods(player: Any) -> None:
+    missing = [name for name in METHODS if not callable(getattr(player, name, None))]
+    if missing:
+        raise InputError(
+            f"{type(player).__name__} is not a learner: it lacks {', '.join(missing)}. A learner "
+            "has start(contexts, actions, rng), strategy(context) and update(context, losses)."
+        )
+
+
+def _options(listed: str, owner: str) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for item in listed.split(",") if listed else ():
+        name, equals, value = map(str.strip, item.partition("="))
+        if not equals or name in options:
+            raise InputError(
+                f"Cannot read the options {listed!r} of {owner}. Give each once, as name=value, "
+                "with commas between them and a point for decimals."
+            )
+        options[name] = _number_or_text(value)
+    return options
+
+
+def _number_or_text(value: str) -> int | float | str:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(value)  # type: ignore[no-any-return]
+    return {"true": True, "false": False}.get(value.lower(), value)

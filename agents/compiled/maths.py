@@ -1,0 +1,138 @@
+"""Arithmetic for the inner loops: random bits, exp, and drawing from weights."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from selfplay.agents.compiled.jit import inline, primitive
+from selfplay.games.arrays import Floats
+
+Bits = Any  # a uint64
+
+SMALL = 1 / 32
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
+_LN2 = math.log(2)
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12))
+
+
+@primitive
+def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, rounded once."""
+    real = types.float64
+    return real(real, real, real), lambda context, builder, signature, abc: builder.fma(*abc)
+
+
+@primitive
+def power_of_two(typing_context: Any, exponent: Any) -> Any:
+    """2**exponent, for an exponent from -1022 to 1023."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = arguments[0].type
+        biased = builder.shl(builder.add(arguments[0], word(1023)), word(52))
+        return builder.bitcast(biased, ir.DoubleType())
+
+    return types.float64(types.int64), generate
+
+
+@primitive
+def scale_bits(typing_context: Any, bits: Any, count: Any) -> Any:
+    """⌊count · bits / 2^64⌋: a uniform draw below `count`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
+        return builder.trunc(builder.lshr(product, wide(64)), arguments[0].type)
+
+    return types.int64(types.uint64, types.int64), generate
+
+
+@inline
+def random_bits(key: Bits, position: int) -> Bits:
+    """Output `position` of the SplitMix64 generator that starts at `key`. It has no state."""
+    z = np.uint64(key) + np.uint64(position) * _GOLDEN
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@inline
+def uniform(bits: Bits) -> float:
+    """A number in [0, 1)."""
+    return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
+
+
+@inline
+def small_exp(z: float) -> float:
+    """exp(z) for |z| ≤ SMALL, to 6e-15."""
+    series: float = _TAYLOR[6]
+    for power in range(5, -1, -1):
+        series = fma(series, z, _TAYLOR[power])
+    return series
+
+
+@inline
+def exp(z: float) -> float:
+    """exp(z) to 2e-14, but never below 1e-200. It has no branch, so loops over it vectorise."""
+    z = max(z, -460.0)
+    shifted = fma(z, 1 / _LN2, _ROUNDER)
+    rest = fma(shifted - _ROUNDER, -_LN2, z)
+    series: float = _TAYLOR[11]
+    for power in range(10, -1, -1):
+        series = fma(series, rest, _TAYLOR[power])
+    scale: float = power_of_two(np.float64(shifted).view(np.int64))
+    return series * scale
+
+
+@inline
+def fill(out: Floats, value: float) -> None:
+    for i in range(len(out)):
+        out[i] = value
+
+
+@inline
+def total(values: Floats) -> float:
+    running: float = values[0]
+    for i in range(1, len(values)):
+        running += values[i]
+    return running
+
+
+@inline
+def least(values: Floats) -> float:
+    smallest: float = values[0]
+    for i in range(1, len(values)):
+        smallest = min(smallest, values[i])
+    return smallest
+
+
+@inline
+def dot(left: Floats, right: Floats) -> float:
+    running = 0.0
+    for i in range(len(left)):
+        running = fma(left[i], right[i], running)
+    return running
+
+
+@inline
+def normalise(weights: Floats) -> None:
+    """Scale `weights` to sum to 1, in place. Zeros become uniform."""
+    mass = total(weights)
+    extra = 0.0 if mass > 1e-300 else 1.0
+    scale = 1 / (mass + extra * len(weights))
+    for i in range(len(weights)):
+        weights[i] = (weights[i] + extra) * scale
+
+
+@inline
+def choose(weights: Floats, mass: float, bits: Bits) -> int:
+    """An index drawn in proportion to `weights`, whose `total` is `mass`."""
+    target = uniform(bits) * mass
+    index, running = 0, 0.0
+    for i in range(len(weights) - 1):  # counts, where a branch would be mispredicted
+        running = weights[0] if i == 0 else running + weights[i]
+        index += running <= target
+    return index

@@ -1,0 +1,113 @@
+"""Weights over policies that are listed one by one: finite classes, and halfspaces."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from selfplay.agents.base import Cost
+from selfplay.agents.menus import lines, lookup, shape_of, strategy_of, whole_menu
+from selfplay.agents.weights.base import Schedule, Weights
+from selfplay.agents.weights.memory import Seen, new_inputs, new_ledger, widened
+from selfplay.agents.weights.table import Table, new_table
+from selfplay.games.arrays import Floats
+from selfplay.games.policies.halfspaces import separating_lines
+from selfplay.games.policies.listed import Listed
+from selfplay.games.strategy import Strategy
+
+BYTES_PER_LINE = 200  # at the peak, while the lines are being found
+
+
+class ListedWeights(Weights):
+    def __init__(self, policies: Listed, schedule: Schedule) -> None:
+        self.policies, self.view, self.schedule = policies, policies.view, schedule
+
+    def cost(self) -> Cost:
+        steps = self.policies.count * (self.schedule.rounds or 0)
+        return Cost(24 * self.policies.table.size, steps)
+
+    def begin_epoch(self, played: int) -> float:
+        if not played:
+            self.memory = Seen(np.zeros(self.view.grid.size, dtype=bool))
+            shape = (1, self.policies.count)
+            self.table = new_table(lookup(self.policies.table), shape, self.view.actions)
+        if not self.schedule.reset:
+            return math.log(self.policies.count)
+        # The first policy of each group represents it, and the others weigh nothing.
+        behaviours = self.policies.table[:, self.memory.cells]
+        representatives = np.unique(behaviours, axis=0, return_index=True)[1]
+        self.table.totals[0] = np.inf
+        self.table.totals[0, representatives] = 0
+        return math.log(len(representatives))
+
+    def at_rate(self, rate: float) -> Table:
+        return self.table._replace(rate=rate)
+
+    def frequencies(self) -> Strategy:
+        return strategy_of(self.table.menu, self.view, self.table.tally)
+
+    def latest(self) -> Strategy:
+        return strategy_of(self.table.menu, self.view, self.table.latest)
+
+
+class LineWeights(Weights):
+    """Halfspaces in a continuous game: one line for each way of splitting the inputs."""
+
+    def __init__(self, policies: Any, schedule: Schedule) -> None:
+        self.policies, self.view, self.schedule = policies, policies.view, schedule
+        self.past_lines, self.past_tally = np.empty((0, 3)), np.empty(0)
+
+    def cost(self) -> Cost:
+        schedule = self.schedule
+        partitioned = schedule.reset or schedule.cover
+        count = schedule.inputs_at(schedule.last_epoch) ** 2 if partitioned else self.policies.count
+        return Cost(BYTES_PER_LINE * count, count * (schedule.rounds or 0))
+
+    def begin_epoch(self, played: int) -> float:
+        if self.schedule.reset or self.schedule.cover:
+            if played:
+                self.past_lines, self.past_tally = self._all_drawn()
+            self._partition(played)
+        elif not played:
+            self.memory = Seen(np.zeros(self.view.grid.size, dtype=bool))
+            self._weigh(whole_menu(self.policies))
+        return math.log(self.table.totals.size)
+
+    def _weigh(self, menu: Any) -> None:
+        self.table = new_table(menu, shape_of(menu, self.view), self.view.actions)
+
+    def _partition(self, played: int) -> None:
+        axes, reset = self.policies.axes, self.schedule.reset
+        if reset:
+            self.memory = widened(self.memory, 2 * played) if played else new_inputs(axes, 1)
+        elif not played:  # room for every round, since a line can pass between any two inputs
+            self.memory = new_ledger(axes, self.schedule.rounds or 0, self.view.actions)
+        points = (self.memory if reset else self.memory.inputs).points[:, :played].T
+        partitioned = points[: self.schedule.inputs_at(played)]
+        self._weigh(lines(axes, separating_lines(partitioned) if played else np.zeros((1, 3))))
+        if not reset:
+            self._replay(points, self.memory.sums[0, :played])
+
+    def _replay(self, points: Floats, losses: Floats) -> None:
+        u, v, c = np.ascontiguousarray(self.table.menu.lines.T)
+        for (x, y), (loss_of_0, loss_of_1) in zip(points, losses, strict=True):
+            self.table.totals[0] += np.where(u * x + v * y > c, loss_of_1, loss_of_0)
+
+    def _all_drawn(self) -> tuple[Floats, Floats]:
+        drawn = np.flatnonzero(self.table.tally[0])
+        return (
+            np.concatenate([self.past_lines, self.table.menu.lines[drawn]]),
+            np.concatenate([self.past_tally, self.table.tally[0, drawn]]),
+        )
+
+    def at_rate(self, rate: float) -> Table:
+        return self.table._replace(rate=rate)
+
+    def frequencies(self) -> Strategy:
+        drawn, tally = self._all_drawn()
+        if not len(drawn):
+            return self.latest()
+        return strategy_of(lines(self.policies.axes, drawn), self.view, tally[None])
+
+    def latest(self) -> Strategy:
+        return strategy_of(self.table.menu, self.view, self.table.latest)

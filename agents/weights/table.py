@@ -1,0 +1,109 @@
+"""Exponential weights over a menu, one number for each choice."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selfplay.agents.compiled import struct
+from selfplay.agents.compiled.maths import SMALL, Bits, choose, exp, least, small_exp, total
+from selfplay.agents.menus import Menu, by_action
+from selfplay.games.arrays import Floats
+
+# Weights only shrink. A row is rebuilt from its totals when its mass falls below FADED, long
+# before a weight that was held at FLOOR could matter. The floor keeps out slow subnormal numbers.
+FADED = 1e-50
+FLOOR = 1e-200
+
+
+@struct
+class Table(NamedTuple):
+    menu: Any
+    rate: float
+    totals: Floats  # [row, choice], like the next three
+    weights: Floats
+    tally: Floats
+    latest: Floats
+    factors: Floats  # [action], scratch
+
+    def rebuild_row(self, row: int) -> None:
+        totals, weights = self.totals[row], self.weights[row]
+        best = least(totals)
+        for choice in range(len(weights)):
+            weights[choice] = exp(self.rate * (best - totals[choice]))
+
+    def mass_of(self, row: int) -> float:
+        mass = total(self.weights[row])
+        if mass < FADED:
+            self.rebuild_row(row)
+            mass = total(self.weights[row])
+        return mass
+
+    def act(self, cell: int, x: Floats, bits: Bits, weight: float) -> Any:
+        row = self.menu.row_of(cell)
+        choice = choose(self.weights[row], self.mass_of(row), bits)
+        self.tally[row, choice] += weight
+        return self.menu.action_of(choice, cell, x)
+
+    def mix(self, cell: int, x: Floats, out: Floats) -> None:
+        row = self.menu.row_of(cell)
+        by_action(self.menu, cell, x, self.weights[row], 1 / self.mass_of(row), out)
+
+    def count_mix(self, cell: int, weight: float) -> None:
+        row = self.menu.row_of(cell)
+        scale = weight / self.mass_of(row)
+        for choice in range(self.tally.shape[1]):
+            self.tally[row, choice] += scale * self.weights[row, choice]
+
+    def count_action(self, cell: int, action: int, weight: float) -> None:
+        if self.menu.is_direct():  # a list need not hold the constant policies
+            self.tally[self.menu.row_of(cell), action] += weight
+
+    def add(self, cell: int, x: Floats, losses: Floats) -> None:
+        row = self.menu.row_of(cell)
+        totals, weights = self.totals[row], self.weights[row]
+        if not self.menu.is_direct():
+            for action in range(len(losses)):
+                self.factors[action] = exp(-self.rate * losses[action])
+            for choice in range(len(weights)):
+                action = self.menu.action_of(choice, cell, x)
+                totals[choice] += losses[action]
+                weights[choice] = max(weights[choice] * self.factors[action], FLOOR)
+        elif self.rate <= SMALL:
+            for action in range(len(weights)):
+                loss = losses[action]
+                totals[action] += loss
+                weights[action] = max(weights[action] * small_exp(-self.rate * loss), FLOOR)
+        else:
+            for action in range(len(weights)):
+                loss = losses[action]
+                totals[action] += loss
+                weights[action] = max(weights[action] * exp(-self.rate * loss), FLOOR)
+
+    def add_one(self, cell: int, x: Floats, action: int, loss: float) -> None:
+        row = self.menu.row_of(cell)
+        totals, weights = self.totals[row], self.weights[row]
+        step = self.rate * loss
+        factor = small_exp(-step) if step <= SMALL else exp(-step)
+        if self.menu.is_direct():
+            totals[action] += loss
+            weights[action] = max(weights[action] * factor, FLOOR)
+        else:
+            for choice in range(len(weights)):
+                taken = self.menu.action_of(choice, cell, x) == action
+                totals[choice] += loss if taken else 0.0
+                weights[choice] = max(weights[choice] * (factor if taken else 1.0), FLOOR)
+
+    def prepare(self) -> None:
+        for row in range(len(self.weights)):
+            self.rebuild_row(np.uint64(row))  # type: ignore[arg-type]
+
+    def publish(self) -> None:
+        for row in range(len(self.weights)):
+            best = least(self.totals[row])
+            for choice in range(self.latest.shape[1]):
+                self.latest[row, choice] = exp(self.rate * (best - self.totals[row, choice]))
+
+
+def new_table(menu: Menu, shape: tuple[int, int], actions: int) -> Table:
+    totals, weights, tally, latest = np.zeros((4, *shape))
+    return Table(menu, 0.0, totals, weights, tally, latest, np.zeros(actions))

@@ -1,0 +1,77 @@
+"""A game with both players' classes and its solution: what all matches on it share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay.games.arrays import Floats, Ints
+from selfplay.games.contexts import Grid
+from selfplay.games.errors import InputError
+from selfplay.games.game import Game
+from selfplay.games.gap import Referee
+from selfplay.games.policies import classes_of
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.value import Solution, solve_classes
+
+FINE_CELLS = 1024
+
+
+def fine_parts(game: Game) -> int:
+    """Into how many parts each bin is cut, along each feature, to measure regret."""
+    if not game.grid.continuous:
+        return 1
+    return max(int((FINE_CELLS / game.grid.size) ** (1 / len(game.grid.shape)) + 1e-9), 1)
+
+
+def fine_grid(game: Game) -> Grid:
+    """The grid on which the best policy in hindsight may switch."""
+    return game.grid.split(fine_parts(game))
+
+
+@dataclass(frozen=True, eq=False)
+class Arena:
+    game: Game
+    classes: tuple[PolicyClass, PolicyClass]
+    solution: Solution
+
+    @classmethod
+    def of(cls, game: Game, policies: Any = "tabular") -> "Arena":
+        if not isinstance(game, Game):
+            raise InputError(
+                f"Expected a Game, not {type(game).__name__}. Make one with sp.Game(payoff=…) "
+                "or sp.load_game(…)."
+            )
+        classes = classes_of(game, policies)
+        return cls(game, classes, solve_classes(game, classes))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Arena, (self.game, self.classes, self.solution)  # without the derived tensors
+
+    @cached_property
+    def referee(self) -> Referee:
+        return Referee(self.game, self.classes)
+
+    @cached_property
+    def scaled_losses(self) -> tuple[Floats, Floats]:
+        """Each player's losses in [0, 1], shaped [cell, other's action, own action]."""
+        loss, span = self.game.flat_loss, self.game.range or 1.0
+        of_a = np.ascontiguousarray((loss - loss.min()).swapaxes(1, 2) / span)
+        return of_a, (loss.max() - loss) / span
+
+    @cached_property
+    def alias_table(self) -> tuple[NDArray[np.uint64], Ints]:
+        """Walker's table: a uniform cell is kept if 64 more bits fall below its limit, and is
+        swapped for its alias if not."""
+        heights = self.game.probs.ravel() * self.game.grid.size
+        aliases = np.arange(len(heights))
+        short, tall = (np.flatnonzero(side).tolist() for side in (heights < 1, heights > 1))
+        while short and tall:
+            cell = short.pop()
+            aliases[cell] = tall[-1]
+            heights[tall[-1]] -= 1 - heights[cell]
+            if heights[tall[-1]] < 1:
+                short.append(tall.pop())
+        return (heights.clip(0, 1 - 2.0**-53) * 2.0**64).astype(np.uint64), aliases
