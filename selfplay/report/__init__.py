@@ -10,13 +10,11 @@ if TYPE_CHECKING:
 def write_report(summary: "Summary", folder: str | Path) -> Path:
     """Write report.html into `folder`, with its figures and tables beside it. Return the page.
 
-    The experiment's results are read again, so its store must still be open.
+    Files of the same names are overwritten.
     """
     # Imported here, so that the terminal's output needs neither matplotlib nor pyarrow.
-    from selfplay.report import data, figures, page
-    from selfplay.report.folder import replacing
+    from selfplay.report import data, page
 
-    with replacing(Path(folder)) as draft:
-        data.write_data(summary, draft)
-        page.write_page(summary, figures.gallery(summary), draft)
-    return Path(folder) / page.NAME
+    folder = Path(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    return page.write_page(summary, folder, beside=data.write_data(summary, folder))

@@ -21,7 +21,7 @@ _INTEGERS = ("rounds", "rate_first_round", "rate_last_round")  # even where all 
 Item = TypeVar("Item")
 
 
-def write_data(summary: Summary, folder: Path) -> None:
+def write_data(summary: Summary, folder: Path) -> list[Path]:
     groups = summary.groups
     options = _option_types(summary.experiment.groups)
     tables = {
@@ -30,23 +30,29 @@ def write_data(summary: Summary, folder: Path) -> None:
         "ranking": _tables(_standings(summary), {}),
         "curves": map(_bands, _batches(groups)),
     }
-    for name, batches in tables.items():
-        write_table(batches, folder / name)
-    # Millions of rows at most, which is no size for a spreadsheet.
-    write_table(_match_curves(summary), folder / "match-curves", as_csv=False)
+    paths = [path for name, rows in tables.items() for path in write_table(rows, folder / name)]
+    # This may have millions of rows, which is no size for a spreadsheet.
+    return paths + write_table(_match_curves(summary), folder / "match-curves", as_csv=False)
 
 
-def write_table(batches: Iterable[pa.Table], stem: Path, as_csv: bool = True) -> None:
+def write_table(batches: Iterable[pa.Table], stem: Path, as_csv: bool = True) -> list[Path]:
     """Write stem.parquet and stem.csv from batches with one schema, or nothing from none."""
+    paths: list[Path] = []
     with ExitStack() as stack:
-        for i, batch in enumerate(batches):
-            if i == 0:
-                exact = stack.enter_context(parquet.ParquetWriter(f"{stem}.parquet", batch.schema))
-                if as_csv:
-                    sheet = stack.enter_context(csv.CSVWriter(f"{stem}.csv", batch.schema))
+
+        def start(writer: Any, suffix: str) -> Any:
+            paths.append(Path(f"{stem}{suffix}"))
+            file = stack.enter_context(paths[-1].open("wb"))  # pyarrow would take "a:b" for a URL
+            return stack.enter_context(writer(file, batch.schema))
+
+        for batch in batches:
+            if not paths:
+                exact = start(parquet.ParquetWriter, ".parquet")
+                sheet = start(csv.CSVWriter, ".csv") if as_csv else None
             exact.write_table(batch)
-            if as_csv:
+            if sheet:
                 sheet.write_table(_without_formulas(batch))
+    return paths
 
 
 def _without_formulas(table: pa.Table) -> pa.Table:
@@ -130,14 +136,10 @@ def _bands(groups: Sequence[GroupSummary]) -> pa.Table:
 def _match_curves(summary: Summary) -> Iterator[pa.Table]:
     def matches() -> Iterator[tuple[Record, Record]]:
         for finished in summary.groups:
-            head, seeds = records.identity(finished.group), set(finished.seeds)
+            head, rounds = records.identity(finished.group), finished.checkpoints
             for result in summary.experiment.results(finished.group):
-                if result.seed in seeds:  # a running study may have finished more by now
-                    curves = zip(QUANTITIES, np.array(curves_of(result)), strict=True)
-                    yield (
-                        head | {"seed": result.seed},
-                        {"round": finished.checkpoints, **dict(curves)},
-                    )
+                curves = zip(QUANTITIES, np.array(curves_of(result)), strict=True)
+                yield head | {"seed": result.seed}, {"round": rounds, **dict(curves)}
 
     for batch in _batches(matches()):
         yield _curve_table(*zip(*batch, strict=True))

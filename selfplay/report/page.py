@@ -4,24 +4,23 @@ import base64
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from selfplay.analysis import Summary
 from selfplay.experiment import Failure, SolvedGame
 from selfplay.report import latex, tables, text, words
+from selfplay.report.figures import gallery_of
 from selfplay.report.rendering import render
 from selfplay.report.style import save
 
-if TYPE_CHECKING:
-    from selfplay.report.figures import Gallery
-
-NAME = "report.html"
 MOST_ROWS = 200
 MOST_ITEMS = 20  # rankings, games, or kinds of failure
 
 
-def write_page(summary: Summary, gallery: "Gallery", folder: Path) -> None:
-    experiment = summary.experiment
+def write_page(summary: Summary, folder: Path, beside: Sequence[Path]) -> Path:
+    """Write the page, its figures and its LaTeX. It also links to the files `beside` it."""
+    experiment, gallery = summary.experiment, gallery_of(summary)
+    files = [path.name for path in beside]
     figures = []
     for plate in gallery.plates:
         png = save(plate.draw(), folder / plate.name).read_bytes()
@@ -32,6 +31,7 @@ def write_page(summary: Summary, gallery: "Gallery", folder: Path) -> None:
     for name, shown in (("ranking", rankings), ("groups", groups)):
         if shown:
             (folder / f"{name}.tex").write_bytes("\n".join(map(latex.tabular, shown)).encode())
+            files.append(f"{name}.tex")
     games: dict[str, dict[tuple[str, str], SolvedGame]] = defaultdict(dict)
     for group in experiment.groups:
         games[group.solved.name][group.solved.policies] = group.solved
@@ -52,9 +52,11 @@ def write_page(summary: Summary, gallery: "Gallery", folder: Path) -> None:
         failures=_failures(experiment.failures),
         most=MOST_ITEMS,
         experiment=experiment,
-        files=sorted(path.name for path in folder.iterdir() if path.suffix not in (".png", ".pdf")),
+        files=sorted(files),
     )
-    (folder / NAME).write_bytes(page.encode())
+    path = folder / "report.html"
+    path.write_bytes(page.encode())
+    return path
 
 
 def _game(solutions: Sequence[SolvedGame]) -> dict[str, Any]:

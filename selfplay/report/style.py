@@ -37,7 +37,7 @@ _STYLE: Any = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.limits": (-4, 6),
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,
@@ -114,10 +114,10 @@ def legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> N
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
 
 
-def log_scale(axis: Axis) -> None:
+def log_scale(axis: Axis, ticks: int = 8) -> None:
     """A log axis, labelled without matplotlib's mathematics, which `styled` turns off."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
-    axis.set_major_locator(_Decades(numticks=8))
+    axis.set_major_locator(_Decades(numticks=ticks))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_power_of_ten))
 

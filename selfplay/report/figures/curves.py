@@ -25,8 +25,8 @@ def title_of(groups: Sequence[GroupSummary]) -> str:
     return f"{names_of(groups)[0]} on {shared}" if len(groups) == 1 else shared
 
 
-def rounds_axis(axes: Axes, last: int, first: float = 1) -> None:
-    log_scale(axes.xaxis)
+def rounds_axis(axes: Axes, last: int, first: float = 1, ticks: int = 8) -> None:
+    log_scale(axes.xaxis, ticks)
     axes.set_xlim(first, max(last, 2))
     axes.set_xlabel("round n")
 
