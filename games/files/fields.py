@@ -46,6 +46,6 @@ def game_of(fields: dict[str, Any], name: str) -> Game:
         return Game(**dict(Fields(**fields)))
     except ValidationError as error:
         first = error.errors()[0]
-        key, *path = first["loc"]
+        field, *path = first["loc"]
         place = "".join(f"[{index}]" for index in path if isinstance(index, int))
-        raise InputError(f"{key}{place} is wrong. {first['msg']}.") from None
+        raise InputError(f"{field}{place} is wrong. {first['msg']}.") from None

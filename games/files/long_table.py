@@ -34,7 +34,8 @@ def from_table(table: Table, name: str) -> Game:
         probs = _probabilities(roles.probability, places, layout.shape[:-2])
     notes = [*roles.notes, *ignoring(unused), *_fill_absent(tensor, probs, layout)]
     notes += _doubtful_orders(layout)
-    fields = {roles.sense: tensor} | layout.fields()
+    fields = layout.fields()
+    fields[roles.sense] = tensor
     return Game(**fields, probs=probs, name=name, notes=notes)
 
 
@@ -124,7 +125,7 @@ def _check_not_probabilities(unused: list[Column], places: Ints) -> None:
 def _fill_absent(tensor: Floats, probs: Floats | None, layout: Layout) -> list[str]:
     """A combination of features may be left out if the probabilities show that it never occurs."""
     missing = np.isnan(tensor)
-    absent = missing.all(axis=(-2, -1)) & (probs is not None)
+    absent = np.asarray(missing.all(axis=(-2, -1)) & (probs is not None))
     missing &= ~absent[..., None, None]
     if missing.any():
         for axis in layout.axes:

@@ -52,7 +52,7 @@ def _fields(arrays: dict[str, Any]) -> dict[str, Any]:
         return {"payoff": arrays["arr_0"]}
     fields = dict(json.loads(arrays.pop("about").item())) if "about" in arrays else {}
     for key in ("edges", "labels"):
-        per_feature = []
+        per_feature: list[Any] = []
         while f"{key}_{len(per_feature)}" in arrays:
             per_feature.append(arrays.pop(f"{key}_{len(per_feature)}").tolist())
         if per_feature:

@@ -1,5 +1,166 @@
 """The commands solve, convert and list."""
 
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from selfplay.cli.options import GameName, Json, Log, Policies
+
+if TYPE_CHECKING:
+    from selfplay.games.game import Game
+    from selfplay.games.policies.base import PolicyClass
+    from selfplay.games.value import Solution
+
 app = typer.Typer()
+
+
+@app.command()
+def solve(
+    game: GameName, policies: Policies = "tabular", log: Log = False, json: Json = False
+) -> None:
+    """Give the value V of a game, and an equilibrium."""
+    from selfplay.games.loading import load_game
+    from selfplay.games.policies import classes_of
+    from selfplay.games.value import solve_classes
+
+    findings = {}
+    if log:
+        from selfplay.games.observations import estimate
+
+        found = estimate(game, policies)
+        loaded, findings = found.game, {"log": found.summary()}
+    else:
+        loaded = load_game(game)
+    classes = classes_of(loaded, policies)
+    solution = solve_classes(loaded, classes)
+    if json:
+        _print_json(_solution_json(loaded, classes, solution) | findings)
+    else:
+        _show_solution(loaded, classes, solution)
+
+
+@app.command()
+def convert(
+    game: GameName,
+    target: Annotated[
+        Path, typer.Argument(metavar="FILE", help="Ends in .json, .npz, .csv, .tsv, .nfg or .efg.")
+    ],
+    log: Log = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    json: Json = False,
+) -> None:
+    """Write a game in another format, and say what that format leaves out."""
+    from selfplay.games.loading import load_game
+    from selfplay.games.saving import save_game
+
+    loaded = load_game(game, log=log)
+    lost = save_game(loaded, target, overwrite=overwrite)
+    if json:
+        _print_json({"written": str(target), "notes": loaded.notes, "left_out": lost})
+        return
+    _say(f"Wrote {target}.")
+    for note in (*loaded.notes, *lost):
+        _say(f"Note: {note}", "yellow")
+
+
+@app.command("list")
+def list_names(json: Json = False) -> None:
+    """List the games, agents and policy classes that come with selfplay."""
+    from selfplay.agents import catalogue as agents
+    from selfplay.games import catalogue as games
+    from selfplay.games.policies import CLASSES
+
+    sections: list[tuple[str, str, tuple[str, ...], Iterable[Sequence[str]]]] = [
+        ("games", "Games", ("name", "description"), games.descriptions()),
+        ("agents", "Agents", ("name", "feedback", "description"), agents.descriptions()),
+        ("policies", "Policy classes", ("name", "description"), CLASSES.items()),
+    ]
+    if json:
+        _print_json(
+            {
+                key: [dict(zip(columns, row, strict=True)) for row in rows]
+                for key, _, columns, rows in sections
+            }
+        )
+        return
+    for index, (_, title, _, rows) in enumerate(sections):
+        _table(title, rows, spaced=index > 0)
+
+
+def _solution_json(
+    game: "Game", classes: Sequence["PolicyClass"], solution: "Solution"
+) -> dict[str, Any]:
+    low, high = solution.bounds
+    fields = game.fields()
+    return {
+        "game": game.name,
+        "sense": game.sense,
+        "value_loss": solution.value_loss,
+        "value_payoff": solution.value_payoff,
+        "certified": solution.certified,
+        "bounds_loss": [low, high],
+        "bounds_payoff": [0.0 - high, 0.0 - low],
+        "policies": solution.policies,
+        "dimensions": [
+            {"value": own.dimension.value, "exact": own.dimension.exact} for own in classes
+        ],
+        **{key: fields[key] for key in ("features", "labels", "edges", "actions_a", "actions_b")},
+        "strategy_a": solution.strategy_a,
+        "strategy_b": solution.strategy_b,
+        "source": game.source,
+        "notes": game.notes,
+    }
+
+
+def _show_solution(game: "Game", classes: Sequence["PolicyClass"], solution: "Solution") -> None:
+    from selfplay.games.display import outline, strategy_lines, value_sentence
+
+    _say(f"{game.name}: {outline(game)}")
+    _say(value_sentence(game, solution), "bold")
+    for note in game.notes:
+        _say(f"Note: {note}", "yellow")
+    strategies = (solution.strategy_a, solution.strategy_b)
+    seats = zip("AB", classes, strategies, (game.actions_a, game.actions_b), strict=True)
+    for seat, own, strategy, actions in seats:
+        lines = strategy_lines(own.view, strategy, actions)
+        _table(f"{seat} plays, in the class {own.name} ({own.dimension})", lines)
+    if game.source:
+        _say("")
+        _say(f"Source: {game.source}", "dim")
+
+
+def _print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, default=lambda numbers: numbers.tolist()))
+
+
+def _text(content: str, style: str = "") -> Any:
+    """Text, which is never markup, with no character that could steer the terminal."""
+    from rich.text import Text
+
+    shown = (c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(content.split()))
+    return Text("".join(shown), style)
+
+
+def _say(content: str, style: str = "") -> None:
+    from rich.console import Console
+
+    console = Console()
+    console.print(_text(content, style), soft_wrap=not console.is_terminal)
+
+
+def _table(title: str, rows: Iterable[Sequence[str]], spaced: bool = True) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    if spaced:
+        _say("")
+    _say(title, "bold")
+    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+    for row in rows:
+        table.add_row(*map(_text, row))
+    for column in table.columns:
+        column.overflow = "fold"
+    Console().print(table)

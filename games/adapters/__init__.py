@@ -1,0 +1,21 @@
+"""Games to and from other libraries. Each library is imported only when it is used."""
+
+from typing import TYPE_CHECKING
+
+from selfplay.games.adapters.extras import require
+from selfplay.games.adapters.matrices import from_nashpy, from_openspiel, to_nashpy
+from selfplay.games.adapters.outside import policy_gap
+from selfplay.games.game import Game
+
+if TYPE_CHECKING:
+    from selfplay.games.adapters.environment import GameEnv
+
+__all__ = ["from_nashpy", "from_openspiel", "policy_gap", "to_nashpy", "to_pettingzoo"]
+
+
+def to_pettingzoo(game: Game, rounds: int = 1) -> "GameEnv":
+    """The game as a PettingZoo ParallelEnv, whose episodes last so many independent rounds."""
+    require("pettingzoo", "pettingzoo")
+    from selfplay.games.adapters.environment import GameEnv
+
+    return GameEnv(game, rounds)

@@ -1,0 +1,110 @@
+"""A game as a PettingZoo environment."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete, Space
+from pettingzoo import ParallelEnv
+
+from selfplay.games.contexts import View
+from selfplay.games.errors import InputError
+from selfplay.games.game import Game
+
+AGENTS = ("a", "b")
+PerAgent = dict[str, Any]
+
+
+class GameEnv(ParallelEnv):  # type: ignore[misc]
+    """Each step draws a context, shows each agent its part of it, and pays A's payoff to "a".
+
+    "b" gets the opposite. An agent's observation is the x of the features that it sees if the
+    context is continuous, and otherwise the number of their combination, counted in C order.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "selfplay_game_v0", "render_modes": []}
+    render_mode = None
+
+    def __init__(self, game: Game, rounds: int = 1) -> None:
+        if not isinstance(rounds, int | np.integer) or rounds < 1:
+            raise InputError(f"rounds must be a whole number from 1 up, not {rounds!r}.")
+        self.game = game
+        self.rounds = rounds
+        self.possible_agents = list(AGENTS)
+        self.agents: list[str] = []
+        self._views = dict(zip(AGENTS, game.views, strict=True))
+        self.observation_spaces = {agent: _space(view) for agent, view in self._views.items()}
+        self.action_spaces = {agent: Discrete(view.actions) for agent, view in self._views.items()}
+        self.state_space = _space(self._whole)
+        self._cumulative = game.probs.ravel().cumsum()
+        self._rng = np.random.default_rng()
+
+    @property
+    def _whole(self) -> View:
+        return View(self.game.grid, tuple(range(len(self.game.grid.shape))), 1)
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[PerAgent, PerAgent]:
+        if seed is not None:
+            self._rng = np.random.default_rng(seed)
+        self.agents = list(AGENTS)
+        self._played = 0
+        return self._draw(), {agent: {} for agent in AGENTS}
+
+    def step(self, actions: PerAgent) -> tuple[PerAgent, PerAgent, PerAgent, PerAgent, PerAgent]:
+        if not self.agents:
+            raise InputError("No episode is under way. Call reset() first.")
+        for agent, space in self.action_spaces.items():
+            if not space.contains(actions.get(agent)):
+                raise InputError(
+                    f"Agent {agent!r} must take an action from 0 to {space.n - 1}, "
+                    f"not {actions.get(agent)!r}."
+                )
+        loss = float(self.game.flat_loss[self._cell, int(actions["a"]), int(actions["b"])])
+        self._played += 1
+        over = bool(self._played == self.rounds)
+        if over:
+            self.agents = []
+        return (
+            self._draw(),
+            {"a": 0.0 - loss, "b": loss},
+            dict.fromkeys(AGENTS, over),
+            dict.fromkeys(AGENTS, False),
+            {agent: {} for agent in AGENTS},
+        )
+
+    def state(self) -> Any:
+        """The whole context, for a central critic."""
+        return self._x.copy() if self.game.grid.continuous else np.int64(self._cell)
+
+    def render(self) -> None:
+        """There is nothing to draw."""
+
+    def _draw(self) -> PerAgent:
+        point = self._rng.random() * self._cumulative[-1]
+        self._cell = int(self._cumulative.searchsorted(point, side="right"))
+        if edges := self.game.edges:
+            bins = zip(edges, self.game.grid.levels[self._cell], strict=True)
+            self._x = np.array([self._rng.uniform(ends[i], ends[i + 1]) for ends, i in bins])
+        return {
+            agent: self._x[list(view.seen)] if _sees_x(view) else view.signals[self._cell]
+            for agent, view in self._views.items()
+        }
+
+
+def _sees_x(view: View) -> bool:
+    return view.grid.continuous and bool(view.seen)
+
+
+def _space(view: View) -> Space[Any]:
+    if not _sees_x(view):
+        return Discrete(view.signal_count)
+    edges = [view.grid.features[axis].edges for axis in view.seen]
+    low, high = np.array([ends[[0, -1]] for ends in edges if ends is not None]).T
+    return Box(low, high, dtype=np.float64)

@@ -1,0 +1,86 @@
+"""Matrix games to and from nashpy, and from OpenSpiel."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from selfplay.games.adapters.extras import require
+from selfplay.games.arrays import check_cells, finite_floats
+from selfplay.games.errors import InputError
+from selfplay.games.files.sums import check_constant_sum
+from selfplay.games.game import Game
+from selfplay.games.policies import classes_of
+
+
+def to_nashpy(game: Game, policies: Any = "tabular") -> Any:
+    """The zero-sum `nashpy.Game` of A's payoffs, with the same value.
+
+    For a matrix, its rows and columns are the actions. With contexts, they are the policies.
+    """
+    import nashpy
+
+    if game.grid.size == 1 and isinstance(policies, str) and policies == "tabular":
+        return nashpy.Game(0.0 - game.flat_loss[0])
+    first, second = classes_of(game, policies)
+    try:
+        check_cells(first.count * second.count)
+    except ValueError:  # also from a count too long to print
+        raise InputError(
+            "nashpy needs a row or column for every policy, and this game has too many. "
+            "Choose a smaller class, such as policies='thresholds', or use selfplay.solve."
+        ) from None
+    cells = zip(game.probs.flat, game.flat_loss, first.listing().T, second.listing().T, strict=True)
+    return nashpy.Game(0.0 - sum(p * loss[a][:, b] for p, loss, a, b in cells))
+
+
+def from_nashpy(game: Any, name: str = "game") -> Game:
+    """A zero-sum or constant-sum `nashpy.Game`. A is its row player."""
+    if not hasattr(game, "payoff_matrices"):
+        raise InputError(f"from_nashpy takes a nashpy.Game, not a {type(game).__name__}.")
+    rows, columns = game.payoff_matrices
+    if rows.dtype.kind in "iu" and (-rows == columns).all():
+        return Game(payoff=rows, name=name)  # nashpy negated one matrix, and that may have wrapped
+    return _from_both(rows, columns, name=name)
+
+
+def from_openspiel(game: Any) -> Game:
+    """An OpenSpiel matrix game, or its name, such as "matrix_rps". A is player 0."""
+    pyspiel = require("pyspiel", "open-spiel")
+    try:
+        game = pyspiel.load_game(game) if isinstance(game, str) else game
+    except pyspiel.SpielError as error:
+        cause = str(error).splitlines()[0].partition(" Available")[0]
+        raise InputError(f"OpenSpiel cannot load {game!r}: {cause}") from None
+    if not isinstance(game, pyspiel.Game):
+        raise InputError(f"from_openspiel takes a game or its name, not a {type(game).__name__}.")
+    kind = game.get_type()
+    if game.num_players() != 2:
+        raise InputError(
+            f"{kind.short_name} has {game.num_players()} players. Only games of two can be played."
+        )
+    if not isinstance(game, pyspiel.MatrixGame):
+        if kind.information != pyspiel.GameType.Information.ONE_SHOT:
+            raise InputError(
+                f"{kind.short_name} is not a matrix game. If it is small, make it one with "
+                "pyspiel.extensive_to_matrix_game."
+            )
+        check_cells(game.num_distinct_actions() ** 2, kind.short_name)
+        game = pyspiel.load_matrix_game(str(game))
+    rows = [game.row_action_name(row) for row in range(game.num_rows())]
+    columns = [game.col_action_name(column) for column in range(game.num_cols())]
+    return _from_both(
+        game.row_utilities(),
+        game.col_utilities(),
+        actions_a=rows if len(set(rows)) == len(rows) else None,
+        actions_b=columns if len(set(columns)) == len(columns) else None,
+        name=kind.short_name or "game",
+        source=f"OpenSpiel: {kind.long_name}",
+    )
+
+
+def _from_both(for_a: ArrayLike, for_b: ArrayLike, **fields: Any) -> Game:
+    a, b = finite_floats(for_a, "A's matrix"), finite_floats(for_b, "B's matrix")
+    notes = check_constant_sum(
+        a.ravel(), b.ravel(), lambda cell: f"the cell {list(divmod(cell, a.shape[-1]))}"
+    )
+    return Game(payoff=a, notes=notes, **fields)

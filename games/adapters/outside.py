@@ -1,0 +1,93 @@
+"""The Nash gap of policies that were trained elsewhere."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from selfplay.games.arrays import MAX_CELLS, Floats, finite_floats
+from selfplay.games.contexts import Grid, View
+from selfplay.games.errors import InputError
+from selfplay.games.game import Game
+from selfplay.games.gap import nash_gap
+from selfplay.games.policies import classes_of
+from selfplay.games.policies.piecewise import Piecewise
+from selfplay.games.policies.tabular import Tabular
+
+Policy = Callable[[Any], ArrayLike]
+
+
+def policy_gap(
+    game: Game, policy_a: Policy, policy_b: Policy, policies: Any = "tabular", points: int = 4096
+) -> float:
+    """The Nash gap of two functions from an observation to action probabilities.
+
+    Observations are those of `to_pettingzoo`, and best responses come from the class `policies`.
+    With finite contexts the gap is exact. With continuous ones, the bins are cut into about
+    `points` equal parts in all, and each policy is asked at the middle of each part.
+    """
+    classes = classes_of(game, policies)
+    parts = _parts(game, points)
+    grid = game.grid.split(parts)
+    a, b = map(_ask, (policy_a, policy_b), (replace(v, grid=grid) for v in game.views), "ab")
+    means_a, means_b = (_bin_means(strategy, parts) for strategy in (a, b))
+    switching = [isinstance(own, Piecewise) for own in classes]
+    named = all(isinstance(own, Piecewise | Tabular) for own in classes)
+    if parts == 1 or not named or not any(switching):
+        return nash_gap(game, means_a, means_b, classes)
+    # A threshold can answer what a policy does inside a bin. A table can answer only its mean.
+    axes = len(grid.shape)
+    fine = game.replace(
+        loss=_spread(game.loss, axes, parts),
+        probs=_spread(game.probs, axes, parts) / parts**axes,
+        edges=[feature.edges for feature in grid.features],
+    )
+    return nash_gap(
+        fine,
+        a if switching[1] else _spread(means_a, axes, parts),
+        b if switching[0] else _spread(means_b, axes, parts),
+        tuple(own.name for own in classes),
+    )
+
+
+def _parts(game: Game, points: int) -> int:
+    """Into how many parts each bin is cut, along each feature."""
+    if not game.grid.continuous:
+        return 1
+    per_bin = min(points / game.grid.size, MAX_CELLS / game.loss.size)
+    return max(1, int(max(per_bin, 1) ** (1 / len(game.grid.shape)) + 1e-9))
+
+
+def _ask(policy: Policy, view: View, agent: str) -> Floats:
+    """One call for each observation, as action probabilities shaped [context…, action]."""
+    if not callable(policy):
+        raise InputError(
+            f"policy_{agent} must be a function from an observation to action probabilities. "
+            "For an array of them, use selfplay.nash_gap."
+        )
+    seen = Grid(tuple(view.grid.features[axis] for axis in view.seen))
+    answers = []
+    for observation in seen.points if seen.continuous else np.arange(seen.size):
+        what = f"What policy_{agent} gave for the observation {observation}"
+        answer = finite_floats(policy(observation), what).ravel()
+        if len(answer) != view.actions or answer.min() < 0 or abs(answer.sum() - 1) > 1e-5:
+            raise InputError(
+                f"{what} is {answer}. It must be {view.actions} probabilities that sum to 1."
+            )
+        answers.append(answer)
+    return np.array(answers)[view.signals].reshape(*view.grid.shape, -1)
+
+
+def _bin_means(strategy: Floats, parts: int) -> Floats:
+    *sizes, actions = strategy.shape
+    shape = [length for size in sizes for length in (size // parts, parts)]
+    means: Floats = strategy.reshape(*shape, actions).mean(tuple(range(1, len(shape), 2)))
+    return means
+
+
+def _spread(per_bin: Floats, axes: int, parts: int) -> Floats:
+    for axis in range(axes):
+        per_bin = per_bin.repeat(parts, axis)
+    return per_bin
