@@ -18,3 +18,12 @@ Workers = Annotated[
     Option(min=0, show_default="all cores", help="Workers of a private local Ray; 0 for none."),
 ]
 Address = Annotated[str | None, Option(help="Join the Ray cluster at this address.")]
+Feedback = Annotated[str, Option(help="What learners see: full, bandit or expected.")]
+Updates = Annotated[str, Option(help="simultaneous or alternating.")]
+Averaging = Annotated[str, Option(help="Of the frequencies: uniform, linear or quadratic.")]
+Seeds = Annotated[int, Option(min=1, help="How many seeds each pairing plays.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Check the input and count the matches.")]
+Rounds = Annotated[
+    float | None,
+    Option(metavar="N", show_default="set by the game", help="Rounds in a match, such as 1e6."),
+]

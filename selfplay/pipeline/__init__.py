@@ -1,1 +1,3 @@
 """The one pipeline: a design becomes a plan, workers play what the store lacks, reports read it."""
+
+DEFAULT_SEEDS = 8

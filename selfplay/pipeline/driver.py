@@ -1,0 +1,53 @@
+"""Play what the store lacks. Only this process writes, so workers need no shared disk."""
+
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+from selfplay.pipeline import database
+from selfplay.pipeline.batches import Backlog, Failed, Match, play_batch
+from selfplay.pipeline.design import Design
+from selfplay.pipeline.executor import Executor, Watcher, check_place, open_executor
+from selfplay.pipeline.plan import plan_of
+from selfplay.pipeline.reading import read_experiment
+from selfplay.pipeline.results import Results
+from selfplay.pipeline.store import Store, missing, open_store
+
+
+def conduct(
+    design: Design, folder: Path, workers: int | None, address: str | None, watcher: Watcher
+) -> Results:
+    check_place(workers, address)
+    plan = plan_of(design)
+    with open_store(folder) as store:
+        matches = missing(store.connection, plan)
+        watcher.advance(0, len(matches))
+        with open_executor(workers, address, len(matches), watcher) as executor:
+            number = store.begin(plan)
+            played = play_all(matches, executor, store, watcher)
+        return Results(read_experiment(folder, number), folder, played)
+
+
+def play_all(matches: list[Match], executor: Executor, store: Store, watcher: Watcher) -> int:
+    """Commit each batch as it arrives, and count the matches that gave a result."""
+    backlog = Backlog(matches, executor)
+    over = played = 0
+
+    def tick(under_way: float) -> None:
+        if over + under_way < len(matches):  # the bar is full only when all is saved
+            watcher.advance(over + under_way, len(matches))
+
+    for batch, answer in executor.run(play_batch, backlog.next_batch, tick):
+        outcomes = backlog.settle(batch, answer)
+        store.save(outcomes)
+        over += len(outcomes)
+        played += sum(not isinstance(outcome, Failed) for _, outcome in outcomes)
+        watcher.advance(over, len(matches))
+    return played
+
+
+def preview(design: Design, folder: Path) -> dict[str, int]:
+    """Check a design and count its matches. Nothing is written."""
+    plan = plan_of(design)
+    connection = database.connect(folder)
+    with closing(connection) if connection else nullcontext(), database.guarded(folder):
+        return {"planned": plan.size, "to_play": len(missing(connection, plan))}

@@ -1,0 +1,206 @@
+"""A design made definite: games read and solved, agents found, and every match checked."""
+
+import hashlib
+import itertools
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from selfplay.agents.base import Agent
+from selfplay.agents.catalogue import ALGORITHMS_VERSION, agent_of, default_agent
+from selfplay.arena import Arena
+from selfplay.experiment import Entrant, Group, SolvedGame
+from selfplay.games.catalogue import from_catalogue, in_catalogue
+from selfplay.games.errors import InputError
+from selfplay.games.game import Game
+from selfplay.games.loading import load_game
+from selfplay.games.policies import classes_of
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.policies.listed import Listed
+from selfplay.games.user_code import is_reference
+from selfplay.match import check_match, default_rounds
+from selfplay.pipeline.commands import command_of
+from selfplay.pipeline.design import Design
+from selfplay.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """With a seed, all that decides a match."""
+
+    arena: Arena
+    a: Agent
+    b: Agent
+    settings: Settings
+
+    @property
+    def parts(self) -> tuple[Arena, Agent, Agent, Settings]:
+        return self.arena, self.a, self.b, self.settings
+
+    @property
+    def description(self) -> str:
+        """Names play no part in it, so another spelling or label finds the same matches."""
+        return json.dumps(
+            {
+                "algorithms": ALGORITHMS_VERSION,
+                "game": self.arena.game.digest,
+                "policies": [policies.key for policies in self.arena.classes],
+                "agents": [self.a.key, self.b.key],
+                "settings": asdict(self.settings),
+            }
+        )
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(self.description.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Plan:
+    kind: Literal["run", "tournament", "study"]
+    command: str
+    groups: tuple[Group, ...]
+    setups: tuple[Setup, ...]  # one for each group
+    seeds: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.groups) * len(self.seeds)
+
+
+def plan_of(design: Design) -> Plan:
+    """Raises InputError, before any match is played, if one of them could not be."""
+    # What is quick to check comes first: solving a large game is not.
+    ways = list(itertools.product(design.rounds, design.feedback, design.updates, design.averaging))
+    for rounds, *rest in ways:
+        Settings(1 if rounds is None else rounds, *rest)
+    roster = _Roster(design)
+    pairs = {feedback: roster.pairs(feedback) for feedback in design.feedback}
+    groups, setups = [], []
+    for solved, arena in _arenas(design):
+        for settings in dict.fromkeys(
+            Settings(default_rounds(arena) if rounds is None else rounds, *rest)
+            for rounds, *rest in ways
+        ):
+            for a, b in pairs[settings.feedback]:
+                try:
+                    check_match(arena, a, b, settings)
+                except InputError as error:
+                    where = f"In {solved.name}: " if len(design.games) > 1 else ""
+                    raise InputError(f"{where}{error}") from None
+                entrants = Entrant(a.name, a.options), Entrant(b.name, b.options)
+                groups.append(Group(solved, *entrants, settings, design.seeds))
+                setups.append(Setup(arena, a, b, settings))
+    command = design.command or _command(design, groups)
+    return Plan(design.kind, command, tuple(groups), tuple(setups), design.seeds)
+
+
+def _command(design: Design, groups: list[Group]) -> str:
+    """With the defaults written out, since a later version may have others."""
+    given = design.agents or design.pairings[0]
+    agents = [default_agent(design.feedback[0]) if agent is None else agent for agent in given]
+    horizons = {group.settings.rounds for group in groups}
+    return command_of(design, agents, horizons.pop() if len(horizons) == 1 else None)
+
+
+class _Names:
+    """Gives out each name once: a second "hedge" becomes "hedge #2"."""
+
+    def __init__(self) -> None:
+        self._uses: Counter[str] = Counter()
+
+    def claim(self, name: str) -> str:
+        self._uses[name] += 1
+        return name if self._uses[name] == 1 else self.claim(f"{name} #{self._uses[name]}")
+
+
+class _Roster:
+    """The design's agents, each made once and under a name of its own."""
+
+    def __init__(self, design: Design) -> None:
+        self._design, self._names = design, _Names()
+        self._made: dict[str | int, Agent] = {}
+        # An agent that is entered twice in a round-robin is two entrants.
+        self._field = [self._make(given) for given in design.agents if design.round_robin]
+
+    def pairs(self, feedback: str) -> list[tuple[Agent, Agent]]:
+        if self._field:
+            return list(itertools.product(self._field, self._field))
+        given = (*((agent, agent) for agent in self._design.agents), *self._design.pairings)
+        pairs = ((self._find(a, feedback), self._find(b, feedback)) for a, b in given)
+        return list({(a.name, b.name): (a, b) for a, b in pairs}.values())
+
+    def _find(self, given: Any, feedback: str) -> Agent:
+        given = default_agent(feedback) if given is None else given
+        key = given if isinstance(given, str) else id(given)
+        if key not in self._made:
+            self._made[key] = self._make(given)
+        return self._made[key]
+
+    def _make(self, given: Any) -> Agent:
+        agent = agent_of(_located(given, self._design.folder))
+        _ = agent.key  # refuses a user's learner that could not be sent to workers
+        return replace(agent, label=self._names.claim(agent.name))
+
+
+def _located(given: Any, folder: Path | None) -> Any:
+    """Text of the form file.py:Name, or a pair of them, with the file taken from `folder`."""
+    if isinstance(given, tuple):
+        return tuple(_located(part, folder) for part in given)
+    if folder is None or not isinstance(given, str) or not is_reference(given):
+        return given
+    return given if given.startswith("~") else os.path.join(folder, given)
+
+
+def _arenas(design: Design) -> Iterator[tuple[SolvedGame, Arena]]:
+    game_names = _Names()
+    games = [_game(given, design) for given in dict.fromkeys(design.games)]
+    choices = [(game, _classes(game, design)) for game in games]
+    for game, pairs in choices:
+        name = game_names.claim(game.name)
+        for classes in pairs:
+            arena = Arena.of(game, classes)
+            solution = arena.solution
+            solved = SolvedGame(
+                name=name,
+                game=game,
+                policies=(classes[0].name, classes[1].name),
+                value_loss=solution.value_loss,
+                value_bounds=solution.bounds,
+                certified=solution.certified,
+                strategy_a=solution.strategy_a,
+                strategy_b=solution.strategy_b,
+            )
+            yield solved, arena
+
+
+def _game(given: str | Path | Game, design: Design) -> Game:
+    if isinstance(given, Game):
+        return given
+    if design.folder is None:
+        return load_game(given, log=design.log)
+    path = design.folder / Path(given).expanduser()
+    if not path.is_file() and (in_catalogue(str(given)) or not Path(given).suffix):
+        return from_catalogue(str(given))
+    return load_game(path, log=design.log)
+
+
+def _classes(game: Game, design: Design) -> list[tuple[PolicyClass, PolicyClass]]:
+    """Each pair of classes once. Different lists of policies get different names."""
+    names = _Names()
+    lists: dict[tuple[str, str], str] = {}
+
+    def named(policies: PolicyClass) -> PolicyClass:
+        if not isinstance(policies, Listed):
+            return policies
+        identity = policies.name, policies.key
+        lists[identity] = lists.get(identity) or names.claim(policies.name)
+        return replace(policies, name=lists[identity])
+
+    pairs = (classes_of(game, _located(given, design.folder)) for given in design.policies)
+    return list({(a.name, b.name): (a, b) for a, b in (map(named, p) for p in pairs)}.values())
