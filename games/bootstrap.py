@@ -32,7 +32,7 @@ class Plays:
     def of(cls, shape: tuple[int, ...], cells: Ints, losses: Floats) -> "Plays":
         values, ranks = np.unique(losses, return_inverse=True)
         pairs, repeats = np.unique(cells * len(values) + ranks, return_counts=True)
-        return cls(shape, pairs // len(values), values[pairs % len(values)], repeats * 1.0)
+        return cls(shape, pairs // len(values), values[pairs % len(values)], repeats.astype(float))
 
     @cached_property
     def _starts(self) -> Ints:
@@ -47,7 +47,8 @@ class Plays:
     @cached_property
     def counts(self) -> Floats:
         """The plays in each cell, shaped [context, action of A, action of B]."""
-        return self.tally(self.repeats[None])[0][0]
+        counts: Floats = self.tally(self.repeats[None])[0][0]
+        return counts
 
     @cached_property
     def missing(self) -> np.ndarray:

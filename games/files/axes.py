@@ -8,7 +8,7 @@ import numpy as np
 from selfplay.games.arrays import Floats, Ints, check_cells
 from selfplay.games.errors import InputError
 from selfplay.games.files.columns import feature_name
-from selfplay.games.files.numbers import texts, written_numbers
+from selfplay.games.files.numbers import PLAIN, texts, written_numbers
 from selfplay.games.files.source import quoted
 from selfplay.games.files.tables import HEAD, Column, Levels
 
@@ -59,7 +59,7 @@ def context_axis(column: Column) -> Axis:
     # Learners see a label as a number only if Python reads it as one, so 25% becomes 0.25.
     numbers = written_numbers(texts(axis.labels)).tolist()
     plain = [
-        label if re.fullmatch(r"[-+.\deE]+", label) and label.count(".") < 2 else repr(number)
+        label if re.fullmatch(PLAIN, label) else repr(number)
         for label, number in zip(axis.labels, numbers, strict=True)
     ]
     return axis._replace(labels=plain)
@@ -101,7 +101,7 @@ def _axis(column: Column, levels: Levels) -> Axis:
 
 def _comma_names(column: Column, labels: list[str]) -> bool:
     """Where commas separate the columns, "3,0" is a name and not the number 3."""
-    return column.table.sheet.separator == "," and any("," in label for label in labels)
+    return column.table.sheet.separator in ("", ",") and any("," in label for label in labels)
 
 
 def _bins(column: Column, levels: Levels, ends: Floats) -> Axis:

@@ -1,6 +1,7 @@
 """A game as a CSV or TSV table with one row per cell."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,7 @@ from selfplay.games.contexts import Feature
 from selfplay.games.errors import InputError
 from selfplay.games.files.axes import interval_ends, label_numbers
 from selfplay.games.files.columns import is_context
+from selfplay.games.files.numbers import PLAIN
 from selfplay.games.files.source import quoted
 from selfplay.games.files.tables import as_cell, as_label
 from selfplay.games.game import Game
@@ -37,6 +39,8 @@ def losses(game: Game) -> list[str]:
         if numbers is not None and (np.diff(numbers) < 0).any():
             lost.append(f"The names {_some(labels)} will read back as numbers, in their order.")
     for labels in map(list, finite):
+        if label_numbers(labels) is not None and not all(re.fullmatch(PLAIN, x) for x in labels):
+            lost.append(f"The labels {_some(labels)} may read back as plain numbers.")
         if interval_ends(labels) is not None:
             raise InputError(
                 f"The labels {_some(labels)} would read back as the bins of a continuous "

@@ -6,7 +6,7 @@ import itertools
 import re
 import zipfile
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from selfplay.games.errors import InputError
 from selfplay.games.files.source import check_bytes, text_of, unpacking
@@ -17,7 +17,7 @@ _SAMPLE = 4096  # characters from which the separator is found
 
 class Rows(NamedTuple):
     numbered: Iterator[tuple[int, list[str]]]
-    separator: str
+    separator: str  # empty for a workbook
     notes: tuple[str, ...] = ()
 
 
@@ -59,20 +59,25 @@ def _split(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def workbook_rows(data: bytes) -> Rows:
-    """The first visible sheet that holds anything."""
+    """The first visible sheet that holds numbers, so that a cover sheet is passed over."""
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     with unpacking(".xlsx"):
         _check_workbook(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        filled = (sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height)
-        sheets = list(itertools.islice(filled, 2))
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
     if not sheets:
         raise InputError("The workbook is empty.")
-    rows = ([_as_text(value) for value in row] for row in sheets[0].iter_rows())
-    notes = [f"Only the first sheet, {sheets[0].name!r}, was read."] if len(sheets) > 1 else []
-    return Rows(enumerate(rows, start=1), ",", tuple(notes))
+    chosen = next(filter(_holds_numbers, sheets), sheets[0])
+    rows = ([_as_text(value) for value in row] for row in chosen.iter_rows())
+    notes = [f"Of the workbook's sheets, only {chosen.name!r} was read."] * (len(sheets) > 1)
+    return Rows(enumerate(rows, start=1), "", tuple(notes))
+
+
+def _holds_numbers(sheet: Any) -> bool:
+    rows = itertools.islice(sheet.iter_rows(), 100)
+    return sum(isinstance(value, int | float) for row in rows for value in row) > 1
 
 
 def _check_workbook(data: bytes) -> None:

@@ -108,7 +108,7 @@ class Sheet:
             row = first_row + pc.list_parent_indices(beyond)[int(filled.argmax())].as_py()
             raise InputError(
                 f"Line {self.lines[row]} has more cells than the {width} columns of the table. "
-                f"Remove the extra ones, or put quotes around a cell that holds {self.separator!r}."
+                "Remove the extra ones, or put quotes around a cell that holds the separator."
             )
 
     def table(self, expected: Collection[str] = ()) -> "Table":
@@ -143,7 +143,7 @@ class Sheet:
     def _is_decimal(self, mark: str) -> bool:
         """Go by the other numbers in the file or, if they do not tell, by its separator."""
         if self._decimal_marks:
-            return self._decimal_marks == {mark}
+            return mark == max(self._decimal_marks)  # the point, if there are both
         return mark == ("," if self.separator == ";" else ".")
 
     @cached_property
