@@ -32,7 +32,10 @@ def frame_of(sheet: Sheet) -> Frame:
     head = range(min(HEAD, len(sheet.lines)))
     top = next((row for row in head if any(_numeric(sheet.row(row)[:HEAD]))), None)
     if top is None:
-        raise InputError(f"No numbers were found from line {sheet.lines[0]} on. {LONG_TABLE}")
+        split = f", with cells split at {sheet.separator!r}" if sheet.separator else ""
+        raise InputError(
+            f"No numbers were found from line {sheet.lines[0]} on{split}. {LONG_TABLE}"
+        )
     ends = sheet.row(top), sheet.row(len(sheet.lines) - 1)
     margin = min(map(_indent, ends))
     first, last = (_trimmed(row)[margin:] for row in ends)

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -37,7 +38,7 @@ def text_rows(data: bytes) -> Rows:
     lines = [line for line in sample.splitlines() if line.strip()]
     whole_lines = lines[:-1] if len(sample) == _SAMPLE and len(lines) > 1 else lines
     dialect = clevercsv.Sniffer().sniff("\n".join(whole_lines), delimiters=[",", ";", "\t"])
-    separator = (dialect and dialect.delimiter) or " "
+    separator = (dialect and dialect.delimiter) or ("," if "," in sample else " ")
     _check_entries(data.count(separator.encode()))
     return Rows(_split(data, separator), separator)
 
@@ -66,13 +67,29 @@ def workbook_rows(data: bytes) -> Rows:
         _check_workbook(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        every = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+        sheets = [sheet for sheet in every if sheet.height]
     if not sheets:
         raise InputError("The workbook is empty.")
     chosen = next(filter(_holds_numbers, sheets), sheets[0])
-    rows = ([_as_text(value) for value in row] for row in chosen.iter_rows())
     notes = [f"Of the workbook's sheets, only {chosen.name!r} was read."] * (len(sheets) > 1)
-    return Rows(enumerate(rows, start=1), "", tuple(notes))
+    return Rows(_sheet_rows(chosen), "", tuple(notes))
+
+
+def _sheet_rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
+    """A cell that is merged down a column counts in each of its rows."""
+    merged = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if left == right and sheet.start[1] <= left <= sheet.end[1]:
+            for index in range(top + 1, min(bottom, sheet.end[0]) + 1):
+                merged[index].append(left - sheet.start[1])
+    above: list[str] = []
+    for index, values in enumerate(sheet.iter_rows()):
+        row = [_as_text(value) for value in values]
+        for column in merged.get(index, ()):
+            row[column] = above[column]
+        yield index + 1, row
+        above = row
 
 
 def _holds_numbers(sheet: Any) -> bool:

@@ -77,19 +77,20 @@ class Sheet:
 
     @classmethod
     def of(cls, source: Rows) -> "Sheet":
-        kind = pa.list_(pa.string())
-        chunks, batch, held, lines = [], [], 0, array.array("q")
+        chunks, lines = [], array.array("q")
+        cells: list[str] = []  # flat, as a list for each row would keep the collector busy
+        ends = [0]
         for line, row in source.numbered:
             if "".join(row).strip():
-                batch.append(row)
+                cells += row
+                ends.append(len(cells))
                 lines.append(line)
-                held += len(row)
-                if held > _BATCH:
-                    chunks.append(pa.array(batch, kind))
-                    batch, held = [], 0
+                if len(cells) > _BATCH:
+                    chunks.append(pa.ListArray.from_arrays(ends, texts(cells)))
+                    cells, ends = [], [0]
         if not lines:
             raise InputError("The file is empty.")
-        rows = pa.chunked_array([*chunks, pa.array(batch, kind)])
+        rows = pa.chunked_array([*chunks, pa.ListArray.from_arrays(ends, texts(cells))])
         return cls(rows, np.asarray(lines), source.separator, source.notes)
 
     def row(self, index: int) -> list[str]:
@@ -117,7 +118,7 @@ class Sheet:
         widths = [sum(map(bool, row)) for row in head]
         wide = [i for i, width in enumerate(widths) if width > statistics.median(widths) / 2]
         keys = {key_of(name) or name for name in expected}
-        header = max(wide, key=lambda i: len(keys & {key_of(c) or c for c in head[i]}))
+        header = max(wide, key=lambda i: len(keys & {key_of(c) or c for c in head[i]}), default=0)
         return Table(self, header)
 
     def numbers(self, cells: Cells, place: Callable[[int], str]) -> Floats:

@@ -1,0 +1,84 @@
+"""selfplay solve, convert and list."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+import selfplay as sp
+from selfplay.cli import main
+from selfplay.games.display import value_sentence
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["selfplay", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.err if code else printed.out
+
+    return run
+
+
+def test_solve_gives_the_published_value_without_heavy_imports():
+    command = [sys.executable, "-X", "importtime", "-m", "selfplay", "solve", "penalty-kicks"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "V = 79.573" in done.stdout
+    assert "VC dimension 2" in done.stdout
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"numba", "pandas", "matplotlib", "ray", "pyarrow"}
+
+
+def test_solve_as_json(run):
+    found = json.loads(run("solve", "penalty-kicks", "--policies", "constant", "--json"))
+    assert found["value_payoff"] == -found["value_loss"] == pytest.approx(79.222, abs=1e-3)
+    game = sp.load_game("penalty-kicks")
+    assert sp.nash_gap(game, found["strategy_a"], found["strategy_b"], "constant") < 1e-9
+
+
+def test_solve_a_log(run, write):
+    path = write("a,b,loss\nu,x,1\nu,x,3")
+    assert json.loads(run("solve", path, "--log", "--json"))["log"]["value_loss"] == 2
+    assert "95% bootstrap interval" in run("solve", path, "--log")
+    assert "--log" in run("solve", path, code=2)
+
+
+def test_labels_stay_text(run, write):
+    shown = run("solve", write("loss,[red],[/x]\n\x1b[2Jwipe the screen :smile:,3,1\ndown,1,3"))
+    assert "V = 2, as A's loss" in shown
+    assert "50% [red], 50% [/x]" in shown
+    assert "\\x1b[2Jwipe the screen :smile:" in shown
+
+
+def test_a_big_equilibrium_stays_short(run):
+    shown = run("solve", "random:200x12x12")
+    assert "187 more lines" in shown
+    assert len(shown.splitlines()) < 70
+
+
+def test_a_value_that_is_not_certified_is_shown_only_as_bounds():
+    game = sp.Game(payoff=[[2]])
+    rough = replace(sp.solve(game), certified=False, bounds=(-3.0, -1.0))
+    assert "between 1.0 and 3.0" in value_sentence(game, rough)
+
+
+def test_convert(run, tmp_path):
+    path = tmp_path / "kicks.csv"
+    assert "no name, source or notes" in run("convert", "penalty-kicks", path)
+    assert "exists" in run("convert", "oneill", path, code=2)
+    assert sp.load_game(path).digest == sp.load_game("penalty-kicks").digest
+    run("convert", "oneill", path, "--overwrite")
+    assert sp.load_game(path).digest == sp.load_game("oneill").digest
+
+
+def test_list(run):
+    listed, shown = json.loads(run("list", "--json")), run("list")
+    for kind, name in (("games", "oneill"), ("agents", "estochad"), ("policies", "stumps")):
+        assert name in [item["name"] for item in listed[kind]]
+        assert name in shown

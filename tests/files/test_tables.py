@@ -1,0 +1,265 @@
+"""Tables as people save them."""
+
+import datetime
+import random
+from contextlib import suppress
+
+import numpy as np
+import openpyxl
+import pytest
+
+import selfplay as sp
+from selfplay.games.files.tables import read_table
+
+CLEAN = """context,probability,a,b,payoff
+dry,0.75,NA,süd,2.5
+dry,0.75,NA,null,-1
+dry,0.75,up,süd,0.25
+dry,0.75,up,null,1200
+wet,0.25,NA,süd,3
+wet,0.25,NA,null,-2
+wet,0.25,up,süd,0
+wet,0.25,up,null,1500.5
+"""
+HEADER, *ROWS = CLEAN.splitlines()
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SAVED = {
+    "clean": CLEAN,
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "UTF-16 without a BOM": CLEAN.encode("utf-16-le"),
+    "code page": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "decimal commas": EUROPEAN,
+    "decimal commas and tabs": EUROPEAN.replace(";", "\t"),
+    "thousands": EUROPEAN.replace("1500,5", "1.500,5").replace("1200", "1\u00a0200"),
+    "all at once": ("Süd, v2;;;;\n;;;;\n" + EUROPEAN).replace("\n", "\r\n").encode("cp1252"),
+    "header": CLEAN.replace(HEADER, " Context ,PROBABILITY,Action A,B,Payoff "),
+    "titles": "Payoff\nExported on,2024-05-01\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n\n,,,,\n  \n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "quotes": '"' + CLEAN.strip().replace(",", '", "').replace("\n", '"\n"') + '"',
+    "fractions": CLEAN.replace("0.75", "3/4").replace("0.25", "25%").replace("-1", "−1"),
+    "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+    "remarks": CLEAN.replace("payoff", "payoff,remark").replace("-2", "-2,checked"),
+    "index": "\n".join([f",{HEADER}", *(f"{i},{row}" for i, row in enumerate(ROWS))]),
+    "a probability once": CLEAN.replace("0.75,up", ",up"),
+    "a row twice": CLEAN + ROWS[2],
+}
+
+
+def check(game):
+    assert game.payoff.tolist() == [[[2.5, -1], [0.25, 1200]], [[3, -2], [0, 1500.5]]]
+    assert game.probs.tolist() == [0.75, 0.25]
+    assert (game.actions_a, game.actions_b) == (("NA", "up"), ("süd", "null"))
+    assert [(f.name, f.labels) for f in game.grid.features] == [("context", ("dry", "wet"))]
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_form_gives_the_same_game(load, form):
+    check(load(SAVED[form]))
+
+
+def test_a_workbook_with_a_cover_a_title_a_margin_and_merged_cells(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = "About this file"
+    sheet = book.create_sheet("Data")
+    sheet["B2"] = "Our game"
+    for line in [HEADER, *ROWS]:
+        sheet.append([None] + [float(c) if c[-1].isdigit() else c for c in line.split(",")])
+    sheet.merge_cells("B4:B7")
+    book.save(tmp_path / "game.XLSX")
+    game = sp.load_game(tmp_path / "game.XLSX")
+    check(game)
+    assert "'Data'" in game.notes[0]
+
+    sheet["F5"] = datetime.date(2024, 1, 3)  # what a spreadsheet makes of 1/3
+    book.save(tmp_path / "game.xlsx")
+    with pytest.raises(sp.InputError, match="Line 5, column 'payoff', holds '2024-01-03"):
+        sp.load_game(tmp_path / "game.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("-2", "NaN"), "Line 7, column 'payoff', holds 'NaN'"),
+        (CLEAN.replace("-2", "1/0"), "Line 7, column 'payoff', holds '1/0'"),
+        (CLEAN.replace("-2", "__import__('os')"), "Line 7.*not a finite number"),
+        (CLEAN.replace("-2", ""), "Line 7, column 'payoff', is empty"),
+        ("Title\n\n" + CLEAN.replace("2.5", "2,5"), "Line 4 has more cells"),
+        (CLEAN.replace("1200", '"1,200"'), "Line 5.*decimals or thousands"),
+        (EUROPEAN.replace("1200", "1.200"), "Line 5.*decimals or thousands"),
+        (CLEAN.replace("wet,", '"wet,', 1), "Line 6 has a quote that is not closed"),
+        (CLEAN + "dry,0.75,NA,süd,9", "Lines 2 and 10 give the cell.*2.5 and 9.*--log"),
+        (CLEAN.replace(ROWS[5], ""), "context='wet', a='NA', b='null' is missing"),
+        (CLEAN.replace("wet", "Wet", 1), "Line 7.*'wet', and line 6 has 'Wet'"),
+        (CLEAN.replace("0.25,up", "0.2,up"), "Lines 6 and 8 give one context two probabilities"),
+        (CLEAN.replace("wet,0.25", "wet,0.5"), "sum to 1.25"),
+        (CLEAN.replace("wet,0.25", "wet,"), "Line 6, column 'probability', is empty"),
+        (CLEAN.replace("probability", "chance"), "'chance'.*name it 'probability'"),
+        (CLEAN.replace("payoff", "score"), "'score'.*'payoff' .A maximises"),
+        (CLEAN.replace(",b,", ",keeper,"), "B's action must be named 'b'"),
+        (CLEAN + "Total,,,,2704", "Line 10, column 'a', is empty"),
+        ("a,b,payoff,loss\nx,y,1,2", "Exactly one"),
+        ("a,b,payoff,Payoff\nx,y,1,2", "mean the same"),
+        ("a,b,payoff,payoff of keeper\nx,y,1,2", "unclear whose"),
+        ("a,b,payoff_a,payoff_b\nx,y,1,2\nx,z,0,2", "not constant-sum: line 2.*line 3"),
+        ("x;a;b;loss\n[0, 1);u;v;1\n[2, 3);u;v;1", "Line 3.*without gaps"),
+        ("x;a;b;loss\n[0, 1);u;v;1\n[1, inf);u;v;1", "Line 3.*two finite ends"),
+        (HEADER, "no rows below the header"),
+        (" \n\n", "empty"),
+        (bytes(range(256)) * 4, "game.csv: "),
+    ],
+)
+def test_a_fault_is_named_with_its_line(load, text, message):
+    with pytest.raises(sp.InputError, match=message):
+        load(text)
+
+
+def test_with_numbers_as_labels_row_order_plays_no_part(load):
+    rng = np.random.default_rng(0)
+    loss = rng.random((3, 2, 2, 3))
+    rows = [
+        f"{[2, 10, 30][i]};{['25%', '0,5'][j]};{a};{b};{loss[i, j, a, b]}"
+        for i, j, a, b in np.ndindex(loss.shape)
+    ]
+    game = load("\n".join(["wind;rain;a;b;loss", *rng.permutation(rows)]))
+    assert np.array_equal(game.loss, loss)
+    assert [f.coordinates.tolist() for f in game.grid.features] == [[2, 10, 30], [0.25, 0.5]]
+    assert (game.sense, game.notes) == ("loss", ())
+
+
+def test_text_labels_keep_their_order_and_a_doubtful_order_is_noted(load):
+    rows = [f"{c},{a},x,{i}" for i, c in enumerate(["low", "mid", "high"]) for a in "uv"]
+    game = load("\n".join(["risk,a,b,payoff", *rows]))
+    assert (game.grid.features[0].labels, game.notes) == (("low", "mid", "high"), ())
+    shuffled = load("\n".join(["risk,a,b,payoff", *(rows[i] for i in (4, 1, 0, 3, 2, 5))]))
+    assert "first appear: high, low, mid" in shuffled.notes[0]
+    assert sp.solve(shuffled).value_payoff == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "bins", [('"[0.5, 2]"', '"[0, 0.5)"'), ('"(0.5,2]"', '"(0,0.5]"'), ('"[0,5; 2)"', '"[0, 0,5)"')]
+)
+def test_intervals_are_bins(load, bins):
+    game = load(f"x,a,b,loss\n{bins[0]},u,v,7\n{bins[1]},u,v,3")
+    assert game.edges[0].tolist() == [0, 0.5, 2]
+    assert game.loss.ravel().tolist() == [3, 7]
+
+
+def test_allocations_are_names_and_not_numbers_or_bins(load):
+    rows = [f'"{c}","{a}",x,1' for c in ("(2, 1)", "(0, 3)") for a in ("3,0", "0,3")]
+    game = load("\n".join(["c,a,b,payoff", *rows]))
+    assert (game.edges, game.actions_a) == (None, ("3,0", "0,3"))
+
+
+def test_rounded_probabilities_and_a_constant_sum_are_noted(load):
+    game = load(
+        "context,prob,a,b,payoff A,payoff B\n"
+        + "".join(f"{c},0.33,x,y,0.{c},0.{10 - c}\n" for c in (1, 2, 7))
+    )
+    assert game.probs == pytest.approx([1 / 3] * 3)
+    assert game.payoff.ravel().tolist() == [0.1, 0.2, 0.7]
+    assert "sum to 1 in every cell" in game.notes[0]
+    assert "0.99" in game.notes[1]
+
+
+def test_a_combination_that_never_occurs_needs_probabilities(load):
+    game = load("mine,yours,probability,a,b,payoff\nJ,Q,1/4,x,y,-1\nQ,J,3/4,x,y,1")
+    assert sp.solve(game).value_payoff == pytest.approx(0.5)
+    with pytest.raises(sp.InputError, match="is missing"):
+        load("context 1,context 2,a,b,payoff\nJ,Q,x,y,-1\nQ,J,x,y,1")
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "columns"),
+    [
+        ("1,-2,3\n4,5.5,6", "01", "012"),
+        ("1 -2  3\n4 5.5 6", "01", "012"),
+        ("My game\n\n1;-2;3\n4;5,5;6", "01", "012"),
+        (",x,y,z\nu,1,-2,3\nv,4,5.5,6", "uv", "xyz"),
+        ("Title\n,,x,y,z\n,u,1,-2,3\n,v,4,5.5,6", "uv", "xyz"),
+        ("kicker,x,y,z\nu,1,-2,3\nv,4,5.5,6", "uv", "xyz"),
+        ("x,y,z\nu,1,-2,3\nv,4,5.5,6", "uv", "xyz"),
+        ("x,y,z\n1,-2,3\n4,5.5,6", "01", "xyz"),
+        ("u,1,-2,3\nv,4,5.5,6", "uv", "012"),
+        (",a,b,c\na,1,-2,3\nb,4,5.5,6", "ab", "abc"),
+        (",0,1,2\n0,1,-2,3\n1,4,5.5,6", "01", "012"),
+        (",x,y,z\n7,1,-2,3\n3,4,5.5,6", "73", "xyz"),
+        ("A\\B,9,5,2\n7,1,-2,3\n3,4,5.5,6", "73", "952"),
+        (",9,5,2\nu,1,-2,3\nv,4,5.5,6", "uv", "952"),
+        (";x;y;z\nu;(1, 9);(-2, 12);(3, 7)\nv;(4, 6);(5.5, 4.5);(6, 4)", "uv", "xyz"),
+    ],
+)
+def test_grids(load, text, rows, columns):
+    game = load(text)
+    assert game.payoff.tolist() == [[1, -2, 3], [4, 5.5, 6]]
+    assert (game.actions_a, game.actions_b) == (tuple(rows), tuple(columns))
+
+
+@pytest.mark.parametrize("matrix", [[[7]], [[1, 2, 4]], [[1], [2]], [[0, 1], [1, 0]]])
+def test_small_grids(load, matrix):
+    assert load("\n".join(",".join(map(str, row)) for row in matrix)).payoff.tolist() == matrix
+
+
+def test_a_grid_holds_losses_if_its_corner_says_so(load):
+    assert load("Loss,x,y\nu,1,2").loss.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2\n3", "Line 2, column 2, is empty"),
+        ("1,x\n3,4", "Line 1, column 2, holds 'x'"),
+        ("x,2\n3,4", "Line 1, column 1, holds 'x'"),
+        ("nan,inf\n3,4", "Line 1, column 1, holds 'nan'"),
+        (",2,5\n3,4,1\n7,8,9", "Line 1 starts with an empty cell"),
+        (",x,y,z\nu,1,2\nv,3,4", "Line 2, column 4, is empty"),
+        ("0,1\n0.5,1.5\n2.5,3.5", "Line 1 may number the columns"),
+        ("bid,x,y\n1,5,6\n2,7,8", "may number the rows"),
+        (",x,y\nu,1,2\nv,3,4\nTotal,4,6", "sum up the others"),
+        ("row,col,value\n0,0,5\n0,1,6\n1,0,7\n1,1,8", "a, b and payoff"),
+        ("row,col,value\nu,x,5\nu,y,6\nv,x,7\nv,y,8", "a, b and payoff"),
+        ('"(3, 3)","(0, 5)"\n"(5, 0)","(1, 1)"', "not constant-sum"),
+        ("2,0;0,2\n0,2;1,1", "both players' payoffs"),
+    ],
+)
+def test_a_doubtful_grid_is_refused(load, text, message):
+    with pytest.raises(sp.InputError, match=message):
+        load(text)
+
+
+def test_the_table_reader_by_itself(write):
+    path = write('Tumours\n\nSize;"Kind\nof it";Y\n1,5;NA;y\n\n1/4;b;n\n10%;NA;y\n', "data.csv")
+    table = read_table(path, "y")
+    assert (len(table), table.lines.tolist()) == (3, [5, 7, 8])
+    assert [column.numeric for column in table.columns] == [True, False, False]
+    assert table.column("size").numbers().tolist() == [1.5, 0.25, 0.1]
+    names, codes = table.column("kind of it").levels()
+    assert (names, codes.tolist()) == (["NA", "b"], [0, 1, 0])
+    with pytest.raises(sp.InputError, match="Did you mean 'Size'"):
+        table.column("Sise")
+
+
+def test_a_long_table_keeps_every_bit_and_every_line_number(write):
+    values = np.random.default_rng(0).normal(size=70_000)
+    text = "x,y\n" + "".join(f"{value},é\n" for value in values)
+    table = read_table(write(text))
+    assert np.array_equal(table.column("x").numbers(), values)
+    with pytest.raises(sp.InputError, match="Line 70002 has more cells"):
+        read_table(write(text + "1,2,3")).column("x")
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_damage_gives_a_game_or_an_input_error(write, log):
+    rng = random.Random(0)
+    pieces = [*',;\t"\n\r\0\\/%-é ', "", "", "1e999", "1e308", "[0, 1)", "payoff", ",,", "\n\n"]
+    texts = ["c,a,b,loss\nd,u,x,1\nd,u,y,2"] + [CLEAN, ",x,y\nu,1,2\nv,3,4", "1,2\n3,4"] * (not log)
+    for _ in range(40 if log else 200):
+        text = rng.choice(texts)
+        for _ in range(rng.randint(1, 3)):
+            place = rng.randrange(len(text) + 1)
+            text = text[:place] + rng.choice(pieces) + text[place + rng.randint(0, 5) :]
+        with suppress(sp.InputError):
+            assert np.isfinite(sp.load_game(write(text), log=log).loss).all()
