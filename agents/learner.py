@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 
-from selfplay.agents.compiled import Packed, entry, struct, unpack
+from selfplay.agents.compiled import Packed, entry, struct
 from selfplay.agents.compiled.jit import call_address, primitive
 from selfplay.agents.compiled.maths import Bits
 from selfplay.agents.compiled.packing import vector_at
@@ -30,7 +31,7 @@ _STEP = (types.int64, types.int64, types.uint64, types.float64, *_VECTOR, *_VECT
 
 
 def _step(
-    state: Any,
+    learner: Any,
     step: int,
     cell: int,
     word: Bits,
@@ -41,7 +42,7 @@ def _step(
     actions: int,
 ) -> int:
     """Every method of a learner, behind one C signature."""
-    learner, x, vector = unpack(state), vector_at(x_data, features), vector_at(vector_data, actions)
+    x, vector = vector_at(x_data, features), vector_at(vector_data, actions)
     if step == ACT:
         action: int = learner.act(cell, x, word, number)
         return action
@@ -59,27 +60,13 @@ def _step(
 
 
 @primitive
-def _call(
-    typing_context: Any,
-    handle: Any,
-    step: Any,
-    cell: Any,
-    word: Any,
-    number: Any,
-    x: Any,
-    vector: Any,
-) -> Any:
-    """Call the `_step` that a Handle points to."""
+def _call(typing_context: Any, code: Any, arguments: Any) -> Any:
+    """Call the `_step` at an address."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        code, state = (builder.extract_value(arguments[0], field) for field in range(2))
-        passed = [state, *arguments[1:5]]
-        for array_type, value in zip((x, vector), arguments[5:], strict=True):
-            array = context.make_array(array_type)(context, builder, value)
-            passed += [builder.ptrtoint(array.data, code.type), array.nitems]
-        return call_address(builder, code, passed)
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return call_address(builder, values[0], cgutils.unpack_tuple(builder, values[1]))
 
-    return types.int64(handle, *_STEP[:4], x, vector), generate
+    return types.int64(types.int64, types.Tuple([types.int64, *_STEP])), generate
 
 
 @struct
@@ -89,21 +76,21 @@ class Handle(NamedTuple):
     code: int
     state: int
 
-    def act(self, cell: int, x: Floats, bits: Bits, weight: float) -> int:
-        action: int = _call(self, ACT, cell, bits, weight, x, x)
-        return action
+    def send(self, step: int, cell: int, word: Bits, number: float, x: Floats, out: Floats) -> Any:
+        vectors = np.int64(x.ctypes.data), len(x), np.int64(out.ctypes.data), len(out)
+        return _call(self.code, (self.state, step, cell, np.uint64(word), number) + vectors)  # noqa: RUF005
+
+    def act(self, cell: int, x: Floats, bits: Bits, weight: float) -> Any:
+        return self.send(ACT, cell, bits, weight, x, x)
 
     def mix(self, cell: int, x: Floats, out: Floats) -> None:
-        _call(self, MIX, cell, 0, 0.0, x, out)
+        self.send(MIX, cell, 0, 0.0, x, out)
 
     def count_mix(self, cell: int, weight: float) -> None:
-        _call(self, COUNT_MIX, cell, 0, weight, _NOTHING, _NOTHING)
+        self.send(COUNT_MIX, cell, 0, weight, vector_at(0, 0), vector_at(0, 0))
 
     def learn(self, cell: int, x: Floats, action: int, loss: float, losses: Floats) -> None:
-        _call(self, LEARN, cell, action, loss, x, losses)
-
-
-_NOTHING = np.zeros(1)
+        self.send(LEARN, cell, action, loss, x, losses)
 
 
 class Learner(ABC):

@@ -20,7 +20,7 @@ import numba
 import numpy as np
 
 from selfplay.agents.base import Agent, Cost, Seat
-from selfplay.agents.compiled import Packed, struct, unpack
+from selfplay.agents.compiled import Packed, struct
 from selfplay.agents.compiled.jit import Class, call_address, primitive
 from selfplay.agents.compiled.maths import fill, least, total
 from selfplay.agents.errors import LearnerError
@@ -191,8 +191,8 @@ def _attribute_tuple(names: tuple[str, ...]) -> Any:
 def _compile(cls: Any, pointer_type: Any) -> Any:
     strategy, update = map(numba.njit(boundscheck=True), (cls.strategy, cls.update))
 
-    def serve(pointer: Any) -> int:
-        message, vector, attributes = unpack(pointer)
+    def serve(exchange: _Exchange) -> int:
+        message, vector, attributes = exchange.message, exchange.vector, exchange.attributes
         try:
             if message[REQUEST] == UPDATE:
                 update(attributes, message[ROW], vector)

@@ -9,8 +9,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "Game": "games.game",
     "InputError": "games.errors",
+    "LearnerError": "agents.errors",
     "Result": "result",
     "check_agent": "checks",
+    "compiled": "agents.own",
     "load_game": "games.loading",
     "nash_gap": "games.gap",
     "play": "match",

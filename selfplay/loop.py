@@ -12,7 +12,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from selfplay.agents.compiled import Packed, entry, inline, struct, unpack
+from selfplay.agents.compiled import Packed, entry, inline, struct
 from selfplay.agents.compiled.maths import Bits, dot, fill, random_bits, scale_bits, uniform
 from selfplay.agents.learner import Learner
 from selfplay.arena import Arena, fine_parts
@@ -113,9 +113,8 @@ class Board(NamedTuple):
     trace_shift: int  # every 2**trace_shift rounds
 
 
-def play_rounds(board: Any, first: Any, second: Any, start: int, stop: int) -> int:
+def play_rounds(m: Board, player_a: Any, player_b: Any, start: int, stop: int) -> int:
     """Play the rounds from `start` up to `stop`, counted from 0."""
-    m, player_a, player_b = unpack(board), unpack(first), unpack(second)
     chance, a, b, x = m.chance, m.a, m.b, m.chance.x
     total = m.total[0]
     for t in range(start, stop):

@@ -78,7 +78,7 @@ def play_match(
     """The result depends on the arguments alone. `progress` is told the rounds played so far."""
     seeds = np.random.SeedSequence(seed)
     board = new_board(arena, settings, seeds.generate_state(3, np.uint64).view(np.int64).tolist())
-    learners = _seat(arena, (a, b), settings, seeds)
+    learners = seat_learners(arena, (a, b), settings, seeds)
     play_rounds = build(board, *learners, settings.rounds)
     scorer, stops = Scorer(arena, board, *learners), checkpoints(settings.rounds)
     played, stride, reported = 0, 256, time.monotonic()
@@ -103,9 +103,10 @@ def play_match(
     return Result(a.name, b.name, seed, arena.game.sense, value, **scorer.fields(stops))
 
 
-def _seat(
+def seat_learners(
     arena: Arena, agents: tuple[Agent, Agent], settings: Settings, seeds: np.random.SeedSequence
 ) -> tuple[Learner, Learner]:
+    """Both learners, ready for round 1."""
     solution, probs = arena.solution, arena.game.probs.ravel()
     handles, learners = np.zeros((2, 2), dtype=np.int64), []
     for side, (agent, own, seed) in enumerate(

@@ -1,12 +1,13 @@
 """How algorithms become machine code.
 
 State is a *struct*: a NamedTuple of arrays, numbers and other structs, whose methods are compiled.
-Python allocates a struct and packs it into words; an *entry* gets a pointer to them.
+Python allocates a struct and packs it into words; an *entry* gets a pointer to them, and uses it
+as the struct.
 Compiled code never allocates and counts no references.
 """
 
 from selfplay.agents.compiled.entries import entry
 from selfplay.agents.compiled.jit import inline, struct
-from selfplay.agents.compiled.packing import Packed, unpack
+from selfplay.agents.compiled.packing import Packed
 
-__all__ = ["Packed", "entry", "inline", "struct", "unpack"]
+__all__ = ["Packed", "entry", "inline", "struct"]

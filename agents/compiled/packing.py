@@ -1,4 +1,4 @@
-"""Pack a struct into words, so that it passes between Python and compiled code as one pointer."""
+"""Pack a struct into words. Compiled code holds a pointer to them, and reads fields through it."""
 
 import hashlib
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
-from numba.extending import models, register_model
-from numba.np.arrayobj import populate_array
+from numba.core.typing import templates
+from numba.extending import lower_getattr_generic, models, register_model
 
-from selfplay.agents.compiled.jit import primitive
+from selfplay.agents.compiled.jit import method_type, primitive
 
 # What the compiler knows of a value: (class, fields) for a struct, (ndarray, dtype, axes, width)
 # for an array, (bool, value) for a flag, and (int,) or (float,). A width or a value may be None.
@@ -27,7 +27,7 @@ class Packed:
     """A struct and its words. It keeps the arrays alive, and its address never changes."""
 
     def __init__(self, state: Any) -> None:
-        self._words = np.empty(len(list(_flatten(state))), dtype=np.int64)
+        self._words = np.empty(_length(_layout(state, False)), dtype=np.int64)
         self.address: int = self._words.ctypes.data
         self.store(state)
 
@@ -66,10 +66,24 @@ def _layout(value: Any, specialised: bool) -> Layout:
     return (float,) if isinstance(value, float) else (int,)
 
 
+@cache
+def _length(layout: Layout) -> int:
+    """In words."""
+    if issubclass(layout[0], tuple):
+        return sum(map(_length, layout[1]))
+    return int(1 + layout[2]) if layout[0] is np.ndarray else 1
+
+
 class StructPointer(types.Opaque):  # type: ignore[misc]
     def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        super().__init__(f"struct_{hashlib.sha256(repr(layout).encode()).hexdigest()[:16]}")
+        self.instance_class, self.fields = layout
+        digest = hashlib.sha256(repr(layout).encode()).hexdigest()
+        super().__init__(f"{self.instance_class.__name__}_{digest[:16]}")
+
+    def field(self, name: str) -> tuple[int, Layout]:
+        """A field's offset in words, and its layout."""
+        position = self.instance_class._fields.index(name)
+        return sum(map(_length, self.fields[:position])), self.fields[position]
 
 
 register_model(StructPointer)(models.OpaqueModel)
@@ -81,20 +95,60 @@ def _numba_type(layout: Layout) -> Any:
     if kind is np.ndarray:
         return types.Array(from_dtype(layout[1]), layout[2], "C")
     if issubclass(kind, tuple):
-        return types.NamedTuple([_numba_type(field) for field in layout[1]], kind)
+        return _pointer_type(layout)
     return {bool: types.boolean, int: types.int64, float: types.float64}[kind]
 
 
-@primitive
-def unpack(typing_context: Any, pointer: StructPointer) -> Any:
-    """The struct that `pointer` points to."""
+@templates.infer_getattr
+class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
+    key = StructPointer
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        base = builder.bitcast(arguments[0], WORD.as_pointer())
-        words = (builder.load(builder.gep(base, [WORD(i)])) for i in range(1 << 30))
-        return _load(context, builder, pointer.layout, words)
+    def generic_resolve(self, pointer: StructPointer, name: str) -> Any:
+        if name in pointer.instance_class._fields:
+            return _numba_type(pointer.field(name)[1])
+        return method_type(pointer, name)
 
-    return _numba_type(pointer.layout)(pointer), generate
+
+def _read_field(context: Any, builder: Any, pointer: StructPointer, value: Any, name: str) -> Any:
+    offset, layout = pointer.field(name)
+    kind, start = layout[0], builder.gep(builder.bitcast(value, WORD.as_pointer()), [WORD(offset)])
+    if issubclass(kind, tuple):
+        return builder.bitcast(start, value.type)
+    words = [builder.load(builder.gep(start, [WORD(i)])) for i in range(_length(layout))]
+    for word in words:  # only Python changes them, so no store makes LLVM read them again
+        word.set_metadata("invariant.load", builder.module.add_metadata([]))
+    if kind is np.ndarray:
+        return _array(context, builder, layout, *words)
+    if kind is bool:
+        flag = cgutils.bool_t
+        return builder.trunc(words[0], flag) if layout[1] is None else flag(layout[1])
+    return builder.bitcast(words[0], context.get_value_type(_numba_type(layout)))
+
+
+lower_getattr_generic(StructPointer)(_read_field)
+
+
+def _array(context: Any, builder: Any, layout: Layout, address: Any, *lengths: Any) -> Any:
+    _, dtype, _, width = layout
+    shape = [*lengths[:-1], lengths[-1] if width is None else WORD(width)]
+    strides, items = [WORD(dtype.itemsize)], shape[0]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+        items = builder.mul(items, length)
+    model = context.data_model_manager[_numba_type(layout)]
+    members = {
+        "data": builder.inttoptr(
+            address, model.get_model(model.get_field_position("data")).get_value_type()
+        ),
+        "nitems": items,
+        "itemsize": strides[-1],
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    }
+    array = model.get_value_type()(None)
+    for name, member in members.items():
+        array = model.set(builder, array, member, name)
+    return array
 
 
 @primitive
@@ -103,31 +157,6 @@ def vector_at(typing_context: Any, address: Any, length: Any) -> Any:
     layout = (np.ndarray, np.dtype(np.float64), 1, None)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _load(context, builder, layout, iter(arguments))
+        return _array(context, builder, layout, *arguments)
 
     return _numba_type(layout)(types.int64, types.int64), generate
-
-
-def _load(context: Any, builder: Any, layout: Layout, words: Iterator[Any]) -> Any:
-    kind, numba_type = layout[0], _numba_type(layout)
-    if issubclass(kind, tuple):
-        fields = [_load(context, builder, field, words) for field in layout[1]]
-        return context.make_tuple(builder, numba_type, fields)
-    word = next(words)
-    if kind is bool:
-        return (
-            builder.trunc(word, cgutils.bool_t) if layout[1] is None else cgutils.bool_t(layout[1])
-        )
-    if kind is not np.ndarray:
-        return builder.bitcast(word, context.get_value_type(numba_type))
-    _, dtype, axes, width = layout
-    shape = [next(words) for _ in range(axes)]
-    if width is not None:
-        shape[-1] = WORD(width)
-    strides = [WORD(dtype.itemsize)]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(numba_type)(context, builder)
-    data = builder.inttoptr(word, array.data.type)
-    populate_array(array, data, shape, strides, dtype.itemsize, meminfo=None)
-    return array._getvalue()

@@ -61,10 +61,9 @@ class Nodes(NamedTuple):
         g, lefts, rights = self.grammar, self.mantissa[left], self.mantissa[left + 1]
         out, fits = self.mantissa[node], True
         for kind in range(len(out)):
-            weight, term = 0.0, g.starts[kind]
-            while term < g.starts[kind + 1]:
+            weight = 0.0
+            for term in range(g.starts[kind], g.starts[kind + 1]):
                 weight = fma(lefts[g.left[term]], rights[g.right[term]], weight)
-                term += np.uint32(1)
             out[kind] = weight
             fits &= (weight <= HIGH) & ((weight >= LOW) | (weight == 0))
         return fits
@@ -103,10 +102,10 @@ class Nodes(NamedTuple):
             return self.product(left, term)
         return self.product(left, term) * shrink(self.power(left, term) - self.exponent[node, kind])
 
-    def draw_term(self, node: int, left: int, kind: int, bits: Bits) -> int:
+    def draw_term(self, node: int, left: int, kind: int, bits: Bits) -> Any:
         """One of a kind's terms, in proportion to its weight."""
         plain, rest = self.all_plain(node, left), uniform(bits) * self.mantissa[node, kind]
-        drawn = 0
+        drawn: Any = np.uint64(0)
         for term in range(self.grammar.starts[kind], self.grammar.starts[kind + 1]):
             weight = self.term_weight(node, left, kind, term, plain)
             drawn = term if (rest >= 0) & (weight > 0) else drawn
