@@ -58,7 +58,7 @@ def solve(game: Game, policies: Any = "tabular") -> Solution:
 def solve_classes(game: Game, classes: tuple[PolicyClass, PolicyClass]) -> Solution:
     """The same for classes that are already built. The latest answers are remembered."""
     key = (game.digest, *(f"{own.name} {own.key} {own.view.seen}" for own in classes))
-    solution = _solved.pop(key, None) or _solve(Problem(game, classes))
+    solution = _solved.pop(key, None) or _solve(Problem(game, classes, game.probs.reshape(-1)))
     _solved[key] = solution
     if len(_solved) > _REMEMBERED:
         _solved.popitem(last=False)

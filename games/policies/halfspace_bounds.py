@@ -66,8 +66,8 @@ def _with_lines(
     extra = weighted[:, 1:] - weighted[:, :1]
     fine, errors = _project(grid, parts, extra, opponent, cells)
     xs, ys = (fine_edges(grid, axis, parts[axis]) for axis in own.axes)
-    tolerance = _TOLERANCE / effort**2 * float(np.abs(extra).max((1, 2)).sum())
-    beam = max(100, 40_000 // max(len(xs), len(ys), 64)) * effort**2
+    tolerance = _TOLERANCE / effort * float(np.abs(extra).max((1, 2)).sum())
+    beam = max(100, 40_000 // max(len(xs), len(ys), 64)) * (2 * effort - 1)
     low, high, _ = cheapest_line(xs, ys, fine[0], errors[0], tolerance, beam)
     base = float(costs[:, 0].sum())
     return base + low, base + high

@@ -15,6 +15,7 @@ from selfplay.games.policies.halfspace_areas import unit_edges
 _EPSILON = float(np.finfo(np.float64).eps)
 _FIRST_SIDE = 1 / 4
 _LEVELS = 24
+_CHUNK = 6_000  # squares × edges that are measured together, and stay in the cache
 _QUARTERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 
 
@@ -120,16 +121,12 @@ class _Shallow:
         if not len(squares):
             return _Bands(np.empty(0), np.empty(0, dtype=bool), np.inf, np.empty(3))
         p, slopes = squares[:, 0] + [[0], [side]], squares[:, 1] - squares[:, 0]
-        y = p[..., None] + slopes[:, None] * self._xs  # [lowest or highest, square, edge]
-        rows = self._ys.searchsorted(y, side="right")
-        y -= self._starts.take(rows)
-        constant, linear, square = self._table.take(rows + self._offsets, axis=-1)
-        below, sizes = ((square * y + linear) * y + constant).sum(-1) / slopes
-        before = self._errors.take(np.minimum(rows[..., :-1], rows[..., 1:]) + self._error_offsets)
-        after = self._errors.take(
-            np.maximum(rows[..., :-1], rows[..., 1:]) + (self._error_offsets + 1)
-        )
-        before, after = before.sum(-1), after.sum(-1)
+        step = _CHUNK // len(self._xs) + 1
+        chunks = [
+            self._integrals(p[:, i : i + step], slopes[i : i + step])
+            for i in range(0, len(slopes), step)
+        ]
+        below, sizes, before, after = np.concatenate(chunks, axis=-1)
         rounding = self._rounding / np.abs(slopes)
         middle, slack = below.mean(0), (sizes[1] - sizes[0]) / 2
         error = after[1] - before[0] + 2 * rounding
@@ -141,6 +138,18 @@ class _Shallow:
         line = sign * self._line(float(p[best]), float(slopes[best[1]]))
         refinable = slack + error - own_errors.min(0) > own_errors.min(0) / 4
         return _Bands(lows, refinable & (slack + error > 4 * rounding), float(highs[best]), line)
+
+    def _integrals(self, p: Floats, slopes: Floats) -> Floats:
+        """Below each line: the cost, its size, and the errors without and with crossed cells."""
+        y = p[..., None] + slopes[:, None] * self._xs  # [lowest or highest, square, edge]
+        rows = self._ys.searchsorted(y, side="right")
+        y -= self._starts.take(rows)
+        constant, linear, square = self._table.take(rows + self._offsets, axis=-1)
+        below, sizes = ((square * y + linear) * y + constant).sum(-1) / slopes
+        left, right = rows[..., :-1], rows[..., 1:]
+        before = self._errors.take(np.minimum(left, right) + self._error_offsets)
+        after = self._errors.take(np.maximum(left, right) + (self._error_offsets + 1))
+        return np.array([below, sizes, before.sum(-1), after.sum(-1)])
 
     def _line(self, p: float, slope: float) -> Floats:
         """The side above the line, in the features' own units."""

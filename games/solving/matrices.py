@@ -1,20 +1,34 @@
 """Equilibria of matrix games, one or a million. The row player minimises."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from selfplay.games.arrays import Floats
+from selfplay.games.solving.interior import interior_point
 from selfplay.games.solving.pivoting import pivot_all
-from selfplay.games.solving.problem import against, centres, pure_values
+from selfplay.games.solving.problem import (
+    against,
+    centres,
+    probabilities,
+    pure_values,
+    typical_sizes,
+)
 from selfplay.games.solving.rational import OutOfWork, Work, integers, proportions, solve_exactly
-
-Method = Callable[[Floats], tuple[Floats, Floats]]
 
 _FEW = 16  # nashpy takes milliseconds a call, so more matrices than this are pivoted together
 _NASHPY_CELLS = 10_000
-_ACCURACY = 1e-11  # of the stakes
+_PIVOT_SIDE = 120
+_EXACT_SIDE = 12
+_ACCURACY = 1e-11  # of the entries in play
+
+
+class Method(Protocol):
+    def __call__(self, games: Floats, /) -> tuple[Floats, Floats]:
+        """Weights for both players in each game. They are checked, so they may be wrong."""
 
 
 def solve_matrices(losses: Floats, work: Work) -> tuple[Floats, Floats]:
@@ -28,18 +42,35 @@ def solve_matrices(losses: Floats, work: Work) -> tuple[Floats, Floats]:
     a[np.arange(count), losses.max(2).argmin(1)] = 1
     b[np.arange(count), losses.min(1).argmax(1)] = 1
     doubtful = np.flatnonzero(np.not_equal(*pure_values(losses)))
-    few_and_small = len(doubtful) <= _FEW and rows * columns <= _NASHPY_CELLS
-    methods: list[Method] = [_by_nashpy] * few_and_small + [_scaled(pivot_all)]
-    for method in [*methods, lambda games: _by_rationals(games, work)]:
+    for method in _methods(len(doubtful), rows, columns, work):
         if not len(doubtful):
             break
         games = losses[doubtful]
-        for seat, (kept, weights) in enumerate(zip((a, b), method(games), strict=True)):
-            proposed = _probabilities(weights)
+        with np.errstate(all="ignore"):
+            proposals = method(games)
+        for seat, kept in enumerate((a, b)):
+            proposed = probabilities(proposals[seat])
             better = _worst(games, seat, proposed) < _worst(games, seat, kept[doubtful])
             kept[doubtful[better]] = proposed[better]
         doubtful = doubtful[_in_doubt(games, a[doubtful], b[doubtful])]
     return a, b
+
+
+def _methods(count: int, rows: int, columns: int, work: Work) -> Iterator[Method]:
+    if count <= _FEW and rows * columns <= _NASHPY_CELLS:
+        yield partial(_in_unit_range, _by_nashpy)
+    batched: Method = pivot_all if min(rows, columns) <= _PIVOT_SIDE else _by_interior_point
+    yield partial(_in_unit_range, batched)
+    # Outliers drown the other entries. An action that has one is often unplayed, however cut.
+    yield lambda games: _in_unit_range(batched, _in_typical_units(games, 1e3))
+    if min(rows, columns) > _EXACT_SIDE:
+        yield lambda games: _by_nashpy(_in_typical_units(games, 1e12), work)
+    yield partial(_by_rationals, work=work)
+
+
+def gaps(games: Floats, a: Floats, b: Floats) -> Floats:
+    """How far apart the two guarantees are in each game."""
+    return _worst(games, 0, a) + _worst(games, 1, b)
 
 
 def _worst(games: Floats, seat: int, own: Floats) -> Floats:
@@ -51,31 +82,35 @@ def _worst(games: Floats, seat: int, own: Floats) -> Floats:
 
 def _in_doubt(games: Floats, a: Floats, b: Floats) -> np.ndarray:
     sizes = np.abs(games)
-    stakes = (against(sizes, 0, b) * a).sum(1)
-    stakes = np.maximum(stakes, sizes.min((1, 2), initial=np.inf, where=sizes > 0))
-    return np.asarray(_worst(games, 0, a) + _worst(games, 1, b) > _ACCURACY * stakes)
+    in_play = (against(sizes, 0, b) * a).sum(1)
+    in_play = np.maximum(in_play, sizes.min((1, 2), initial=np.inf, where=sizes > 0))
+    return np.asarray(gaps(games, a, b) > _ACCURACY * in_play)
 
 
-def _probabilities(weights: Floats) -> Floats:
-    """Whatever a method returned, as strategies. Where it failed, they are uniform."""
-    weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
-    weights[~weights.any(1)] = 1
-    shares: Floats = weights / weights.sum(1, keepdims=True)
-    return shares
+def _in_unit_range(method: Method, games: Floats) -> tuple[Floats, Floats]:
+    return method(games / np.abs(games).max((1, 2), keepdims=True))
 
 
-def _scaled(method: Method) -> Method:
-    return lambda games: method(games / np.abs(games).max((1, 2), keepdims=True))
+def _in_typical_units(games: Floats, largest: float) -> Floats:
+    scaled: Floats = np.clip(games / typical_sizes(games)[:, None, None], -largest, largest)
+    return scaled
 
 
-@_scaled
-def _by_nashpy(games: Floats) -> tuple[Floats, Floats]:
+def _by_interior_point(games: Floats) -> tuple[Floats, Floats]:
+    a, b = interior_point(games[:, None, :, None])
+    return a[:, 0], b[:, 0]
+
+
+def _by_nashpy(games: Floats, work: Work | None = None) -> tuple[Floats, Floats]:
     import nashpy
 
     a, b = np.zeros(games.shape[:2]), np.zeros(games.shape[::2])
-    for i, loss in enumerate(games):
-        with suppress(TypeError):  # how nashpy shows that its linear program failed
-            a[i], b[i] = nashpy.Game(-loss).linear_program()
+    with suppress(OutOfWork):
+        for i, loss in enumerate(games):
+            if work:
+                work.spend(10_000 + loss.size * min(loss.shape) // 10, 0)
+            with suppress(TypeError):  # how nashpy shows that its linear program failed
+                a[i], b[i] = nashpy.Game(-loss).linear_program()
     return a, b
 
 

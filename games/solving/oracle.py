@@ -1,33 +1,91 @@
 """Double oracle: solve the game among a few policies, add both best responses, and repeat."""
 
+import math
+
 import numpy as np
 
 from selfplay.games.arrays import Floats, Ints
+from selfplay.games.policies.base import PolicyClass
 from selfplay.games.solving.matrices import solve_matrices
 from selfplay.games.solving.problem import Play, Problem
 from selfplay.games.solving.rational import Work
 
 
-def double_oracle(problem: Problem, iterations: int, work: Work) -> tuple[Play, Play]:
-    cells = np.arange(problem.game.grid.size)
-    means = [np.full((len(cells), c.view.actions), 1 / c.view.actions) for c in problem.classes]
-    pools: tuple[list[Ints], list[Ints]] = [], []
-    known: tuple[set[bytes], set[bytes]] = set(), set()
-    matrix: Floats = np.zeros((0, 0))
-    for _ in range(iterations):
-        before = matrix.shape
-        for seat, own in enumerate(problem.classes):
-            policy = own.best_response(problem.costs(seat, means[1 - seat]))
-            if policy.tobytes() in known[seat]:
-                continue
-            known[seat].add(policy.tobytes())
-            pools[seat].append(policy)
-            facing = problem.weighted[cells, :, policy] if seat else problem.weighted[cells, policy]
-            line = [facing[cells, other].sum() for other in pools[1 - seat]]
-            matrix = np.insert(matrix, matrix.shape[seat], line, axis=seat)
-        if matrix.shape == before:
-            break
-        weights = solve_matrices(matrix[None], work)
-        a, b = (Play.of(problem.classes[s], np.array(pools[s]), weights[s][0]) for s in (0, 1))
-        means = [a.means, b.means]
-    return a, b
+class _Pool:
+    """One player's policies so far. Cells on which they all agree are stored as one group."""
+
+    def __init__(self, own: PolicyClass) -> None:
+        self.own = own
+        self._groups = np.zeros(own.view.grid.size, dtype=np.int64)
+        self._table = np.zeros((0, 1), dtype=np.min_scalar_type(own.view.actions))
+
+    def add(self, policy: Ints) -> bool:
+        """Whether the policy was new."""
+        actions = self.own.view.actions
+        pairs = self._groups * actions + policy
+        present = np.zeros(self._table.shape[1] * actions, dtype=bool)
+        present[pairs] = True
+        parents, row = np.divmod(np.flatnonzero(present), actions)
+        if len(parents) > self._table.shape[1]:
+            self._groups, self._table = (present.cumsum() - 1)[pairs], self._table[:, parents]
+        elif (self._table == row).all(1).any():
+            return False
+        self._table = np.vstack([self._table, row.astype(self._table.dtype)])
+        return True
+
+    def totals(self, costs: Floats) -> Floats:
+        """What each policy costs."""
+        actions = costs.shape[1]
+        places = self._groups[:, None] * actions + np.arange(actions)
+        grouped = np.bincount(places.reshape(-1), costs.reshape(-1))
+        starts = np.arange(0, len(grouped), actions)
+        return np.array([grouped.take(starts + policy).sum() for policy in self._table])
+
+    def means(self, weights: Floats) -> Floats:
+        means = np.zeros((self._table.shape[1], self.own.view.actions))
+        for i in np.flatnonzero(weights):
+            means[np.arange(len(means)), self._table[i]] += weights[i]
+        return means.take(self._groups, axis=0)
+
+    def play(self, weights: Floats) -> Play:
+        used = np.flatnonzero(weights)
+        return Play.of(self.own, self._table[used].take(self._groups, axis=1), weights[used])
+
+
+class DoubleOracle:
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self._work = problem, Work(5e6)
+        self._pools = [_Pool(own) for own in problem.classes]
+        self._matrix: Floats = np.zeros((0, 0))
+        self._weights: list[Floats] = []
+        # Each player's weights with the best guarantee so far. The latest may be far worse.
+        self._best = [(-math.inf, np.ones(1))] * 2
+
+    def run(self, iterations: int) -> tuple[Play, Play]:
+        """Go on for at most so many iterations."""
+        for _ in range(iterations):
+            if not any([self._respond(0), self._respond(1)]):
+                self._best = [(math.inf, weights) for weights in self._weights]
+                break
+            self._weights = [w[0] for w in solve_matrices(self._matrix[None], self._work)]
+        a, b = (pool.play(best[1]) for pool, best in zip(self._pools, self._best, strict=True))
+        return a, b
+
+    def _respond(self, seat: int) -> bool:
+        """Add the seat's best response to the restricted game, and say whether it was new."""
+        problem, mine, theirs = self._problem, self._pools[seat], self._pools[1 - seat]
+        cells, actions = np.arange(problem.game.grid.size), theirs.own.view.actions
+        uniform = np.broadcast_to(1 / actions, (len(cells), actions))
+        costs = problem.costs(
+            seat, theirs.means(self._weights[1 - seat]) if self._weights else uniform
+        )
+        policy = mine.own.best_response(costs)
+        if self._weights and (least := costs[cells, policy].sum()) > self._best[1 - seat][0]:
+            self._best[1 - seat] = least, self._weights[1 - seat]
+        if not mine.add(policy):
+            return False
+        facing = problem.weighted[cells, :, policy] if seat else problem.weighted[cells, policy]
+        self._matrix = np.insert(
+            self._matrix, self._matrix.shape[seat], theirs.totals(facing), seat
+        )
+        return True

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.games.arrays import Floats, Ints
+from selfplay.games.contexts import View
 from selfplay.games.game import Game
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.tabular import Tabular
@@ -33,7 +34,9 @@ class Play(NamedTuple):
     @classmethod
     def of(cls, own: PolicyClass, policies: Ints, weights: Floats) -> "Play":
         used = weights > 0
-        mix = Mix(policies[used], weights[used] / math.fsum(weights[used]))
+        mix = Mix(
+            policies[used].astype(np.int64, copy=False), weights[used] / math.fsum(weights[used])
+        )
         means = np.zeros((own.view.grid.size, own.view.actions))
         starts = np.arange(len(means)) * own.view.actions
         for policy, weight in zip(*mix, strict=True):
@@ -60,10 +63,7 @@ class Certificate(NamedTuple):
 class Problem:
     game: Game
     classes: tuple[PolicyClass, PolicyClass]
-
-    @cached_property
-    def probs(self) -> Floats:
-        return self.game.probs.reshape(-1)
+    probs: Floats  # [cell]
 
     @cached_property
     def _centres(self) -> Floats:
@@ -89,18 +89,26 @@ class Problem:
         """The same as one player's own loss, shaped [cell, own action, other action]."""
         return -self.weighted.swapaxes(1, 2) if seat else self.weighted
 
+    def summed(self, view: View) -> Floats:
+        """`weighted`, with one matrix for each signal of a view."""
+        flat = self.weighted.reshape(len(self.weighted), -1)
+        return view.total(flat, view.seen).reshape(-1, *self.weighted.shape[1:])
+
     def costs(self, seat: int, opponent: Floats) -> Floats:
         """What each action costs one player in each cell, against the other's means."""
         return (-1 if seat else 1) * against(self.weighted, seat, opponent)
 
-    def loss_of(self, weighted_loss: Fraction) -> Fraction:
-        """A sum of `weighted` entries, in the game's own units."""
-        return (weighted_loss + self.offset) / self.mass
-
     def certify(self, a: Play, b: Play) -> Certificate:
-        low, high = self.loss_of(self._floor(0, b)), self.loss_of(-self._floor(1, a))
+        return self.certificate(*self.guarantees(a, b), a, b)
+
+    def guarantees(self, a: Play, b: Play) -> tuple[Fraction, Fraction]:
+        """The least and the most that Σ probability × loss can be, against b and against a."""
+        return self.offset + self._floor(0, b), self.offset - self._floor(1, a)
+
+    def certificate(self, low: Fraction, high: Fraction, a: Play, b: Play) -> Certificate:
+        """The certificate for such guarantees. V cannot lie outside the entries."""
         least, most = Fraction(self.game.loss.min()), Fraction(self.game.loss.max())
-        return Certificate(max(low, least), min(high, most), a, b)
+        return Certificate(max(low / self.mass, least), min(high / self.mass, most), a, b)
 
     def _floor(self, seat: int, opponent: Play) -> Fraction:
         """A cost below which none of the seat's policies gets, with all rounding allowed for."""
@@ -111,16 +119,35 @@ class Problem:
         costs = self.costs(seat, opponent.means) - roundings * EPSILON * sizes - underflow
         return _least_cost_from_below(self.classes[seat], costs)
 
-    def meets(self, proof: Certificate, unit: float = math.inf) -> bool:
-        """Whether the bounds agree to nine digits of |V| or, if V is near 0, of the stakes.
+    def tolerance(self, proof: Certificate) -> float:
+        """Nine digits of |V|, or of the range if that is less.
 
-        The stakes are the mean size of the entries in play. With `unit`, they count up to that.
+        If V is near 0, they are digits of the entries in play, counted up to a size of 1.
         """
         sizes = np.abs(self.game.flat_loss)
-        stakes = float(self.probs @ (against(sizes, 0, proof.b.means) * proof.a.means).sum(1))
-        stakes = max(stakes, float(sizes.min(initial=math.inf, where=sizes > 0)))
-        scale = max(min(abs(proof.low), abs(proof.high)), min(stakes, unit))
-        return proof.high - proof.low <= TOLERANCE * min(self.game.range, float(scale))
+        in_play = float(self.probs @ (against(sizes, 0, proof.b.means) * proof.a.means).sum(1))
+        in_play = max(in_play, float(sizes.min(initial=math.inf, where=sizes > 0)))
+        size_of_value = float(max(proof.low, -proof.high))
+        return TOLERANCE * min(self.game.range, max(size_of_value, min(in_play, 1)))
+
+    def meets(self, proof: Certificate) -> bool:
+        return proof.high - proof.low <= self.tolerance(proof)
+
+
+def probabilities(weights: Floats) -> Floats:
+    """Whatever a method returned, as strategies along the last axis. A failure gives uniform."""
+    weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
+    weights[~weights.any(-1)] = 1
+    shares: Floats = weights / weights.sum(-1, keepdims=True)
+    return shares
+
+
+def typical_sizes(matrices: Floats) -> Floats:
+    """The lower quartile of each matrix's nonzero sizes, which huge entries do not move."""
+    sizes = np.sort(np.abs(matrices).reshape(len(matrices), -1))
+    zeros = (sizes[:, :-1] == 0).sum(1)
+    typical: Floats = sizes[np.arange(len(sizes)), zeros + (sizes.shape[1] - zeros) // 4]
+    return typical
 
 
 def against(tensor: Floats, seat: int, opponent: Floats) -> Floats:

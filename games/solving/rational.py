@@ -19,7 +19,7 @@ class OutOfWork(Exception):
 class Work:
     """A budget, counted in operations and not by the clock, so that every machine finds one V."""
 
-    def __init__(self, operations: float = 1e8) -> None:
+    def __init__(self, operations: float = 3e7) -> None:
         self.left = operations
 
     def spend(self, numbers: int, bits: int) -> None:

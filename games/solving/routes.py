@@ -1,17 +1,63 @@
-"""Which methods a problem gets, and in what order."""
+"""Which methods a problem gets, and in what order. The first to meet the tolerance ends it."""
 
+from collections.abc import Iterator
+
+from selfplay.games.policies.halfspaces import Halfspaces
 from selfplay.games.policies.tabular import Tabular
-from selfplay.games.solving.matrices import solve_matrices
-from selfplay.games.solving.oracle import double_oracle
+from selfplay.games.solving import tables
+from selfplay.games.solving.exact_oracle import exact_oracle
+from selfplay.games.solving.lines import bracket_lines
+from selfplay.games.solving.oracle import DoubleOracle
 from selfplay.games.solving.problem import Certificate, Play, Problem
-from selfplay.games.solving.rational import Work
+
+_FIRST_ITERATIONS = 60
+_MOST_ITERATIONS = 400
+_ORACLE_ENTRIES = 3e9  # iterations × entries of the tensor
 
 
 def prove(problem: Problem) -> Certificate:
+    """The tightest bounds on V that the methods reach, with the strategies that prove them."""
+    if any(isinstance(own, Halfspaces) for own in problem.classes):
+        return bracket_lines(problem)
+    proposals = (problem.certify(a, b) for a, b in _proposals(problem))
+    best = _improved(problem, next(proposals), proposals)
+    if problem.meets(best):
+        return best
+    if _share_a_signal(problem):
+        return best.best_with(tables.shared_signal_exactly(problem, best))
+    return _improved(problem, best, exact_oracle(problem, best))
+
+
+def _improved(problem: Problem, best: Certificate, others: Iterator[Certificate]) -> Certificate:
+    while not problem.meets(best) and (other := next(others, None)):
+        best = best.best_with(other)
+    return best
+
+
+def _tables(problem: Problem) -> list[Tabular]:
+    return [own for own in problem.classes if isinstance(own, Tabular)]
+
+
+def _share_a_signal(problem: Problem) -> bool:
     first, second = problem.classes
-    if all(isinstance(c, Tabular) for c in (first, second)) and first.view.seen == second.view.seen:
-        view, shape = first.view, problem.weighted.shape
-        blocks = view.total(problem.weighted.reshape(shape[0], -1), view.seen)
-        a, b = solve_matrices(blocks.reshape(-1, *shape[1:]), Work())
-        return problem.certify(Play(a[view.signals]), Play(b[view.signals]))
-    return problem.certify(*double_oracle(problem, 500, Work()))
+    return len(_tables(problem)) == 2 and first.view.seen == second.view.seen
+
+
+def _proposals(problem: Problem) -> Iterator[tuple[Play, Play]]:
+    """Pairs of strategies found in floating point, the quickest methods first."""
+    if _share_a_signal(problem):
+        yield tables.shared_signal(problem)
+        return
+    from selfplay.games.solving import program  # it imports SciPy's solvers
+
+    oracle, entries = DoubleOracle(problem), program.entries(problem)
+    iterations = int(min(_MOST_ITERATIONS, _ORACLE_ENTRIES / problem.game.loss.size))
+    if not _tables(problem):  # about as long as the program would take
+        yield oracle.run(min(iterations, max(_FIRST_ITERATIONS, entries // 1000)))
+    elif len(_tables(problem)) == 1:  # a table's equilibrium often needs very many policies
+        yield oracle.run(_FIRST_ITERATIONS)
+    elif entries > program.SMALL:
+        yield tables.private_signals(problem)
+    if entries <= program.MAX_ENTRIES:
+        yield from program.linear_programs(problem)
+    yield oracle.run(iterations)

@@ -1,9 +1,12 @@
-"""Plain twins that share no code with the package: policies by definition, V in rationals."""
+"""Plain twins of the package: policies by their definitions, and V in rationals."""
 
 import itertools
+import math
 from fractions import Fraction
 
 import numpy as np
+
+from selfplay.games.value import solve
 
 
 def linear_dichotomies(points):
@@ -88,3 +91,12 @@ def listed_value(game, policies_a, policies_b):
 
 def class_value(game, name_a, name_b):
     return listed_value(game, policies_of(game, 0, name_a), policies_of(game, 1, name_b))
+
+
+def assert_value(game, policies, value, exact=True):
+    """`solve` certifies this value. If it is exact, the bounds hold it too."""
+    solution = solve(game, policies)
+    assert solution.certified, policies
+    allowed = 1e-9 * min(game.range, max(1, abs(float(value)))) + 2 * math.ulp(float(value))
+    assert abs(solution.value_loss - value) <= allowed, policies
+    assert not exact or solution.bounds[0] <= value <= solution.bounds[1], policies

@@ -1,0 +1,138 @@
+"""V when a player's policies are lines across continuous features: a rigorous bracket.
+
+Double oracle runs on a finer grid, where a line is its share of each fine cell. That is only
+nearly the true game, so the bounds come from best responses to the mixes as they really are.
+"""
+
+import math
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from selfplay.games.arrays import Floats
+from selfplay.games.contexts import Grid
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.policies.halfspace_bounds import least_loss_bounds
+from selfplay.games.policies.halfspace_search import cheapest_line
+from selfplay.games.policies.halfspaces import Halfspaces, line_means
+from selfplay.games.policies.piecewise import Piecewise
+from selfplay.games.solving.matrices import solve_matrices
+from selfplay.games.solving.problem import Certificate, Play, Problem, against
+from selfplay.games.solving.rational import Work
+from selfplay.games.strategy import LineMix, Steps, Strategy
+
+_FINE_CELLS = 10_000
+_ITERATIONS = 150
+_TOLERANCE = 1e-4  # of the stakes
+_EFFORT = 6
+
+
+def bracket_lines(problem: Problem) -> Certificate:
+    grid = problem.game.grid
+    cut = [
+        set(own.axes) if isinstance(own, Halfspaces | Piecewise) else set()
+        for own in problem.classes
+    ]
+    # A share of a cell stands for a line exactly, unless both players cut along the same axis.
+    shared = cut[0] & cut[1]
+    parts = np.ones(len(grid.shape), dtype=np.int64)
+    if shared:
+        parts[list(shared)] = min(64, math.ceil((_FINE_CELLS / grid.size) ** (1 / len(shared))))
+    fine = Grid(tuple(f.split(n) for f, n in zip(grid.features, parts.tolist(), strict=True)))
+    bins = np.ravel_multi_index(tuple((fine.levels // parts).T), grid.shape)
+    players = [_Player(own, fine, bins) for own in problem.classes]
+    weights = _double_oracle(problem.weighted[bins] / parts.prod(), players)
+    (a, as_a), (b, as_b) = (p.finish(w) for p, w in zip(players, weights, strict=True))
+    low = least_loss_bounds(problem.classes[0], problem.weighted_for(0), as_b, _EFFORT)[0]
+    high = -least_loss_bounds(problem.classes[1], problem.weighted_for(1), as_a, _EFFORT)[0]
+    return problem.certificate(
+        Fraction(low) + problem.offset, Fraction(high) + problem.offset, a, b
+    )
+
+
+class _Player:
+    """One player's policies so far, with their action probabilities on the fine grid."""
+
+    def __init__(self, own: PolicyClass, fine: Grid, bins: Any) -> None:
+        self.own, self.fine, self.bins = own, fine, bins
+        self.view = replace(own.view, grid=fine)
+        self.policies: list[Any] = []
+        self.means: list[Floats] = []
+
+    def respond(self, costs: Floats, tolerance: float) -> float:
+        """Add a best response, and give its cost."""
+        own = self.own
+        if isinstance(own, Halfspaces):
+            xs, ys = (np.asarray(self.fine.features[axis].edges) for axis in own.axes)
+            extra = np.diff(self.view.total(costs, own.axes)).reshape(len(xs) - 1, -1)
+            policy = cheapest_line(xs, ys, extra, 0 * extra, tolerance, beam=300).line
+            means = line_means(self.fine, LineMix(own.axes, policy[None], np.ones(1)))
+        else:
+            if isinstance(own, Piecewise):
+                policy = replace(own, view=self.view).best_response(costs)
+            else:
+                policy = own.best_response(self._per_bin(costs).sum(1))[self.bins]
+            means = np.eye(own.view.actions)[policy]
+        self.policies.append(policy)
+        self.means.append(means)
+        return float(np.vdot(means, costs))
+
+    def _per_bin(self, per_cell: Any) -> Any:
+        """[fine cell, …] as [bin, part, …]."""
+        grouped = per_cell[self.bins.argsort(kind="stable")]
+        return grouped.reshape(self.own.view.grid.size, -1, *per_cell.shape[1:])
+
+    def finish(self, weights: Floats) -> tuple[Play, Strategy]:
+        """The mix, for the solution and as the function that the bounds are proved for."""
+        own, grid, used = self.own, self.own.view.grid, np.flatnonzero(weights)
+        policies, weights = np.array(self.policies)[used], weights[used]
+        if isinstance(own, Halfspaces):
+            mix = LineMix(own.axes, policies, weights)
+            means = line_means(grid, mix)
+            return Play(means, mix), Strategy(means, lines=mix)
+        # The same part of every bin is a policy that switches at edges. Together, they have the
+        # fine policy's mean on each bin.
+        per_part = self._per_bin(policies.T)
+        table, groups = np.unique(per_part.reshape(grid.size, -1).T, axis=0, return_inverse=True)
+        play = Play.of(own, table, np.bincount(groups, np.tile(weights, per_part.shape[1])))
+        if not isinstance(own, Piecewise):
+            return play, Strategy(play.means)
+        return play, Strategy.of_steps(grid, self._steps(own, policies, weights))
+
+    def _steps(self, own: Piecewise, policies: Any, weights: Floats) -> tuple[Steps, ...]:
+        values = {i: np.zeros((self.fine.shape[i], own.view.actions)) for i in own.axes}
+        for policy, weight in zip(policies, weights, strict=True):
+            shaped = policy.reshape(self.fine.shape)
+            axis = next((i for i in own.axes if np.diff(shaped, axis=i).any()), own.axes[0])
+            along = np.moveaxis(shaped, axis, 0).reshape(self.fine.shape[axis], -1)[:, 0]
+            values[axis][np.arange(len(along)), along] += weight
+        return tuple(Steps(i, self.fine.features[i].cuts, values[i]) for i in own.axes)
+
+
+def _double_oracle(weighted: Floats, players: list[_Player]) -> list[Floats]:
+    """Each player's weights with the best guarantee on the fine grid."""
+    stakes = float(np.ptp(weighted, axis=(1, 2)).sum()) or 1.0
+    weighted = weighted / stakes
+    means = [np.full((len(weighted), n), 1 / n) for n in weighted.shape[1:]]
+    matrix: Floats = np.zeros((0, 0))
+    weights, best, floors, work = [np.ones(1)] * 2, [np.ones(1)] * 2, [-math.inf] * 2, Work(1e6)
+    for iteration in range(_ITERATIONS):
+        for seat, player in enumerate(players):
+            least = player.respond(
+                (-1) ** seat * against(weighted, seat, means[1 - seat]), _TOLERANCE / 2
+            )
+            if iteration and least > floors[1 - seat]:
+                floors[1 - seat], best[1 - seat] = least, weights[1 - seat]
+            facing = against(weighted, 1 - seat, player.means[-1])
+            line = [np.vdot(facing, other) for other in players[1 - seat].means]
+            matrix = np.insert(matrix, matrix.shape[seat], line, axis=seat)
+        if -sum(floors) < _TOLERANCE:
+            break
+        weights = [w[0] for w in solve_matrices(matrix[None], work)]
+        means = [
+            np.sum([w[i] * player.means[i] for i in np.flatnonzero(w)], axis=0)
+            for player, w in zip(players, weights, strict=True)
+        ]
+    return best

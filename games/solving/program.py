@@ -1,0 +1,109 @@
+"""The whole game as one sparse linear program, for equilibria that mix many policies."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import optimize, sparse
+
+from selfplay.games.arrays import Floats
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.policies.piecewise import Piecewise
+from selfplay.games.policies.tabular import Tabular
+from selfplay.games.solving.polytopes import Polytope, one_cell_each, polytope_of
+from selfplay.games.solving.problem import Play, Problem, typical_sizes
+from selfplay.games.solving.sparse_interior import complementary_point
+
+SMALL = 20_000  # entries
+MAX_ENTRIES = 3_000_000
+_CUT = 1e4
+_LARGEST = 1e12  # HiGHS refuses entries much further from 1
+_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+
+
+def entries(problem: Problem) -> int:
+    """About how many nonzero entries the program has."""
+    shape, (first, second) = problem.game.grid.shape, problem.classes
+    cells = sum(
+        math.prod(shape[i] for i in {*mine, *theirs})
+        for mine in _features(first)
+        for theirs in _features(second)
+    )
+    return cells * problem.weighted[0].size + _own_entries(first) + _own_entries(second)
+
+
+def _features(own: PolicyClass) -> list[tuple[int, ...]]:
+    return [(axis,) for axis in own.axes] if isinstance(own, Piecewise) else [own.view.seen]
+
+
+def _own_entries(own: PolicyClass) -> int:
+    view = own.view
+    if isinstance(own, Piecewise):
+        levels = [view.grid.shape[axis] for axis in own.axes]
+        return 7 * view.actions * sum(n * min(own.switches + 1, n) for n in levels)
+    return view.signal_count * (view.actions if isinstance(own, Tabular) else own.count)
+
+
+def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
+    """The program's solutions, as its entries are scaled in one way after another.
+
+    In typical units outliers do not drown the rest. They are cut hard at first, since an action
+    that has one is often unplayed. The last scale is for games that the outliers decide.
+    """
+    a, b = map(polytope_of, problem.classes)
+    coupling = sparse.csr_array((a.size, b.size))
+    for mine in a.marginals:
+        for theirs in b.marginals:
+            coupling += _block(problem, a, b, mine, theirs)
+    if not coupling.count_nonzero():
+        return
+    largest = float(np.abs(coupling.data).max())
+    typical = typical_sizes(problem.weighted).mean() * problem.weighted.size / coupling.nnz
+    typical = float(min(typical, largest) or largest)
+    scalings = [(typical, _CUT)] + [(typical, _LARGEST), (largest, 1)] * (largest > _CUT * typical)
+    method = _by_simplex if entries(problem) <= SMALL else _by_interior_point
+    for scale, cut in scalings:
+        scaled = coupling.copy()
+        scaled.data = np.clip(scaled.data, -cut * scale, cut * scale) / scale
+        x, y = method(scaled, a, b)
+        if x.any() and y.any():
+            yield a.play(x), b.play(y)
+
+
+def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> tuple[Floats, Floats]:
+    """Minimise over A's mixes the dual of B's best response. The duals of that are B's mix."""
+    answer = optimize.linprog(
+        np.append(np.zeros(a.size), b.targets),
+        A_ub=sparse.hstack([coupling.T, -b.matrix().T]),
+        b_ub=np.zeros(b.size),
+        A_eq=sparse.hstack([a.matrix(), sparse.csr_array((len(a.targets), len(b.targets)))]),
+        b_eq=a.targets,
+        bounds=[(0, None)] * a.size + [(None, None)] * len(b.targets),
+        options=_OPTIONS | {"maxiter": 10 * (a.size + b.size) + 1000},
+    )
+    if not answer.success:
+        return np.zeros(a.size), np.zeros(b.size)
+    return answer.x[: a.size], -answer.ineqlin.marginals
+
+
+def _by_interior_point(coupling: Any, a: Polytope, b: Polytope) -> tuple[Floats, Floats]:
+    point = complementary_point(
+        sparse.block_array([[None, coupling], [-coupling.T, None]]),
+        sparse.block_diag([a.matrix(), b.matrix()]),
+        np.array(a.targets + b.targets),
+    )
+    return point[: a.size], point[a.size :]
+
+
+def _block(
+    problem: Problem, a: Polytope, b: Polytope, mine: tuple[int, ...], theirs: tuple[int, ...]
+) -> Any:
+    """The loss between A's marginals on some features and B's on others, as a sparse matrix."""
+    both = replace(a.own.view, seen=tuple(sorted({*mine, *theirs})))
+    cells = one_cell_each(both)
+    rows = a.marginals[mine][replace(both, seen=mine).signals[cells], :, None]
+    columns = b.marginals[theirs][replace(both, seen=theirs).signals[cells], None]
+    values, *places = (x.ravel() for x in np.broadcast_arrays(problem.summed(both), rows, columns))
+    return sparse.csr_array((values, places), shape=(a.size, b.size))
