@@ -22,6 +22,7 @@ from selfplay.pipeline.packing import pack
 from selfplay.pipeline.plan import Setup
 
 BATCH_SECONDS = 0.5
+DRIVER_SECONDS = 0.01  # about what a batch costs the driver: on many workers, batches grow
 MAX_MATCHES = 2000
 MAX_BYTES = 8 * 2**20  # of a batch's games, and of its results, unless one alone is larger
 
@@ -39,6 +40,7 @@ class Failed(NamedTuple):
 
 class Batch(NamedTuple):
     matches: list[Match]
+    seconds: float = 0  # after which no further match starts
     algorithms: int = ALGORITHMS_VERSION  # the driver's
 
 
@@ -60,7 +62,7 @@ def play_batch(batch: Batch, tick: Tick) -> Played:
     for match in batch.matches:
         outcomes.append(_play(match, lambda share: tick(len(outcomes) + share)))
         size += len(outcomes[-1])
-        if size > MAX_BYTES or time.perf_counter() > start + 2 * BATCH_SECONDS:
+        if size > MAX_BYTES or time.perf_counter() > start + batch.seconds:
             break
     return Played(outcomes, time.perf_counter() - start)
 
@@ -85,6 +87,10 @@ class Backlog:
         self._crashes: Counter[Match] = Counter()
         self._size = 1
 
+    @property
+    def _seconds(self) -> float:
+        return max(BATCH_SECONDS, DRIVER_SECONDS * self._executor.slots)
+
     def next_batch(self) -> Batch | None:
         if self._suspects:
             return Batch([self._suspects.popleft()])
@@ -101,7 +107,7 @@ class Backlog:
             for part in (arena, a, b):
                 self._executor.share(part)
             matches.append(self._waiting.popleft())
-        return Batch(matches) if matches else None
+        return Batch(matches, 2 * self._seconds) if matches else None
 
     def settle(self, batch: Batch, answer: Played | Lost) -> list[tuple[Match, bytes | Failed]]:
         """The matches of `batch` that are over. The others wait again."""
@@ -110,7 +116,7 @@ class Backlog:
         outcomes = [] if isinstance(answer, Lost) else answer.outcomes
         self._waiting.extendleft(reversed(batch.matches[len(outcomes) :]))
         if isinstance(answer, Played):
-            fitting = BATCH_SECONDS * len(outcomes) / max(answer.seconds, 1e-6)
+            fitting = self._seconds * len(outcomes) / max(answer.seconds, 1e-6)
             self._size = min(math.ceil(fitting), MAX_MATCHES)
         return list(zip(batch.matches, outcomes, strict=False))
 
