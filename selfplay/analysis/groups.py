@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selfplay.analysis.intervals import Band, mean_and_error, positive_band
+from selfplay.analysis.intervals import ROUNDING, Band, mean_and_error, positive_band
 from selfplay.analysis.rate import Rate, fit_rate
 from selfplay.analysis.verdict import Verdict, judge
 from selfplay.experiment import Group
@@ -22,7 +22,6 @@ QUANTITIES = (
     "regret_a",
     "regret_b",
 )
-ZERO_GAP = 1e-14  # of the game's range: anything less is rounding
 
 
 def curves_of(result: Result) -> list[Floats]:
@@ -61,7 +60,7 @@ class GroupSummary:
 
     @property
     def zero_gap(self) -> float:
-        return ZERO_GAP * self.group.solved.game.range
+        return ROUNDING * self.group.solved.game.range
 
     @property
     def gap_zero_from(self) -> int | None:
@@ -98,5 +97,5 @@ def across_seeds(group: Group, results: Iterable[Result]) -> GroupSummary | None
         means,
         errors,
         judge(float(means[loss, -1]), float(errors[loss, -1]), group.solved),
-        fit_rate(checkpoints, curves[:, gap], ZERO_GAP * group.solved.game.range),
+        fit_rate(checkpoints, curves[:, gap], ROUNDING * group.solved.game.range),
     )

@@ -9,11 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.analysis.groups import GroupSummary
-from selfplay.analysis.intervals import bootstrap, told_apart
+from selfplay.analysis.intervals import ROUNDING, bootstrap, mean_and_error, told_apart
 from selfplay.experiment import Experiment, Group
 from selfplay.games.arrays import Floats
-
-ROUNDING = 1e-14  # scores are shares of the range
 
 
 class Standing(NamedTuple):
@@ -37,6 +35,7 @@ class Ranking:
     groups: tuple[Group, ...]
     standings: tuple[Standing, ...]  # best first
     head_to_head: Floats  # each row's advantage over each column, in the standings' order
+    head_to_head_error: Floats  # half the width of each one's interval
     seeds: tuple[int, ...]  # those with every match finished; no other counts
     planned_seeds: int
     unranked: tuple[str, ...]  # agents that failed: the matches they survived would flatter them
@@ -86,13 +85,13 @@ def _rank(
     seeds = tuple(sorted(set.intersection(*whole))) if whole else ()
     planned = len({seed for group in groups for seed in group.seeds})
     if not seeds:
-        return Ranking(tuple(groups), (), np.empty((0, 0)), (), planned, unranked)
+        return Ranking(tuple(groups), (), np.empty((0, 0)), np.empty((0, 0)), (), planned, unranked)
     advantages = _advantages([finished[group] for group in meetings], agents, seeds)
     gaps = _self_play_gaps([g for g in counted if g.a.name == g.b.name], finished)
     order = np.argsort(-advantages.sum((0, 2)), kind="stable")
     advantages = advantages[:, order][:, :, order]
     standings = _standings([agents[i] for i in order], advantages, gaps)
-    return Ranking(tuple(groups), standings, advantages.mean(0), seeds, planned, unranked)
+    return Ranking(tuple(groups), standings, *mean_and_error(advantages), seeds, planned, unranked)
 
 
 def _advantages(

@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from selfplay.analysis.intervals import ROUNDING
 from selfplay.experiment import SolvedGame
 
 MARGIN = 0.01  # of the game's range: what counts as near V
@@ -35,7 +36,7 @@ def judge(mean: float, error: float, solved: SolvedGame) -> Verdict:
     share = (mean - value) / span
     if math.isnan(error):
         return Verdict("untested", share, math.nan, math.nan)
-    reach = (error + 2 * math.ulp(value)) / span + 1e-14
+    reach = (error + 2 * math.ulp(value)) / span + ROUNDING
     low = (mean - solved.value_bounds[1]) / span - reach
     high = (mean - solved.value_bounds[0]) / span + reach
     near = max(-low, high) <= MARGIN

@@ -22,7 +22,7 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from selfplay.report.text import one_line
 
@@ -50,6 +50,7 @@ _STYLE: Any = {
     "lines.linewidth": 1.4,
     "lines.markersize": 4,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "ps.fonttype": 42,  # or a PDF embeds its font once for each block of 256 characters
     "savefig.dpi": 200,
     "text.parse_math": False,  # labels are text, even with $ in them
 }
@@ -63,9 +64,9 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_figure(title: str, height: float = 3.3) -> Figure:
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    figure.suptitle(label(title, width=88, lines=2))
+def new_figure(title: str, height: float = 3.3, width: float = WIDTH) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(label(title, width=int(13 * width), lines=3))
     return figure
 
 
@@ -85,6 +86,8 @@ def line_style(index: int, lines: int = 1) -> dict[str, Any]:
     style: dict[str, Any] = {"color": COLOURS[index % len(COLOURS)]}
     if lines > 2:
         style |= {"marker": MARKERS[index % len(MARKERS)], "markevery": (index % 4, 4)}
+    if index >= len(COLOURS):
+        style["linestyle"] = (0, (4, 1))
     return style
 
 
@@ -93,7 +96,7 @@ def label(text: str, width: int = 24, lines: int = 1) -> str:
     text, room = one_line(text), width * lines
     if len(text) > room:
         text = f"{text[: room // 2]}…{text[len(text) - (room - 1) // 2 :]}"
-    text = textwrap.fill(text, width) if len(text) > width else text
+    text = textwrap.fill(text, width, break_on_hyphens=False) if len(text) > width else text
     return f"\u200b{text}" if text.startswith("_") else text  # or a legend would hide it
 
 
@@ -108,7 +111,8 @@ def legend(figure: Figure, handles: Sequence[Artist], names: Sequence[str]) -> N
     """A legend below the axes, where it hides nothing. The figure grows to make room."""
     names = labels(names, width=46, lines=2)
     widest = max(len(line) for name in names for line in name.split("\n"))
-    columns = min(len(names), max(108 // (widest + 8), 1))
+    one_row = sum(len(name) + 8 for name in names) <= 108
+    columns = len(names) if one_row else min(len(names), max(108 // (widest + 8), 1))
     rows = math.ceil(len(names) / columns) * (2 if "\n" in "".join(names) else 1)
     figure.set_figheight(figure.get_figheight() + 0.16 * rows)
     figure.legend(handles, names, loc="outside lower center", ncols=columns)
@@ -119,23 +123,25 @@ def log_scale(axis: Axis, ticks: int = 8) -> None:
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
     axis.set_major_locator(_Decades(numticks=ticks))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(_power_of_ten))
+    axis.set_major_formatter(lambda value, _: _log_tick(value, _short(*axis.get_view_interval())))
 
 
 class _Decades(LogLocator):
     """Ticks at the powers of ten, and also at 2 and 5 times them on a short axis."""
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        self.set_params(subs=(1, 2, 5) if 0 < vmax < 40 * vmin else (1,))
+        self.set_params(subs=(1, 2, 5) if _short(vmin, vmax) else (1,))
         return super().tick_values(vmin, vmax)
 
 
-def _power_of_ten(value: float, _: Any = None) -> str:
+def _short(low: float, high: float) -> bool:
+    return 0 < high / 40 < low
+
+
+def _log_tick(value: float, short: bool) -> str:
     if not 0 < value < math.inf:
         return ""
-    mantissa, power = f"{value:e}".split("e")
-    if float(mantissa) != 1 and 1e-3 <= value < 1e4:
+    if value in (1, 10) or (short and 1e-4 <= value <= 1e5):
         return f"{value:g}"
-    factor = "" if float(mantissa) == 1 else f"{float(mantissa):g}×"
-    plain = {-1: "0.1", 0: "1", 1: "10"}.get(int(power))
-    return plain or f"{factor}10{str(int(power)).translate(_SUPERSCRIPTS)}"
+    mantissa, power = f"{value:.0e}".split("e")
+    return f"{mantissa}×10{str(int(power)).translate(_SUPERSCRIPTS)}".removeprefix("1×")

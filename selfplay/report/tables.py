@@ -1,6 +1,5 @@
 """Tables for people to read, as plain text that the page, the terminal and LaTeX each escape."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -46,7 +45,9 @@ def _group_row(summary: GroupSummary, differing: Sequence[str], name_sense: bool
     power = text.MISSING
     if rate:
         power = text.exponent(rate.exponent)
-        power += f" ± {text.exponent(rate.high - rate.exponent)}" if seeds > 1 else ""
+        power += (
+            f" ± {text.exponent(rate.high - rate.exponent)}" if rate.high - rate.low > 1e-9 else ""
+        )
     return [
         text.pairing(group.a.name, group.b.name),
         *(traits[key] if key == "game" else traits[key].rpartition(" ")[0] for key in differing),
@@ -62,7 +63,7 @@ def _group_row(summary: GroupSummary, differing: Sequence[str], name_sense: bool
 
 
 def _plus_minus(mean: str, error: float) -> str:
-    return mean if math.isnan(error) else f"{mean} ± {number(error, 2)}"
+    return mean if not error > 0 else f"{mean} ± {number(error, 2, zeros=True)}"
 
 
 def _gap(summary: GroupSummary, quantity: str) -> str:
@@ -91,8 +92,13 @@ def ranking_table(ranking: Ranking, most: int) -> Table:
         note += " A span of ranks marks a tie: the seeds cannot tell those places apart."
     if len(ranking.standings) > most:
         note += f" The first {most} of {len(ranking.standings):,} agents; ranking.csv has them all."
-    title = f"Ranking: {text.shared(ranking.groups)}, {text.count(len(ranking.seeds), 'seed')}"
-    return Table(title, header, rows, 2, note)
+    return Table(f"Ranking: {conditions(ranking)}", header, rows, 2, note)
+
+
+def conditions(ranking: Ranking) -> str:
+    games = text.count(len(ranking.games), "game") if len(ranking.games) > 1 else ""
+    parts = [games, text.shared(ranking.groups), text.count(len(ranking.seeds), "seed")]
+    return ", ".join(filter(None, parts))
 
 
 def rank(standing: Standing) -> str:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
+from selfplay.analysis.intervals import ROUNDING
 from selfplay.experiment import Group, SolvedGame
 
 MISSING = "–"
@@ -15,30 +16,37 @@ def one_line(label: str) -> str:
     return _CONTROLS.sub(" ", label)
 
 
-def number(value: float, digits: int = 3) -> str:
+def number(value: float, digits: int = 3, zeros: bool = False) -> str:
+    """`value` to so many significant digits, with any trailing `zeros` among them."""
     if math.isnan(value):
         return MISSING
-    if 10 ** min(digits, 3) <= abs(value) < 1e9 and abs(value) >= 10**digits - 0.5:
-        return f"{value:,.0f}".replace("-", "−")
-    return re.sub("^-", "−", f"{value + 0.0:.{digits}g}")
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        written = f"{value:,.0f}"
+    else:
+        written = f"{value + 0.0:{'#' if zeros and value else ''}.{digits}g}"
+    return re.sub("^-", "−", re.sub(r"\.(?!\d)", "", written))
 
 
-def precise(value: float, resolution: float) -> str:
+def precise(value: float, resolution: float, zeros: bool = False) -> str:
     """`value` with the digits needed to show a change of `resolution`, whatever its offset."""
-    if not (value and 0 < resolution < math.inf):
+    if not 0 < resolution < math.inf:
         return number(value, 12)
+    if abs(value) < resolution / 10:
+        return "0"
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(resolution)) + 1
-    return number(value, min(max(digits, 1), 16))
+    return number(value, min(max(digits, 1), 16), zeros)
 
 
-def percent(share: float, signed: bool = False) -> str:
+def percent(share: float) -> str:
     if math.isnan(share):
         return MISSING
-    return f"{'+' if signed and share > 0 else ''}{number(100 * share, 2 + (abs(share) >= 0.01))}%"
+    return f"{number(100 * share, 2 + (abs(share) >= 0.01)) if abs(share) > ROUNDING else 0}%"
 
 
 def signed_percent(share: float) -> str:
-    return percent(share, signed=True)
+    if not abs(share) > ROUNDING:
+        return percent(share)
+    return f"{'+' if share > 0 else ''}{number(100 * share, zeros=True)}%"
 
 
 def exponent(value: float) -> str:
@@ -74,7 +82,7 @@ def value(solved: SolvedGame) -> str:
     size = min(game.range, abs(solved.value_loss)) if game.range else 0
 
     def write(loss: float) -> str:
-        if abs(loss) < 1e-14 * game.range:
+        if abs(loss) < ROUNDING * game.range:
             return "0"
         return precise(game.in_own_sense(loss), size * 1e-4)
 

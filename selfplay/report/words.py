@@ -8,6 +8,7 @@ import numpy as np
 
 from selfplay.analysis import Summary
 from selfplay.analysis.groups import GroupSummary
+from selfplay.analysis.intervals import ROUNDING
 from selfplay.analysis.ranking import Ranking
 from selfplay.analysis.rate import WINDOW
 from selfplay.analysis.sweeps import Sweep
@@ -18,10 +19,10 @@ from selfplay.report.text import count, listed, number, percent, signed_percent,
 MOST = 4  # rankings or sweeps put into words
 VERDICTS = {
     "reached": "reached V within its error",
-    "close": f"came within {MARGIN:.0%} of the range of V, yet measurably off it",
-    "unclear": "is consistent with V, but the error is too wide to say more",
+    "close": f"ended measurably off V, though within {MARGIN:.0%} of the range,",
+    "unclear": "is consistent with V, but too noisy to say more,",
     "away": "did not reach V",
-    "untested": "has one seed, and so no error to judge it by",
+    "untested": "cannot be judged against V, with only one seed,",
 }
 
 
@@ -94,14 +95,14 @@ def about_loss(summary: GroupSummary) -> str:
     else:
         most = max(abs(loss.mean - bound) for bound in solved.value_bounds)
         offset = f"at most {number(most, 2)} from V, or {percent(most / game.range)} of the range"
-    mean = f"{own_loss(summary, loss.mean)}"
+    mean = own_loss(summary, loss.mean)
     if verdict.status == "untested":
         return (
             f"A's average {game.sense} ended at {mean}, against {target}. That is {offset}. "
-            "One seed gives no error to judge that by: play more seeds."
+            "One seed gives no error to judge that by."
         )
     error = loss.high - loss.mean
-    spread = f"± {number(error, 2)} (95% interval, {seeds:,} seeds)"
+    spread = f"± {number(error, 2, zeros=True)} (95% interval, {seeds:,} seeds)"
     measured = f"It ended at {mean} {spread if error else f'in all {seeds:,} seeds'}"
     subject = f"A's average {game.sense}"
     bound = percent(max(-verdict.low, verdict.high))
@@ -109,7 +110,7 @@ def about_loss(summary: GroupSummary) -> str:
         case "reached":
             return (
                 f"{subject} reached {target}{'' if solved.certified else ','} within its error. "
-                f"{measured}, which puts it within {bound} of the game's range of V."
+                f"{measured}, so it is at most {bound} of the game's range from V."
             )
         case "unclear":
             return (
@@ -128,7 +129,8 @@ def own_loss(summary: GroupSummary, loss: float) -> str:
     """A loss in the game's own sense, with the digits that its error and distance to V call for."""
     solved, last = summary.group.solved, summary.band("average_loss").last
     scale = np.nan_to_num(last.high - last.mean) or abs(last.mean - solved.value_loss)
-    return text.precise(solved.game.in_own_sense(loss), scale / 10 or solved.game.range * 1e-5)
+    resolution = scale / 10 if scale > ROUNDING * solved.game.range else solved.game.range * 1e-5
+    return text.precise(solved.game.in_own_sense(loss), resolution, zeros=True)
 
 
 def _earlier_distance(summary: GroupSummary) -> str:
@@ -176,14 +178,15 @@ def about_losses(groups: Sequence[GroupSummary], noun: str) -> str:
     senses = {summary.group.solved.game.sense for summary in groups}
     sense = senses.pop() if len(senses) == 1 else "loss"
     tally: Counter[str] = Counter(summary.verdict.status for summary in groups)
-    parts = [f"{words} in {tally[status]:,}" for status, words in VERDICTS.items() if tally[status]]
+    (status, first), *others = [(status, tally[status]) for status in VERDICTS if tally[status]]
+    said = f"A's average {sense} {VERDICTS[status]} in {first:,} of {count(len(groups), noun)}."
+    said += "".join(f" It {VERDICTS[status]} in {times:,}." for status, times in others)
     furthest = max(groups, key=lambda summary: abs(summary.verdict.share))
     name = text.name(furthest.group, text.varying([summary.group for summary in groups]))
-    return (
-        f"Of {count(len(groups), noun)}, A's average {sense} {'; '.join(parts)}. "
-        f"The furthest from V ended {percent(abs(furthest.verdict.share))} of the range away "
-        f"({name})."
-    )
+    if abs(furthest.verdict.share) > ROUNDING:
+        distance = percent(abs(furthest.verdict.share))
+        said += f" The furthest from V ended {distance} of the range away ({name})."
+    return said
 
 
 def about_gaps(groups: Sequence[GroupSummary]) -> str:
@@ -223,7 +226,7 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
         else:
             yield f"{first.agent} won, with an advantage over V of {score} ({bounds})."
         unbeaten = [standing.agent for standing in standings if standing.nash_rank == 1]
-        yield f"Nash averaging puts {listed(unbeaten)} first."
+        yield f"On the mean results, Nash averaging puts {listed(unbeaten)} first."
         if seeds < ranking.planned_seeds:
             yield (
                 f"The ranking uses only the {seeds:,} of {ranking.planned_seeds:,} seeds in which "

@@ -91,7 +91,8 @@ def _ranking_plates(ranking: Ranking) -> Iterator[Plate]:
     )
     yield Plate(
         "head-to-head",
-        "The advantage of each row's agent over each column's, averaged over both seats.",
+        "The advantage of each row's agent over each column's, averaged over both seats. "
+        "A number in brackets is not shown to differ from 0 by its 95% interval.",
         partial(rankings.head_to_head_figure, ranking),
     )
 
@@ -131,11 +132,16 @@ def _group_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> Ite
     yield Plate(
         "frequencies",
         "How often each action was played"
-        + ", at up to three of each player's likeliest signals" * (game.grid.size > 1)
+        + ", at up to three of each player's own signals" * (game.grid.size > 1)
         + f". Dashed lines are one equilibrium; where there are others, play may go to any.{which}",
         lambda: frequencies.frequencies_figure(best, seats()),
     )
-    if game.grid.size > 1 or max(game.loss.shape) > frequencies.MOST_ACTIONS:
+    # In a small game of finite contexts, the figure above has said it all.
+    ordered = not {"tabular", "constant"}.issuperset(best.group.solved.policies)
+    small = (
+        game.grid.size < players.MOST_SIGNALS and max(game.loss.shape) <= frequencies.MOST_ACTIONS
+    )
+    if game.grid.continuous or ordered or not small:
         yield Plate(
             "strategy",
             "The final frequencies over the features that each player responds to, and one "
@@ -145,9 +151,11 @@ def _group_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> Ite
             lambda: strategy.strategy_figure(best, seats()),
         )
     if trajectory.seats_drawn(game):
+        # Only expected feedback records a whole path, which is worth a panel for every group.
+        smooth = [each for each in groups if each.group.settings.feedback == "expected"]
         yield Plate(
             "trajectory",
             "The path of the latest strategies in the first seed. The star is an equilibrium, and "
-            "the ring is where the path ends.",
-            partial(trajectory.trajectory_figure, experiment, groups),
+            "the ring is where the path ends. A faint line skips rounds." + which * (not smooth),
+            partial(trajectory.trajectory_figure, experiment, smooth or [best]),
         )

@@ -31,10 +31,13 @@ def rounds_axis(axes: Axes, last: int, first: float = 1, ticks: int = 8) -> None
     axes.set_xlabel("round n")
 
 
-def draw_band(axes: Axes, x: Floats | Ints, band: Band, **style: Any) -> Artist:
+def draw_band(axes: Axes, x: Floats | Ints, band: Band, among: int = 1, **style: Any) -> Artist:
+    """A line with its band, which is fainter `among` many lines."""
     if len(x) == 1:
         style["marker"] = "o"
-    axes.fill_between(x, band.low, band.high, color=style["color"], alpha=0.18, linewidth=0)
+    axes.fill_between(
+        x, band.low, band.high, color=style["color"], alpha=min(0.18, 0.4 / among), linewidth=0
+    )
     return axes.plot(x, band.mean, **style)[0]
 
 
@@ -59,7 +62,7 @@ def loss_figure(groups: Sequence[GroupSummary]) -> Figure:
     handles, extent = [], [shown(np.array(solved.value_bounds))]
     for i, summary in enumerate(groups):
         band, rounds = Band(*map(shown, summary.band("average_loss"))), summary.checkpoints
-        handles.append(draw_band(axes, rounds, band, **line_style(i, len(groups))))
+        handles.append(draw_band(axes, rounds, band, len(groups), **line_style(i, len(groups))))
         late = rounds >= rounds[-1] ** 0.6
         extent += [band.mean[rounds >= first], band.low[late], band.high[late]]
     if solved.certified:
@@ -67,8 +70,8 @@ def loss_figure(groups: Sequence[GroupSummary]) -> Figure:
     else:
         handles.append(axes.axhspan(*extent[0], color=GREY, alpha=0.3, linewidth=0))
     low, high = np.nanmin(np.concatenate(extent)), np.nanmax(np.concatenate(extent))
-    if high > low:
-        axes.set_ylim(low - (high - low) / 12, high + (high - low) / 12)
+    margin = max((high - low) / 12, 1e-9 * game.range) or max(abs(low), 1) / 10
+    axes.set_ylim(low - margin, high + margin)
     rounds_axis(axes, last, first)
     axes.set_ylabel(f"A's average {game.sense}{' minus V' if origin else ''}")
     value = f"V {'=' if solved.certified else 'from'} {text.value(solved)}"
@@ -92,10 +95,10 @@ def gap_figure(groups: Sequence[GroupSummary]) -> Figure:
             axes.axvspan(rate.first, rate.last, color="black", alpha=0.04, linewidth=0)
             names[0] += f" (slope {text.exponent(rate.exponent)} where shaded)"
     else:
-        panels = list(figure.subplots(1, 2, sharey=True))
+        panels = list(figure.subplots(1, 2))
         handles, names = [], names_of(groups)
         for i, summary in enumerate(groups):
-            style = line_style(i, len(groups))
+            style = line_style(i, len(groups)) | {"among": len(groups)}
             handles.append(_draw_gap(panels[0], summary, "nash_gap", **style))
             _draw_gap(panels[1], summary, "latest_gap", **style)
         panels[0].set_title("frequencies")
@@ -103,18 +106,21 @@ def gap_figure(groups: Sequence[GroupSummary]) -> Figure:
     for axes in panels:
         rounds_axis(axes, _last_round(groups))
     panels[0].set_ylabel("Nash gap")
-    gaps = np.concatenate([g.mean(q) for g in groups for q in ("nash_gap", "latest_gap")])
-    gaps = gaps[gaps > groups[0].zero_gap]
-    if len(gaps):
-        handles.append(_draw_guide(panels[0], groups, float(gaps.max())))
-        names.append("1/√n")
-        for axes in panels:
+    quantities = ("nash_gap", "latest_gap")
+    shown = [quantities] if len(groups) == 1 else [(quantity,) for quantity in quantities]
+    for axes, here in zip(panels, shown, strict=True):
+        gaps = np.concatenate([summary.mean(quantity) for summary in groups for quantity in here])
+        gaps = gaps[gaps > groups[0].zero_gap]
+        if len(gaps):
             log_scale(axes.yaxis)
-        panels[0].set_ylim(gaps.min() / 2.5, min(float(gaps.max()) * 2, 1e308))
-    else:
-        panels[0].text(
-            0.5, 0.5, "0 at every checkpoint", ha="center", transform=panels[0].transAxes
-        )
+            axes.set_ylim(gaps.min() / 2.5, min(float(gaps.max()) * 2, 1e308))
+        else:
+            axes.set_yticks([])
+            axes.text(0.5, 0.5, "0 at every checkpoint", ha="center", transform=axes.transAxes)
+    if ends := [(g.mean("nash_gap")[-1], g.checkpoints[-1]) for g in groups if not g.gap_zero_from]:
+        (gap, at), rounds = min(ends), np.array([1, max(_last_round(groups), 2)])
+        handles += panels[0].plot(rounds, 0.6 * gap * np.sqrt(at / rounds), "k--", linewidth=0.9)
+        names.append("1/√n")
     legend(figure, handles, names)
     return figure
 
@@ -127,15 +133,6 @@ def _draw_gap(axes: Axes, summary: GroupSummary, quantity: str, **style: Any) ->
         axes.plot(summary.checkpoints, least, color=style["color"], linestyle=":", linewidth=1)
     positive = Band(*(np.where(band.mean > summary.zero_gap, curve, np.nan) for curve in band))
     return draw_band(axes, summary.checkpoints, positive, **style)
-
-
-def _draw_guide(axes: Axes, groups: Sequence[GroupSummary], top: float) -> Artist:
-    """A line of slope −1/2, just below the first group whose gap ends above 0."""
-    last = _last_round(groups)
-    ends = [(g.mean("nash_gap")[-1], g.checkpoints[-1]) for g in groups if not g.gap_zero_from]
-    gap, at = ends[0] if ends else (top, 1)
-    rounds = np.array([1, max(last, 2)])
-    return axes.plot(rounds, 0.6 * gap * np.sqrt(at / rounds), color="black", ls="--", lw=0.9)[0]
 
 
 @styled()
@@ -152,14 +149,14 @@ def regret_figure(groups: Sequence[GroupSummary]) -> Figure:
                 *(curve / np.sqrt(rounds) for curve in summary.band(f"regret_{'ab'[seat]}"))
             )
             style = line_style(seat if alone else i, len(groups))
-            handles.append(draw_band(axes, rounds, band, **style))
+            handles.append(draw_band(axes, rounds, band, len(groups), **style))
             means.append(band.mean[np.isfinite(band.mean)])
         axes.axhline(0, color=GREY, linewidth=0.6)
         axes.set_title("" if alone else f"player {'AB'[seat]}")
         rounds_axis(axes, _last_round(groups))
     # An agent that does not learn would flatten those that do.
     sizes = np.array([np.abs(mean).max(initial=0) for mean in means[1:]])
-    if 0 < (typical := np.quantile(sizes, 0.25)) < sizes.max() / 15:
+    if not alone and 0 < (typical := np.quantile(sizes, 0.25)) < sizes.max() / 15:
         panels[0].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)), linscale=2)
         panels[0].yaxis.set_major_formatter(lambda value, _: text.number(value))
     panels[0].set_ylabel("total regret / √n")

@@ -8,10 +8,10 @@ from matplotlib.lines import Line2D
 from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.intervals import Band, mean_and_error
 from selfplay.report.figures.curves import draw_band, rounds_axis, title_of
-from selfplay.report.figures.players import Player
+from selfplay.report.figures.players import Player, main_actions
 from selfplay.report.style import COLOURS, GREY, label, labels, new_figure, styled
 
-MOST_ACTIONS = 6
+MOST_ACTIONS = 5
 
 
 @styled()
@@ -22,7 +22,10 @@ def frequencies_figure(summary: GroupSummary, players: Sequence[Player]) -> Figu
     layout = figure.add_gridspec(2, columns)
     rounds = summary.checkpoints
     for row, player in enumerate(players):
-        actions = player.main_actions(MOST_ACTIONS)
+        actions = main_actions(
+            [mix for t in player.timelines for mix in (t.played[:, -1].mean(0), t.equilibrium)],
+            MOST_ACTIONS,
+        )
         panels = []
         for column, timeline in enumerate(player.timelines):
             place = layout[row, :] if len(player.timelines) == 1 else layout[row, column]
@@ -32,7 +35,9 @@ def frequencies_figure(summary: GroupSummary, players: Sequence[Player]) -> Figu
             for colour, action in zip(COLOURS, actions, strict=False):
                 middle, reach = mean[:, action], error[:, action]
                 band = Band(middle, (middle - reach).clip(0, 1), (middle + reach).clip(0, 1))
-                handles.append(draw_band(axes, rounds, band, color=colour, linewidth=1.2))
+                handles.append(
+                    draw_band(axes, rounds, band, len(actions), color=colour, linewidth=1.2)
+                )
                 axes.axhline(timeline.equilibrium[action], color=colour, ls="--", linewidth=0.9)
             axes.set_title(label(timeline.signal, width=72 // len(player.timelines)), fontsize=8)
             rounds_axis(axes, int(rounds[-1]), ticks=8 if columns == 1 else 4)
@@ -50,7 +55,7 @@ def frequencies_figure(summary: GroupSummary, players: Sequence[Player]) -> Figu
         panels[-1].legend(
             [*handles, Line2D([], [], color=GREY, linestyle="--", linewidth=0.9)],
             [*labels((player.actions[action] for action in actions), width=18), "equilibrium"],
-            title=partial if len(actions) < len(player.actions) else None,
+            title=partial if len(actions) < len(player.actions) else "action",
             loc="center left",
             bbox_to_anchor=(1.02, 0.5),
         )

@@ -1,5 +1,6 @@
 """Each player's frequencies and equilibrium, in terms of its own signals."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -34,13 +35,13 @@ class Player:
     grid: Grid  # of those features
     profile: Floats  # [level or slice…, action], the mean over seeds
     equilibrium: Floats  # [level or bin…, action]
-    timelines: list[Timeline]  # at the likeliest signals
+    timelines: list[Timeline]  # at a few of its signals
 
-    def main_actions(self, most: int) -> list[int]:
-        """The actions with the most weight, in play or in the equilibrium, in their own order."""
-        mixes = (self.profile, self.equilibrium)
-        weight = sum(mix.reshape(-1, len(self.actions)).mean(0) for mix in mixes)
-        return sorted(np.argsort(-weight, kind="stable")[:most].tolist())
+
+def main_actions(mixes: Sequence[Floats], most: int) -> list[int]:
+    """The actions with the most weight in `mixes`, each [..., action], in their own order."""
+    weight = np.sum([mix.reshape(-1, mix.shape[-1]).mean(0) for mix in mixes], axis=0)
+    return sorted(np.argsort(-weight, kind="stable")[:most].tolist())
 
 
 def players_of(experiment: Experiment, summary: GroupSummary) -> list[Player]:
@@ -71,7 +72,7 @@ def players_of(experiment: Experiment, summary: GroupSummary) -> list[Player]:
                 np.array([curve[:, place] for curve in curves[i]], dtype=np.float64),
                 equilibrium.reshape(-1, len(actions))[tracked[place]],
             )
-            for place in _likeliest_signals(game, axes, tracked)
+            for place in _telling_signals(game, axes, tracked, equilibrium)
         ]
         # A strategy is constant along the other features, so any one level stands for all.
         kept = tuple(slice(None) if axis in axes else 0 for axis in range(len(game.grid.shape)))
@@ -82,16 +83,18 @@ def players_of(experiment: Experiment, summary: GroupSummary) -> list[Player]:
     return players
 
 
-def _likeliest_signals(game: Game, axes: list[int], tracked: Ints) -> list[int]:
-    """One place in `tracked` for each. Among equally likely signals, they are spread out."""
+def _telling_signals(game: Game, axes: list[int], tracked: Ints, equilibrium: Floats) -> list[int]:
+    """A place in `tracked` for each of a few signals: first where the equilibrium mixes, then
+    the likeliest, and among equals spread out."""
     signals = np.zeros(game.grid.size, dtype=np.int64)
     for axis in axes:
         signals = signals * game.grid.shape[axis] + game.grid.levels[:, axis]
     chances = np.bincount(signals, weights=game.probs.ravel())
     distinct, places = np.unique(signals[tracked], return_index=True)
-    chances = chances[distinct].round(12)
-    least = np.sort(chances)[-MOST_SIGNALS:][0]
-    certain, tied = places[chances > least], places[chances == least]
+    mixes = equilibrium.reshape(game.grid.size, -1)[tracked[places]].max(1) < 0.999
+    interest = chances[distinct].round(12) + (mixes & (chances[distinct] > 0))
+    least = np.sort(interest)[-MOST_SIGNALS:][0]
+    certain, tied = places[interest > least], places[interest == least]
     spread = np.linspace(0, len(tied) - 1, min(MOST_SIGNALS - len(certain), len(tied)))
     return sorted([*certain, *tied[spread.round().astype(int)]], key=lambda p: signals[tracked[p]])
 

@@ -1,12 +1,14 @@
 """A round-robin's ranking and head-to-head results."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from selfplay.analysis.ranking import Ranking
+from selfplay.games.arrays import Floats
 from selfplay.report import tables, text
-from selfplay.report.style import COLOURS, GREY, labels, log_scale, new_figure, styled
+from selfplay.report.style import COLOURS, GREY, WIDTH, labels, log_scale, new_figure, styled
 
 MOST_AGENTS = 30
 
@@ -29,11 +31,14 @@ def ranking_figure(ranking: Ranking) -> Figure:
     panels[1].plot(nash, places, "s", color=COLOURS[2])
     panels[1].set_xlabel("Nash average (%)")
     for axes in panels[:2]:
-        axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
         axes.margins(x=0.1)
+        axes.locator_params(axis="x", nbins=5 if axes is panels[0] else 3)
+        axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
+    _cut_off_stragglers(panels[0], score, np.fmin(low, score), np.fmax(high, score))
+    _cut_off_stragglers(panels[1], nash, nash, nash)
     if with_gaps:
         panels[2].plot(np.where(gap > 0, gap, np.nan), places, "D", color=COLOURS[1])
-        log_scale(panels[2].xaxis, ticks=3)
+        log_scale(panels[2].xaxis, ticks=4)
         panels[2].set_xlim(gap[gap > 0].min() / 10, gap[gap > 0].max() * 10)
         panels[2].set_xlabel("self-play gap (%)")
     names = labels((standing.agent for standing in standings), width=28)
@@ -43,15 +48,31 @@ def ranking_figure(ranking: Ranking) -> Figure:
     return figure
 
 
+def _cut_off_stragglers(axes: Axes, values: Floats, low: Floats, high: Floats) -> None:
+    """An agent far behind would squeeze all others together: give its number at the edge."""
+    behind = values < values.max() - 8 * (values.max() - np.median(values))
+    left, right = low[~behind].min(), high[~behind].max()
+    if behind.any() and len(values) > 3 and right > left:
+        left, right = left - (right - left) / 2.5, right + (right - left) / 10
+        axes.set_xlim(left, right)
+        for place in np.flatnonzero(values < left).tolist():
+            axes.text(left, place, f" ← {text.number(values[place])}", va="center", fontsize=7.5)
+
+
 @styled()
 def head_to_head_figure(ranking: Ranking) -> Figure:
     names = labels((standing.agent for standing in ranking.standings[:MOST_AGENTS]), width=26)
     count = len(names)
     advantages = 100 * ranking.head_to_head[:count, :count]
-    figure = new_figure(_title(ranking), height=min(2.2 + 0.3 * count, 6.5))
+    errors = 100 * ranking.head_to_head_error[:count, :count]
+    width = min(2.2 + 0.6 * count + 0.07 * max(map(len, names)), WIDTH)
+    figure = new_figure(_title(ranking), min(2.4 + 0.3 * count, 6.5), max(width, 4.2))
     axes = figure.subplots()
-    sizes = np.abs(advantages[np.triu_indices(count, 1)])
-    top, typical = float(sizes.max()) or 1.0, float(np.median(sizes))
+    pairs = np.triu_indices(count, 1)
+    sizes = np.abs(advantages[pairs])
+    # The scale reaches past the errors, so that mere noise stays pale.
+    top = max(sizes.max(), 2 * np.median(np.nan_to_num(errors)[pairs])) or 1.0
+    typical = float(np.median(sizes))
     # One weak agent would otherwise wash out the differences among the rest.
     stretched = 0 < typical < top / 10
     norm = SymLogNorm(typical, vmin=-top, vmax=top) if stretched else Normalize(-top, top)
@@ -63,7 +84,8 @@ def head_to_head_figure(ranking: Ranking) -> Figure:
             value = advantages[row, column]
             colour = "white" if abs(norm(value) - 0.5) > 0.3 else "black"
             size = 8.5 if count <= 6 else 7 if count <= 9 else 5.5
-            axes.text(column, row, _cell(value), ha="center", va="center", c=colour, size=size)
+            cell = _cell(value) if abs(value) > errors[row, column] else f"({_cell(value)})"
+            axes.text(column, row, cell, ha="center", va="center", c=colour, size=size)
     axes.set_yticks(range(count), names)
     axes.set_xticks(range(count), names, rotation=40, ha="right", rotation_mode="anchor")
     axes.set(facecolor="#e4e4e4", ylim=(count - 0.5, -0.5))
@@ -75,16 +97,15 @@ def head_to_head_figure(ranking: Ranking) -> Figure:
 
 
 def _cell(percent: float) -> str:
-    """At most five characters."""
+    """Two digits, in little room."""
     size = abs(percent)
     digits = f"{size:.{0 if size >= 10 else 1 if size >= 1 else 2 if size >= 0.1 else 3}f}"
-    return f"{'+' if percent > 0 else '−'}{digits.lstrip('0')}" if float(digits) else "0"
+    if 0 < size < 0.001:
+        digits = f"{size:.0e}".replace("e-0", "e-")
+    return f"{'+' if percent > 0 else '−'}{digits.lstrip('0')}" if size > 1e-12 else "0"
 
 
 def _title(ranking: Ranking) -> str:
-    parts = [text.shared(ranking.groups), text.count(len(ranking.seeds), "seed")]
-    if len(ranking.games) > 1:
-        parts.insert(0, text.count(len(ranking.games), "game"))
-    if len(ranking.standings) > MOST_AGENTS:
-        parts.append(f"the first {MOST_AGENTS} of {len(ranking.standings):,} agents")
-    return ", ".join(filter(None, parts))
+    agents = len(ranking.standings)
+    cut = f", the first {MOST_AGENTS} of {agents:,} agents" if agents > MOST_AGENTS else ""
+    return tables.conditions(ranking) + cut

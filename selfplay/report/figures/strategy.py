@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import MaxNLocator
 
 from selfplay.analysis.groups import GroupSummary
 from selfplay.games.arrays import Floats
 from selfplay.games.contexts import Feature
 from selfplay.report.figures.curves import title_of
-from selfplay.report.figures.players import Player
+from selfplay.report.figures.players import Player, main_actions
 from selfplay.report.style import COLOURS, label, labels, new_figure, styled
 
 MOST_STEPS = 1024  # along one axis; neighbours are averaged beyond that
 MOST_MAPS = 3
+MOST_BARS = 30
 ROWS = ("played", "equilibrium")
 _MAP: dict[str, Any] = {"cmap": "cividis", "rasterized": True}
 
@@ -55,9 +57,14 @@ def _along_one(part: SubFigure, player: Player) -> None:
     """Stacked probabilities or, for more actions than there are colours, a heat map."""
     (feature,), count = player.grid.features, len(player.actions)
     panels = part.subplots(2, sharex=True)
+    played, equilibrium = player.profile, player.equilibrium
+    if feature.edges is None and len(feature) > MOST_BARS and _jumbled(equilibrium[feature.order]):
+        order = np.lexsort((equilibrium @ np.arange(count), equilibrium.argmax(1)))
+        played, equilibrium = played[order], equilibrium[order]
+        feature = Feature("contexts, sorted by equilibrium", edges=np.arange(len(order) + 1.0))
     mixes = [
-        _arranged(player.profile, 0, feature, sliced=True),
-        _arranged(player.equilibrium, 0, feature, sliced=False),
+        _arranged(played, 0, feature, sliced=True),
+        _arranged(equilibrium, 0, feature, sliced=False),
     ]
     top = max(mix.max() for mix, _ in mixes)
     for axes, row, (mix, edges) in zip(panels, ROWS, mixes, strict=True):
@@ -67,7 +74,7 @@ def _along_one(part: SubFigure, player: Player) -> None:
             layers = np.vstack([mix, mix[-1]]).T
             areas = axes.stackplot(edges, layers, step="post", colors=COLOURS, linewidth=0)
             axes.set(xlim=edges[[0, -1]], ylim=(0, 1))
-            if feature.edges is None and len(mix) <= 30:
+            if feature.edges is None and len(mix) <= MOST_BARS:
                 axes.vlines(edges[1:-1], 0, 1, color="white", linewidth=1)
         else:
             rows = np.arange(count + 1) - 0.5
@@ -82,6 +89,11 @@ def _along_one(part: SubFigure, player: Player) -> None:
         part.colorbar(mesh, ax=panels, location="bottom", label="probability of each action")
 
 
+def _jumbled(mix: Floats) -> bool:
+    """Whether neighbours differ about as much as any two contexts, so their order shows nothing."""
+    return bool(np.abs(np.diff(mix, axis=0)).mean() > np.abs(mix - mix.mean(0)).mean() / 2)
+
+
 def _along_two(part: SubFigure, player: Player) -> None:
     """A map for each main action, over the two features along which play varies most."""
     features = player.grid.features
@@ -90,7 +102,11 @@ def _along_two(part: SubFigure, player: Player) -> None:
         for axis in range(len(features))
     ]
     across, up = sorted(np.argsort(variation, kind="stable")[-2:].tolist())
-    actions = [1] if len(player.actions) == 2 else player.main_actions(MOST_MAPS)
+    actions = (
+        [1]
+        if len(player.actions) == 2
+        else main_actions([player.profile, player.equilibrium], MOST_MAPS)
+    )
     panels = part.subplots(2, len(actions), sharex=True, sharey=True, squeeze=False)
     for row, name, whole in zip(panels, ROWS, (player.profile, player.equilibrium), strict=True):
         sliced = whole is player.profile
@@ -135,9 +151,11 @@ def _arranged(mix: Floats, axis: int, feature: Feature, sliced: bool) -> tuple[F
 
 
 def _feature_axis(axis: Axis, feature: Feature, most: int = 13) -> None:
-    axis.set_label_text(label(feature.name, width=2 * most + 4))
+    axis.set_label_text(label(feature.name, width=2 * most + 8))
     if feature.edges is None:
         _name_ticks(axis, [feature.labels[level] for level in feature.order], most)
+    elif most < 8:  # side by side, the ends' ticks would collide
+        axis.set_major_locator(MaxNLocator(3, prune="upper"))
 
 
 def _name_ticks(axis: Axis, names: Sequence[str], most: int = 13) -> None:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
 
 from selfplay.analysis.groups import GroupSummary
@@ -15,10 +16,10 @@ from selfplay.experiment import Experiment
 from selfplay.games.arrays import Floats, Ints
 from selfplay.games.game import Game
 from selfplay.report.figures.curves import names_of, rounds_axis, title_of
-from selfplay.report.style import COLOURS, GREY, label, log_scale, new_figure, styled
+from selfplay.report.style import COLOURS, GREY, WIDTH, label, log_scale, new_figure, styled
 
 CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
-COLUMNS = 4
+TIME = ListedColormap(colormaps["viridis"](np.linspace(0, 0.85, 256)))  # its yellow is too faint
 
 
 def seats_drawn(game: Game) -> list[int]:
@@ -39,17 +40,19 @@ def trajectory_figure(experiment: Experiment, groups: Sequence[GroupSummary]) ->
     results = [next(experiment.results(summary.group)) for summary in groups]
     last = max(2, *(int(result.trajectory_rounds[-1]) for result in results))
     evenly = all(len(result.trajectory_rounds) > len(result.checkpoints) for result in results)
-    colours = ScalarMappable(Normalize(1, last) if evenly else LogNorm(1, last), "viridis")
-    columns = min(len(groups) * len(seats), COLUMNS)
-    rows = math.ceil(len(groups) * len(seats) / columns)
-    where = f", in context {game.grid.label(cell)}" if game.grid.size > 1 else ""
-    figure = new_figure(title_of(groups) + where, height=0.6 + rows * min(2.9, 7 / columns))
+    colours = ScalarMappable(Normalize(1, last) if evenly else LogNorm(1, last), TIME)
+    count = len(groups) * len(seats)
+    columns = min(count, 2 if count <= 4 else 4)
+    rows = math.ceil(count / columns)
+    where = f", context {label(game.grid.label(cell), 30)}" if game.grid.size > 1 else ""
+    height = 0.8 + rows * (2.7 if columns <= 2 else 1.75)
+    figure = new_figure(title_of(groups) + where, height, WIDTH if columns > 1 else 4.2)
     places = figure.subplots(rows, columns, squeeze=False).ravel()
     panels = iter(places)
     for result, name in zip(results, names_of(groups), strict=True):
         rounds, paths = result.trajectory_rounds, (result.trajectory_a, result.trajectory_b)
         for seat in seats:
-            axes, width = next(panels), 64 // columns
+            axes, width = next(panels), 64 // max(columns, 2)
             if square:
                 _square(axes, names, width)
                 points = np.column_stack([paths[0][:, 0], paths[1][:, 0]])
@@ -61,7 +64,9 @@ def trajectory_figure(experiment: Experiment, groups: Sequence[GroupSummary]) ->
                 _segment(axes, names[seat], width, int(rounds[-1]))
                 points = np.column_stack([rounds, paths[seat][:, 0]])
                 _path(axes, points, rounds, np.array([rounds[-1], targets[seat][0]]), colours)
-            title = name if square else f"{'AB'[seat]}: {name}"
+            title = name if len(groups) > 1 else ""
+            if not square:
+                title = f"{'AB'[seat]}: {title or (result.a, result.b)[seat]}"
             axes.set_title(label(title, width + 2, lines=2), fontsize=8, pad=6 if square else 12)
     for unused in panels:
         unused.set_axis_off()
@@ -74,9 +79,13 @@ def trajectory_figure(experiment: Experiment, groups: Sequence[GroupSummary]) ->
 def _path(axes: Axes, points: Floats, rounds: Ints, target: Floats, scale: ScalarMappable) -> None:
     colours = scale.to_rgba(rounds)
     segments = list(np.stack([points[:-1], points[1:]], axis=1))
-    axes.add_collection(LineCollection(segments, colors=colours[1:], lw=0.7), autolim=False)
-    if len(points) < 100:  # far apart in time: the lines only show their order
-        axes.scatter(points[:, 0], points[:, 1], c=colours, s=6, linewidths=0, zorder=3)
+    # Play may have gone anywhere between two distant records, so such a hop is drawn faintly.
+    hops = (np.diff(rounds) > 1) & (np.abs(np.diff(points, axis=0)).max(1) > 0.04)
+    faded = np.column_stack([colours[1:, :3], np.where(hops, 0.15, 1)])
+    axes.add_collection(LineCollection(segments, colors=faded, lw=0.8), autolim=False)
+    few = len(points) < 100
+    dots, size = np.append(True, hops | few), 14 if few else 3
+    axes.scatter(points[dots, 0], points[dots, 1], c=colours[dots], s=size, linewidths=0, zorder=3)
     axes.plot(*target, "*", color=COLOURS[1], markersize=9, mew=0, zorder=4, clip_on=False)
     axes.plot(*points[-1], "o", mfc="none", mec="black", markersize=9, zorder=5, clip_on=False)
 
@@ -90,10 +99,10 @@ def _square(axes: Axes, names: Sequence[Sequence[str]], width: int) -> None:
 
 def _triangle(axes: Axes, names: Sequence[str], width: int) -> None:
     axes.fill(*CORNERS.T, facecolor="#fafafa", edgecolor=GREY, linewidth=0.8, zorder=0)
-    spots = ((0, -0.05, "left", "top"), (1, -0.05, "right", "top"), (0.5, 0.89, "center", "bottom"))
+    spots = ((0, -0.05, "left", "top"), (1, -0.05, "right", "top"), (0.5, 0.91, "center", "bottom"))
     for name, (x, y, across, up) in zip(names, spots, strict=True):
         axes.text(x, y, label(name, width // 2 + 1), ha=across, va=up, fontsize=8)
-    axes.set(xlim=(-0.03, 1.03), ylim=(-0.14, 0.92))
+    axes.set(xlim=(-0.03, 1.03), ylim=(-0.14, 0.94))
     axes.set_aspect("equal")
     axes.set_axis_off()
 
@@ -102,4 +111,3 @@ def _segment(axes: Axes, names: Sequence[str], width: int, last: int) -> None:
     """The simplex of two actions is a line, so the rounds run along the other axis."""
     rounds_axis(axes, last, ticks=4)
     axes.set(ylim=(-0.03, 1.03), ylabel=f"plays {label(names[0], min(width, 28))}")
-    axes.set_box_aspect(1)
