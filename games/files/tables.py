@@ -206,7 +206,7 @@ class Column:
     index: int
     name: str  # empty if the header gives none, as above a data frame's index
 
-    @cached_property
+    @property
     def cells(self) -> Cells:
         return self.table.sheet.cells(self.table.header + 1, self.index, self.index + 1)
 
@@ -218,7 +218,8 @@ class Column:
     @property
     def numeric(self) -> bool:
         """Whether every cell is a finite number."""
-        parts = (self.cells[:HEAD], self.cells)  # most columns of text show it at once
+        cells = self.cells
+        parts = (cells[:HEAD], cells)  # most columns of text show it at once
         return not any(np.isnan(written_numbers(part)).any() for part in parts)
 
     def place(self, row: int) -> str:
