@@ -34,7 +34,7 @@ def oneill() -> Game:
         actions_b=cards,
         name="oneill",
         source="All numbers are published: O'Neill (1987), Nonmetric Test of the Minimax Theory "
-        "of Two-Person Zerosum Games.",
+        "of Two-Person Zerosum Games. No number is ours.",
     )
 
 

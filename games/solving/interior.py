@@ -14,6 +14,7 @@ from selfplay.games.arrays import Floats
 _CHUNK = 1_000_000
 _ITERATIONS = 200
 _ACCURACY = 1e-14
+_RIDGE = 1e-15  # keeps the equations of a degenerate game solvable
 
 
 def interior_point(losses: Floats) -> tuple[Floats, Floats]:
@@ -134,6 +135,7 @@ class _Path:
         system = np.zeros((count, size + signals, size + signals))
         system[:, :size, :size] = rows.swapaxes(1, 2) @ rows
         each = np.arange(size)
+        system[:, each, each] *= 1 + _RIDGE
         system[:, each, each] += (self.slack_b / self.b).reshape(count, -1)
         system[:, each, size + each // actions] = system[:, size + each // actions, each] = 1
         return system

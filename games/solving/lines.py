@@ -25,7 +25,7 @@ from selfplay.games.strategy import LineMix, Steps, Strategy
 
 _FINE_CELLS = 10_000
 _ITERATIONS = 150
-_TOLERANCE = 1e-4  # of the stakes
+_TOLERANCE = 4e-4  # of the stakes
 _EFFORT = 6
 
 
@@ -121,7 +121,7 @@ def _double_oracle(weighted: Floats, players: list[_Player]) -> list[Floats]:
     for iteration in range(_ITERATIONS):
         for seat, player in enumerate(players):
             least = player.respond(
-                (-1) ** seat * against(weighted, seat, means[1 - seat]), _TOLERANCE / 2
+                (-1) ** seat * against(weighted, seat, means[1 - seat]), _TOLERANCE / 4
             )
             if iteration and least > floors[1 - seat]:
                 floors[1 - seat], best[1 - seat] = least, weights[1 - seat]

@@ -1,7 +1,7 @@
 """The whole game as one sparse linear program, for equilibria that mix many policies."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,10 @@ from selfplay.games.solving.problem import Play, Problem, typical_sizes
 from selfplay.games.solving.sparse_interior import complementary_point
 
 SMALL = 20_000  # entries
-MAX_ENTRIES = 3_000_000
+_SIMPLEX_ENTRIES = 400_000
+_SIMPLEX_WORK = 4e9  # pivots × entries
+_CHAIN_ENTRIES = 2_000_000
+_CHAIN_WORK = 2e11  # entries × (entries of a link)²
 _CUT = 1e4
 _LARGEST = 1e12  # HiGHS refuses entries much further from 1
 _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
@@ -52,6 +55,9 @@ def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
     In typical units outliers do not drown the rest. They are cut hard at first, since an action
     that has one is often unplayed. The last scale is for games that the outliers decide.
     """
+    method = _method(problem)
+    if method is None:
+        return
     a, b = map(polytope_of, problem.classes)
     coupling = sparse.csr_array((a.size, b.size))
     for mine in a.marginals:
@@ -63,7 +69,6 @@ def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
     typical = typical_sizes(problem.weighted).mean() * problem.weighted.size / coupling.nnz
     typical = float(min(typical, largest) or largest)
     scalings = [(typical, _CUT)] + [(typical, _LARGEST), (largest, 1)] * (largest > _CUT * typical)
-    method = _by_simplex if entries(problem) <= SMALL else _by_interior_point
     for scale, cut in scalings:
         scaled = coupling.copy()
         scaled.data = np.clip(scaled.data, -cut * scale, cut * scale) / scale
@@ -72,8 +77,20 @@ def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
             yield a.play(x), b.play(y)
 
 
+def _method(problem: Problem) -> Callable[[Any, Polytope, Polytope], tuple[Floats, Floats]] | None:
+    """How to solve the program, or None if that would take more than a few minutes."""
+    size, (first, second) = entries(problem), problem.classes
+    chain = all(isinstance(own, Tabular | Piecewise) for own in problem.classes)
+    chain &= len(first.view.seen) == 1 and first.view.seen == second.view.seen
+    if chain and size > SMALL:
+        work = size * (size / first.view.signal_count) ** 2
+        return _by_interior_point if size <= _CHAIN_ENTRIES and work <= _CHAIN_WORK else None
+    return _by_simplex if size <= _SIMPLEX_ENTRIES else None
+
+
 def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> tuple[Floats, Floats]:
     """Minimise over A's mixes the dual of B's best response. The duals of that are B's mix."""
+    pivots = int(_SIMPLEX_WORK / (coupling.nnz + 4 * (a.size + b.size)))
     answer = optimize.linprog(
         np.append(np.zeros(a.size), b.targets),
         A_ub=sparse.hstack([coupling.T, -b.matrix().T]),
@@ -81,7 +98,7 @@ def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> tuple[Floats, Floats
         A_eq=sparse.hstack([a.matrix(), sparse.csr_array((len(a.targets), len(b.targets)))]),
         b_eq=a.targets,
         bounds=[(0, None)] * a.size + [(None, None)] * len(b.targets),
-        options=_OPTIONS | {"maxiter": 10 * (a.size + b.size) + 1000},
+        options=_OPTIONS | {"maxiter": min(pivots, 10 * (a.size + b.size) + 1000)},
     )
     if not answer.success:
         return np.zeros(a.size), np.zeros(b.size)

@@ -57,7 +57,7 @@ def _proposals(problem: Problem) -> Iterator[tuple[Play, Play]]:
     elif len(_tables(problem)) == 1:  # a table's equilibrium often needs very many policies
         yield oracle.run(_FIRST_ITERATIONS)
     elif entries > program.SMALL:
-        yield tables.private_signals(problem)
-    if entries <= program.MAX_ENTRIES:
-        yield from program.linear_programs(problem)
+        yield from tables.private_signals(problem)
+        yield oracle.run(_FIRST_ITERATIONS)
+    yield from program.linear_programs(problem)
     yield oracle.run(iterations)

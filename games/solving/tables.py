@@ -1,17 +1,24 @@
 """Two tabular players. The game falls apart into one for each value of what both see."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
-from selfplay.games.arrays import Floats
 from selfplay.games.contexts import View
 from selfplay.games.solving.interior import interior_point
 from selfplay.games.solving.matrices import gaps, solve_matrices
-from selfplay.games.solving.problem import Certificate, Play, Problem, against, probabilities
+from selfplay.games.solving.problem import (
+    Certificate,
+    Play,
+    Problem,
+    against,
+    probabilities,
+    typical_sizes,
+)
 from selfplay.games.solving.rational import OutOfWork, Work, integers, proportions, solve_exactly
 
 _FINEST = 2**1200  # exact values are rounded to this, as sums of fractions grow without end
@@ -51,7 +58,7 @@ def shared_signal_exactly(problem: Problem, proof: Certificate) -> Certificate:
     return Certificate(low / problem.mass, high / problem.mass, Play(a), Play(b))
 
 
-def private_signals(problem: Problem) -> tuple[Play, Play]:
+def private_signals(problem: Problem) -> Iterator[tuple[Play, Play]]:
     """The players see different features: one dense game for each value of those they share."""
     first, second = (own.view for own in problem.classes)
     shared = sorted({*first.seen} & {*second.seen})
@@ -65,12 +72,14 @@ def private_signals(problem: Problem) -> tuple[Play, Play]:
         .reshape(-1, count, signals_a, first.actions, signals_b, second.actions)
         .sum(0)
     )
-    sizes = np.abs(losses).max((2, 4), keepdims=True).sum((1, 3), keepdims=True)
-    a, b = map(probabilities, interior_point(losses / np.where(sizes > 0, sizes, 1)))
     games = _part(first, shared).signals
-    return Play(a[games, _part(first, only_a).signals]), Play(
-        b[games, _part(first, only_b).signals]
-    )
+    own_a, own_b = _part(first, only_a).signals, _part(first, only_b).signals
+    # Outliers drown the other entries. An action that has one is often unplayed, however cut.
+    cut = 1e3 * typical_sizes(losses).reshape(-1, 1, 1, 1, 1)
+    for version in [losses] + [np.clip(losses, -cut, cut)] * bool((np.abs(losses) > cut).any()):
+        sizes = np.abs(version).max((2, 4), keepdims=True).sum((1, 3), keepdims=True)
+        a, b = map(probabilities, interior_point(version / np.where(sizes > 0, sizes, 1)))
+        yield Play(a[games, own_a]), Play(b[games, own_b])
 
 
 def _part(view: View, axes: list[int]) -> View:

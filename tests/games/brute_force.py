@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from fractions import Fraction
 
 import numpy as np
@@ -79,6 +80,15 @@ def matrix_value(loss):
     return 1 / tableau[-1][-1] - shift
 
 
+def _undominated(loss):
+    """The rows that no other row beats or equals everywhere."""
+    kept = []
+    for row in sorted(loss.tolist(), key=sum):
+        if not any(all(map(operator.le, other, row)) for other in kept):
+            kept.append(row)
+    return np.array(kept)
+
+
 def listed_value(game, policies_a, policies_b):
     """The exact value of the policy-against-policy matrix."""
     probs = [Fraction(p) for p in game.probs.reshape(-1)]
@@ -86,6 +96,7 @@ def listed_value(game, policies_a, policies_b):
     weighted = loss * np.array(probs)[:, None, None] / sum(probs)
     cells = np.arange(len(probs))
     matrix = np.array([[weighted[cells, a, b].sum() for b in policies_b] for a in policies_a])
+    matrix = -_undominated(-_undominated(matrix).T).T
     return matrix_value(matrix) if len(matrix) > len(matrix.T) else -matrix_value(-matrix.T)
 
 
