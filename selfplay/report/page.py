@@ -23,11 +23,14 @@ def write_page(summary: Summary, folder: Path, beside: Sequence[Path]) -> Path:
     files = [path.name for path in beside]
     figures = []
     for plate in gallery.plates:
-        png = save(plate.draw(), folder / plate.name).read_bytes()
-        figures.append({"plate": plate, "png": base64.b64encode(png).decode()})
+        figure = plate.draw()
+        png = base64.b64encode(save(figure, folder / plate.name).read_bytes()).decode()
+        figures.append({"plate": plate, "png": png, "width": round(128 * figure.get_figwidth())})
     ranked = [ranking for ranking in summary.rankings if ranking.standings]
     rankings = [tables.ranking_table(ranking, MOST_ROWS) for ranking in ranked[:MOST_ITEMS]]
-    groups = [tables.groups_table(summary.groups, MOST_ROWS)] if summary.groups else []
+    featured = words.featured(summary)
+    groups = [tables.groups_table(featured, MOST_ROWS)] if featured else []
+    others = len(featured) < len(summary.groups)
     for name, shown in (("ranking", rankings), ("groups", groups)):
         if shown:
             (folder / f"{name}.tex").write_bytes("\n".join(map(latex.tabular, shown)).encode())
@@ -47,6 +50,7 @@ def write_page(summary: Summary, folder: Path, beside: Sequence[Path]) -> Path:
         rankings=rankings,
         more_rankings=len(ranked) - len(rankings),
         groups=groups,
+        every_group=tables.groups_table(summary.groups, MOST_ROWS) if others else None,
         games=[_game(list(solved.values())) for solved in list(games.values())[:MOST_ITEMS]],
         more_games=max(len(games) - MOST_ITEMS, 0),
         failures=_failures(experiment.failures),

@@ -239,9 +239,9 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
 
 
 def about_sweep(sweep: Sweep, differing: Sequence[str]) -> str:
-    best = sweep.points[sweep.best].band("nash_gap").last
-    others = {v: s.band("nash_gap").last for v, s in sweep.points.items() if v != sweep.best}
-    rivals = [option_value(value) for value, gap in others.items() if gap.low <= best.high]
+    gaps = {value: summary.band("nash_gap").last for value, summary in sweep.points.items()}
+    best = gaps.pop(sweep.best)
+    rivals = [option_value(value) for value, gap in gaps.items() if gap.low <= best.high]
     return (
         f"For {text.name(sweep.group, differing, text.pairing(sweep.a, sweep.b))}, the least Nash "
         f"gap among {len(sweep.points):,} values was {number(best.mean)}, at "

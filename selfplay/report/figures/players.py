@@ -1,6 +1,6 @@
 """Each player's frequencies and equilibrium, in terms of its own signals."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from selfplay.experiment import Experiment
 from selfplay.games.arrays import Floats, Ints
 from selfplay.games.contexts import Grid
 from selfplay.games.game import Game
+from selfplay.result import Result
 
 MOST_SEEDS = 100
 MOST_SIGNALS = 3
@@ -45,42 +46,42 @@ def main_actions(mixes: Sequence[Floats], most: int) -> list[int]:
 
 
 def players_of(experiment: Experiment, summary: GroupSummary) -> list[Player]:
+    def results() -> Iterator[Result]:
+        return islice(experiment.results(summary.group), MOST_SEEDS)
+
+    return [_player(summary, seat, results) for seat in range(2)]
+
+
+def _player(summary: GroupSummary, seat: int, results: Callable[[], Iterator[Result]]) -> Player:
     group = summary.group
-    game = group.solved.game
-    profiles: list[Any] = [0.0, 0.0]
-    curves: list[list[Floats]] = [[], []]
-    seeds = min(len(summary.seeds), MOST_SEEDS)
-    for result in islice(experiment.results(group), seeds):
-        profiles = [profiles[0] + result.profile_a / seeds, profiles[1] + result.profile_b / seeds]
-        for i, curve in enumerate((result.frequencies_a_curve, result.frequencies_b_curve)):
-            curves[i].append(curve.astype(np.float32))
-        tracked = result.tracked
-    seats = (
-        ("A", group.a.name, game.actions_a, group.solved.strategy_a),
-        ("B", group.b.name, game.actions_b, group.solved.strategy_b),
+    game, letter = group.solved.game, "ab"[seat]
+    equilibrium = getattr(group.solved, f"strategy_{letter}")
+    total: Any = sum(getattr(result, f"profile_{letter}") for result in results())
+    profile = total / min(len(summary.seeds), MOST_SEEDS)
+    axes = [
+        axis
+        for axis in game.views[seat].seen
+        if max(np.ptp(mix, axis=axis).max() for mix in (profile, equilibrium)) > 1e-9
+    ]
+    tracked = next(results()).tracked
+    places = _telling_signals(game, axes, tracked, equilibrium)
+    curves = np.array([getattr(r, f"frequencies_{letter}_curve")[:, places] for r in results()])
+    mixes = equilibrium.reshape(game.grid.size, -1)
+    timelines = [
+        Timeline(_signal_name(game, axes, cell), curves[:, :, i], mixes[cell])
+        for i, cell in enumerate(tracked[places].tolist())
+    ]
+    # A strategy is constant along the other features, so any one level stands for all.
+    kept = tuple(slice(None) if axis in axes else 0 for axis in range(len(game.grid.shape)))
+    return Player(
+        seat=letter.upper(),
+        agent=(group.a, group.b)[seat].name,
+        actions=(game.actions_a, game.actions_b)[seat],
+        grid=Grid(tuple(game.grid.features[axis] for axis in axes)),
+        profile=profile[kept],
+        equilibrium=equilibrium[kept],
+        timelines=timelines,
     )
-    players = []
-    for i, (seat, agent, actions, equilibrium) in enumerate(seats):
-        axes = [
-            axis
-            for axis in game.views[i].seen
-            if max(np.ptp(mix, axis=axis).max() for mix in (profiles[i], equilibrium)) > 1e-9
-        ]
-        timelines = [
-            Timeline(
-                _signal_name(game, axes, int(tracked[place])),
-                np.array([curve[:, place] for curve in curves[i]], dtype=np.float64),
-                equilibrium.reshape(-1, len(actions))[tracked[place]],
-            )
-            for place in _telling_signals(game, axes, tracked, equilibrium)
-        ]
-        # A strategy is constant along the other features, so any one level stands for all.
-        kept = tuple(slice(None) if axis in axes else 0 for axis in range(len(game.grid.shape)))
-        grid = Grid(tuple(game.grid.features[axis] for axis in axes))
-        players.append(
-            Player(seat, agent, actions, grid, profiles[i][kept], equilibrium[kept], timelines)
-        )
-    return players
 
 
 def _telling_signals(game: Game, axes: list[int], tracked: Ints, equilibrium: Floats) -> list[int]:

@@ -32,14 +32,14 @@ def ranking_figure(ranking: Ranking) -> Figure:
     panels[1].set_xlabel("Nash average (%)")
     for axes in panels[:2]:
         axes.margins(x=0.1)
-        axes.locator_params(axis="x", nbins=5 if axes is panels[0] else 3)
+        axes.locator_params(axis="x", nbins=5 if axes is panels[0] else 2)
         axes.axvline(0, color=GREY, linewidth=0.6, zorder=1)
     _cut_off_stragglers(panels[0], score, np.fmin(low, score), np.fmax(high, score))
     _cut_off_stragglers(panels[1], nash, nash, nash)
     if with_gaps:
         panels[2].plot(np.where(gap > 0, gap, np.nan), places, "D", color=COLOURS[1])
         log_scale(panels[2].xaxis, ticks=4)
-        panels[2].set_xlim(gap[gap > 0].min() / 10, gap[gap > 0].max() * 10)
+        panels[2].set_xlim(gap[gap > 0].min() / 7, gap[gap > 0].max() * 7)
         panels[2].set_xlabel("self-play gap (%)")
     names = labels((standing.agent for standing in standings), width=28)
     ranks = map(tables.rank, standings)

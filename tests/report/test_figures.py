@@ -1,0 +1,151 @@
+"""Figures show the right numbers. These tests read them back from the artists."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import selfplay as sp
+from selfplay.analysis import summarise
+from selfplay.arena import fine_grid
+from selfplay.experiment import SolvedGame
+from selfplay.report import page, style, write_report
+from selfplay.report.figures import Gallery, gallery_of
+from selfplay.report.figures.players import players_of
+from selfplay.report.figures.trajectory import CORNERS
+from selfplay.report.notebook import result_html
+from tests.report.synthetic import by_strength, experiment, group, result, round_robin, solved
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def plates(made):
+    return {plate.name: plate.draw for plate in gallery_of(summarise(made)).plates}
+
+
+def played(game, agent="hedge", policies="tabular", seeds=2, rounds=2048, feedback="full"):
+    """An experiment of real matches."""
+    solution = sp.solve(game, policies)
+    known = (solution.value_loss, solution.bounds, solution.certified)
+    mixes = (solution.strategy_a, solution.strategy_b)
+    arena = SolvedGame(game.name, game, (policies, policies), *known, *mixes)
+    settings = {"rounds": rounds, "feedback": feedback}
+    results = [sp.play(game, agent, policies=policies, seed=s, **settings) for s in range(seeds)]
+    return experiment([group(arena, agent, seeds=seeds, **settings)], lambda _, seed: results[seed])
+
+
+def with_profiles(game, profile, equilibrium):
+    """An experiment in which both players have this profile and this equilibrium."""
+    arena = SolvedGame("game", game, ("stumps",) * 2, 0.5, (0.5, 0.5), True, *[equilibrium] * 2)
+    one = group(arena, seeds=1)
+    match = result(replace(one, solved=solved()), 0)
+    curve = np.tile(equilibrium.reshape(game.grid.size, -1)[:1], (len(match.checkpoints), 1, 1))
+    match = replace(match, profile_a=profile, frequencies_a_curve=curve)
+    match = replace(match, profile_b=profile, frequencies_b_curve=curve)
+    return experiment([one], lambda *_: match)
+
+
+def test_the_loss_is_drawn_in_the_games_own_sense():
+    made = played(sp.load_game("penalty-kicks"))
+    (axes,) = plates(made)["loss"]().axes
+    curve, value = axes.lines
+    payoffs = [-match.average_loss_curve for match in made.results(made.groups[0])]
+    np.testing.assert_allclose(curve.get_ydata(), np.mean(payoffs, axis=0))
+    assert value.get_ydata()[0] == pytest.approx(79.573, abs=1e-3)
+    assert axes.get_ylabel() == "A's average payoff"
+    assert "V = 79.57" in result_html(next(made.results(made.groups[0])))
+
+
+def test_the_gap_is_drawn_on_log_axes_beside_the_latest_gap_and_a_slope_of_a_half():
+    made = experiment([group()], lambda g, seed: result(g, seed, gap=lambda n: 1 / n))
+    (axes,) = plates(made)["gap"]().axes
+    assert (axes.get_xscale(), axes.get_yscale()) == ("log", "log")
+    fits = [np.polyfit(*np.log2(line.get_data()), 1) for line in axes.lines]
+    np.testing.assert_allclose(fits[:2], [[-1, 0], [-1, 1]], atol=1e-9)
+    assert fits[2][0] == pytest.approx(-0.5)
+
+
+def test_a_player_is_shown_by_its_own_signals():
+    game = sp.load_game("kuhn-poker")
+    made = played(game)
+    a, b = players_of(made, summarise(made).groups[0])
+    assert [line.signal for line in b.timelines] == [f"card_b = {card}" for card in "JQK"]
+    matches = list(made.results(made.groups[0]))
+    np.testing.assert_allclose(a.profile, np.mean([m.frequencies_a[:, 1] for m in matches], axis=0))
+    np.testing.assert_allclose([t.played[:, -1].mean(0) for t in b.timelines], b.profile)
+    ticks = plates(made)["strategy"]().subfigs[0].axes[1].get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == list("JQK")
+
+
+def test_a_switch_inside_a_bin_is_drawn_where_it_is(tmp_path, monkeypatch):
+    game = sp.Game(loss=np.arange(8).reshape(2, 2, 2), edges=[[10, 11, 20]])
+    made = with_profiles(game, np.eye(2)[(np.arange(100) >= 37).astype(int)], np.eye(2))
+    ours, equilibrium = plates(made)["strategy"]().subfigs[0].axes
+    for axes, switch in ((ours, 13.7), (equilibrium, 11)):
+        area = axes.collections[0].get_paths()[0]
+        assert area.contains_point((switch - 0.01, 0.5))
+        assert not area.contains_point((switch + 0.01, 0.5))
+    monkeypatch.setattr(page, "gallery_of", lambda summary: Gallery([], ""))
+    source = write_report(summarise(made), tmp_path).read_text()
+    assert f"switches on a grid of {fine_grid(game).size:,} slices" in source
+
+
+def test_numeric_contexts_are_drawn_in_numeric_order():
+    game = sp.Game(loss=np.arange(12).reshape(3, 2, 2), labels=[[10, 2, 5]])
+    mix = np.eye(2)[[0, 1, 1]]
+    axes = plates(with_profiles(game, mix, mix))["strategy"]().subfigs[0].axes[1]
+    assert [tick.get_text() for tick in axes.get_xticklabels()] == ["2", "5", "10"]
+    area = axes.collections[0].get_paths()[0]
+    assert [area.contains_point((x, 0.5)) for x in range(3)] == [False, False, True]
+
+
+def test_of_three_features_the_two_that_matter_are_mapped():
+    game = sp.Game(loss=np.arange(32).reshape(2, 2, 2, 2, 2), edges=[[0, 1, 2]] * 3)
+    second = np.linspace(0, 0.6, 5)[:, None, None] + [[0], [0.01]] + np.linspace(0, 0.3, 4)
+    made = with_profiles(game, np.stack([1 - second, second], -1), np.full((2, 2, 2, 2), 0.5))
+    ours, equilibrium, _ = plates(made)["strategy"]().subfigs[0].axes
+    np.testing.assert_allclose(ours.collections[0].get_array(), second.mean(1).T)
+    assert (equilibrium.get_xlabel(), equilibrium.get_ylabel()[-2:]) == ("x1", "x3")
+
+
+def test_the_trajectory_shows_hedge_circling_away_from_the_equilibrium():
+    game = sp.Game(payoff=[[0, -1, 2], [1, 0, -1], [-2, 1, 0]])
+    made = played(game, "hedge:eta=0.3", seeds=1, rounds=500, feedback="expected")
+    axes = plates(made)["trajectory"]().axes[0]
+    star, ring = (np.ravel(line.get_data()) for line in axes.lines)
+    np.testing.assert_allclose(star, [0.25, 0.5, 0.25] @ CORNERS, atol=1e-9)
+    path = np.array(axes.collections[0].get_segments())[:, 1] - star
+    assert np.ptp(np.unwrap(np.arctan2(*path.T))) > 4 * np.pi
+    assert np.hypot(*(ring - star)) > np.hypot(*path[0])
+
+
+def test_the_ranking_and_the_heat_map_put_the_winner_on_top():
+    strengths = {"weak": 0.0, "best": 0.3, "fair": 0.1}
+    drawn = plates(experiment(round_robin(strengths), by_strength(strengths), "tournament"))
+    scores, heat = drawn["ranking"]().axes[0], drawn["head-to-head"]().axes[0]
+    for axes in (scores, heat):
+        assert axes.yaxis_inverted()
+        assert [tick.get_text()[:4] for tick in axes.get_yticklabels()] == ["best", "fair", "weak"]
+    (dots,) = [line for line in scores.lines if line.get_marker() == "o"]
+    np.testing.assert_allclose(dots.get_xdata(), [25, -5, -20])
+    np.testing.assert_allclose(heat.collections[0].get_array()[0, 1:], [20, 30])
+
+
+def test_a_sweep_is_drawn_in_the_order_of_its_values():
+    groups = [group(a=f"hedge:eta={eta}") for eta in (1, 0.01, 0.1)]
+    made = experiment(groups, lambda g, s: result(g, s, gap=lambda n: g.a.options["eta"] + 0.0 * n))
+    (line,) = plates(made)["sweep"]().axes[0].lines
+    np.testing.assert_allclose(line.get_data(), [[0.01, 0.1, 1]] * 2)
+
+
+@pytest.mark.parametrize(
+    ("loss", "rounds"),
+    [([[5, 5], [5, 5]], 64), ([[2e-300, 0], [0, 1e-300]], 1), ([[1e300, 0], [0, 3e300]], 300)],
+)
+def test_odd_games_are_drawn_without_a_warning(loss, rounds):
+    drawn = plates(played(sp.Game(loss=loss), rounds=rounds))
+    for name in ("loss", "gap", "regret"):
+        figure = drawn[name]()
+        with style.styled():
+            figure.draw_without_rendering()
+        assert np.isfinite(figure.axes[0].get_ylim()).all()
