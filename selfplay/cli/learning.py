@@ -1,5 +1,178 @@
 """The commands classify and reproduce."""
 
+import json
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
+from typer import Argument, Option
+
+from selfplay.cli import options
+from selfplay.cli.experiments import stdout_kept_clear, stopping_cleanly
+from selfplay.games.errors import InputError, unknown
+from selfplay.pipeline.errors import StoppedError
+
+if TYPE_CHECKING:
+    from selfplay.pipeline.executor import Watcher
 
 app = typer.Typer()
+
+_LOSSES = ("zero-one", "absolute", "squared")
+
+
+@app.command()
+def classify(
+    data: Annotated[
+        str,
+        Argument(
+            metavar="DATA",
+            help="A table, an adversary such as noisy:noise=0.2, or your own as file.py:Name.",
+        ),
+    ],
+    label: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
+    learner: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            show_default="estochad, or bandit-estochad",
+            help="A name with options, or file.py:Name. See `selfplay list`.",
+        ),
+    ] = None,
+    policies: Annotated[
+        str, Option(metavar="CLASS", help="The class to compete with, as in thresholds@COLUMN.")
+    ] = "stumps",
+    feedback: Annotated[
+        str, Option(help="full shows the label; bandit, only whether the prediction was right.")
+    ] = "full",
+    features: Annotated[
+        list[str] | None,
+        Option("--feature", metavar="COLUMN", show_default="all others", help="Use this column."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave out this column.")
+    ] = None,
+    shuffle: Annotated[bool, Option("--shuffle", help="Play the rows in random order.")] = False,
+    rounds: Annotated[
+        float | None,
+        Option(metavar="N", show_default="all rows, or 4,096", help="How many rounds to play."),
+    ] = None,
+    loss: Annotated[str, Option(help="zero-one; or absolute or squared, to regress.")] = "zero-one",
+    levels: Annotated[
+        int | None, Option(show_default="9", help="In regression, how many values to choose from.")
+    ] = None,
+    span: Annotated[
+        tuple[float, float] | None,
+        Option(metavar="LOW HIGH", show_default="the column's", help="The ends of those values."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Decides the shuffle and all draws.")] = 0,
+    out: options.Out = Path("results/classify"),
+    as_json: options.Json = False,
+) -> None:
+    """Run an online learner over a table or against an adversary, and measure its regret."""
+    if loss not in _LOSSES:
+        raise unknown("loss", loss, _LOSSES)
+    grid: dict[str, Any] = {k: v for k, v in (("levels", levels), ("span", span)) if v is not None}
+    if grid and loss == "zero-one":
+        raise InputError("--levels and --span are for regression. Add --loss absolute or squared.")
+    out = _checked(out)
+    with stopping_cleanly("Stopped."), stdout_kept_clear(as_json):
+        from rich.console import Console
+
+        from selfplay.agents.errors import LearnerError
+        from selfplay.classification import api, output
+        from selfplay.pipeline.progress import progress_bar
+        from selfplay.report.terminal import print_table
+        from selfplay.report.text import one_line
+
+        run: Any = api.classify if loss == "zero-one" else partial(api.regress, loss=loss, **grid)
+        with progress_bar("rounds") as bar:
+            try:
+                outcome = run(
+                    data,
+                    label,
+                    learner=learner,
+                    policies=policies,
+                    feedback=feedback,
+                    features=features or None,
+                    ignore=ignore or (),
+                    shuffle=shuffle,
+                    rounds=rounds,
+                    seed=seed,
+                    watcher=bar,
+                )
+            except LearnerError as error:
+                raise StoppedError(str(error)) from None
+        if not as_json:
+            print_table(output.table(outcome), Console())
+        for note in outcome.notes:
+            print(f"Note: {one_line(note)}")
+        figure = _publish(partial(output.write_outcome, outcome), out, "classify", bar)
+        print(f"The figure is {figure}, with its numbers beside it.")
+    if as_json:
+        print(json.dumps(outcome.to_json(), allow_nan=False))
+
+
+@app.command()
+def reproduce(
+    claims: Annotated[
+        list[str] | None,
+        Argument(metavar="[CLAIM]...", show_default="all", help="Names, or numbers from 1 to 12."),
+    ] = None,
+    seed: options.Seed = 0,
+    out: options.Out = Path("results/reproduce"),
+    workers: options.Workers = None,
+    address: options.Address = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check the theory's bounds by experiment. Exits with 1 if one fails."""
+    out = _checked(out)
+    with stopping_cleanly("Stopped."), stdout_kept_clear(as_json):
+        from rich.console import Console
+
+        from selfplay.claims import api, output
+        from selfplay.pipeline.progress import progress_bar
+        from selfplay.report.terminal import print_table
+
+        with progress_bar("trials") as bar:
+            verdicts = api.reproduce(
+                claims or (), seed=seed, workers=workers, address=address, watcher=bar
+            )
+        for verdict in () if as_json else verdicts:
+            print_table(output.table(verdict), Console())
+            print()
+        failed = [verdict.name for verdict in verdicts if not verdict.holds]
+        held = f"Claims that hold: {len(verdicts) - len(failed)} of {len(verdicts)}."
+        print(f"{held} These fail: {', '.join(failed)}." if failed else held)
+        _publish(partial(output.write_verdicts, verdicts), out, "reproduce", bar)
+        print(f"The figures are in {out}.")
+    if as_json:
+        print(json.dumps(output.to_json(verdicts), allow_nan=False))
+    if failed:
+        raise typer.Exit(1)
+
+
+def _checked(out: Path) -> Path:
+    """Find out before the work that its results could be written, and leave no trace."""
+    out = out.expanduser()
+    try:
+        nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {out}: {error.strerror}. Choose another --out."
+        ) from None
+    return out
+
+
+def _publish(write: Callable[[Path], Path], out: Path, label: str, watcher: "Watcher") -> Path:
+    from selfplay.pipeline.publishing import publish
+
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        return publish(write, out, label, watcher)
+    except (OSError, StoppedError) as error:
+        cause = error.__cause__ or error
+        raise StoppedError(f"Cannot write in {out}: {cause}. Mend that, and run again.") from None

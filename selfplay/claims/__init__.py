@@ -1,0 +1,1 @@
+"""The theory's claims, checked by experiment."""

@@ -1,0 +1,138 @@
+"""sp.reproduce: run the claims' trials on Ray, and judge each claim."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from selfplay.agents.errors import LearnerError
+from selfplay.agents.online.base import NoFitError
+from selfplay.claims import convergence, finite, hybrid, mistakes
+from selfplay.claims.base import Check, Claim, Panel
+from selfplay.games.errors import unknown
+from selfplay.pipeline.executor import Watcher, map_items
+from selfplay.settings import whole_number
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CLAIMS: tuple[type[Claim], ...] = (
+    mistakes.ConsistentBound,
+    mistakes.HalvingBound,
+    mistakes.SOABound,
+    finite.PeekingLimit,
+    finite.WeightedMajorityBound,
+    finite.RandomLabelsLimit,
+    finite.ForecasterBound,
+    hybrid.EStochAdBound,
+    hybrid.ManyLabelsRate,
+    hybrid.Comparison,
+    hybrid.BisectionLimit,
+    convergence.SelfPlay,
+)
+NUMBERS = {claim.name: number for number, claim in enumerate(CLAIMS, 1)}
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """A claim holds if all its checks do. It is summed up by the first that fails, or the first."""
+
+    name: str
+    statement: str
+    checks: Sequence[Check]
+    panels: Sequence[Panel]
+
+    @property
+    def holds(self) -> bool:
+        return all(check.holds for check in self.checks)
+
+    @property
+    def measured(self) -> float:
+        return float(self._headline.measured)
+
+    @property
+    def bound(self) -> float:
+        return float(self._headline.bound)
+
+    @property
+    def _headline(self) -> Check:
+        return min(self.checks, key=lambda check: check.holds)
+
+    def to_json(self) -> dict[str, Any]:
+        checks = [
+            {"what": check.what, "holds": check.holds}
+            | {key: _finite(getattr(check, key)) for key in ("measured", "low", "high")}
+            for check in self.checks
+        ]
+        return {
+            "name": self.name,
+            "holds": self.holds,
+            "measured": _finite(self.measured),
+            "bound": _finite(self.bound),
+            "statement": self.statement,
+            "checks": checks,
+        }
+
+    def figure(self) -> "Figure":
+        from selfplay.claims.output import claim_figure
+
+        return claim_figure(self)
+
+    def __repr__(self) -> str:
+        state = "holds" if self.holds else "FAILS"
+        return f"<{self.name} {state}: measured {self.measured:.4g}, bound {self.bound:.4g}>"
+
+
+def reproduce(
+    claims: Sequence[str | int | Claim] | str | int | Claim = (),
+    *,
+    seed: int = 0,
+    workers: int | None = None,
+    address: str | None = None,
+    watcher: Watcher | None = None,
+) -> list[Verdict]:
+    """Check the claims with these names or numbers. By default, all of them.
+
+    workers: of a private local Ray; all cores by default, and 0 works in this process.
+    address: of a Ray cluster to join.
+    """
+    chosen = chosen_claims(claims, seed)
+    trials = [claim.trials() for claim in chosen]
+    work = [trial for some in trials for trial in some.values()]
+    done = iter(map_items(_attempt, work, workers=workers, address=address, watcher=watcher))
+    return [
+        _verdict(claim, {key: next(done) for key in keys})
+        for claim, keys in zip(chosen, trials, strict=True)
+    ]
+
+
+def chosen_claims(given: Any, seed: int) -> list[Claim]:
+    seed = whole_number(seed, "seed", 0, 2**62)
+    known = {key: claim for claim in CLAIMS for key in (claim.name, str(NUMBERS[claim.name]))}
+    chosen: list[Claim] = []
+    for item in [given] if isinstance(given, str | int | Claim) else given or NUMBERS:
+        if not isinstance(item, Claim) and str(item) not in known:
+            raise unknown("claim", item, NUMBERS)
+        claim = item if isinstance(item, Claim) else known[str(item)](seed=seed)
+        chosen += [] if claim in chosen else [claim]
+    return chosen
+
+
+def _attempt(trial: Callable[[], Any]) -> Any:
+    """A learner that stops fails its own claim, and no other."""
+    try:
+        return trial()
+    except (LearnerError, NoFitError) as error:
+        return error
+
+
+def _verdict(claim: Claim, results: dict[Any, Any]) -> Verdict:
+    errors = [result for result in results.values() if isinstance(result, Exception)]
+    if errors:
+        check = Check(f"trials that stopped. {errors[0]}", len(errors), high=0)
+        return Verdict(claim.name, claim.statement, [check], [])
+    return Verdict(claim.name, claim.statement, *claim.judge(results))
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,80 @@
+"""An adversary of the user's: a plain class, played a round at a time.
+
+    start(rounds, rng)               a run begins
+    choose_input(ask)                the next x; ask(x) gives the learner's probabilities at any x
+    choose_label(x, probabilities)   its label, numbered from 0
+    choose_losses(x, probabilities)  or, in place of that, each action's loss in [0, 1]
+    see(prediction)                  optional: what the learner drew, once the round is over
+
+After `start` it may have the attributes `labels` (2 by default), `features` (1) and `points`.
+"""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from selfplay.classification.player import Seeds
+from selfplay.classification.script import MAX_LABELS, Script, check_size
+from selfplay.classification.stream import Stream
+from selfplay.games.arrays import Floats, Ints, finite_floats
+from selfplay.games.errors import InputError
+from selfplay.settings import whole_number
+
+
+def is_adversary(given: Any) -> bool:
+    return any(hasattr(given, f"choose_{what}") for what in ("input", "label", "losses"))
+
+
+class Duel:
+    """A fresh copy of the user's adversary, and the learner that it meets."""
+
+    def __init__(self, adversary: Any, rounds: int, seed: int, **options: Any) -> None:
+        own = self.own = adversary() if isinstance(adversary, type) else copy.deepcopy(adversary)
+        self.labelled, self.rounds = hasattr(own, "choose_label"), rounds
+        one_answer = self.labelled != hasattr(own, "choose_losses")
+        if not (hasattr(own, "start") and hasattr(own, "choose_input") and one_answer):
+            raise InputError(
+                f"{type(own).__name__} is not an adversary. One has start(rounds, rng), "
+                "choose_input(ask), and either choose_label(x, probabilities) or "
+                "choose_losses(x, probabilities)."
+            )
+        own.start(rounds, np.random.default_rng(Seeds.of(seed).environment))
+        self.labels = whole_number(getattr(own, "labels", 2), "labels", 2, MAX_LABELS)
+        options |= {name: getattr(own, name, None) for name in ("features", "points")}
+        self.stream = Stream(self.labels, self.labelled, rounds=rounds, seed=seed, **options)
+        check_size(rounds, len(self.stream.features), self.labels)
+
+    def play(self, progress: Callable[[int], None]) -> tuple[Script, Ints, Floats]:
+        """The rounds as they went, with the learner's predictions and its losses."""
+        own, stream, rounds = self.own, self.stream, self.rounds
+        inputs, losses = np.empty((rounds, len(stream.axes))), np.empty((rounds, self.labels))
+        predictions, suffered = np.empty(rounds, dtype=np.int64), np.empty(rounds)
+        for t in range(rounds):
+            x = own.choose_input(stream.chances)
+            inputs[t], played = stream.located(x)[1], copy.copy(x)
+            losses[t] = self._losses(x, stream.chances(x), t + 1)
+            predictions[t] = stream.choose(played)
+            suffered[t] = stream.charge(losses[t])
+            if hasattr(own, "see"):
+                own.see(int(predictions[t]))
+            if t % 1000 == 999 or t + 1 == rounds:
+                progress(t + 1)
+        features, loss = stream.hypotheses.features, "zero-one" if self.labelled else "given"
+        script = Script(features, inputs, losses, points=stream.points, loss=loss)
+        return script, predictions, suffered
+
+    def _losses(self, x: Any, probabilities: Floats, round: int) -> Floats:
+        whose = f"In round {round}, {type(self.own).__name__}'s"
+        if self.labelled:
+            label = finite_floats(self.own.choose_label(x, probabilities), f"{whose} label")
+            true = whole_number(label.tolist(), f"{whose} label", 0, self.labels - 1)
+            return np.where(np.arange(self.labels) == true, 0.0, 1.0)
+        losses = finite_floats(self.own.choose_losses(x, probabilities), f"{whose} losses")
+        if losses.shape != (self.labels,) or losses.min() < 0 or losses.max() > 1:
+            raise InputError(
+                f"{whose} losses are {losses.tolist()}. Give {self.labels} numbers from 0 to 1, "
+                "or set its attribute `labels`."
+            )
+        return losses

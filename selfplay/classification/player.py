@@ -1,0 +1,181 @@
+"""A learner in its seat, played a round at a time from Python or many at a time in compiled code.
+
+Both ways call the same steps with the same random bits, so they make the same predictions.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from selfplay.agents.base import Agent, Seat
+from selfplay.agents.compiled import Packed, entry, inline
+from selfplay.agents.compiled.maths import dot, fill
+from selfplay.agents.learner import Handle
+from selfplay.agents.online.base import LabelAgent
+from selfplay.agents.online.forecasters import WeightedMajority
+from selfplay.classification.script import (
+    FIXED,
+    LEAST_LIKELY,
+    NOT_PREDICTED,
+    SURCHARGE,
+    SURCHARGED,
+    Script,
+)
+from selfplay.games.arrays import Floats, Ints
+from selfplay.games.errors import InputError, unknown
+from selfplay.games.policies.base import PolicyClass
+from selfplay.match import BREATH, MAX_SEED
+from selfplay.settings import whole_number
+
+FEEDBACKS = ("full", "bandit")
+
+
+class Seeds(NamedTuple):
+    """Separate streams, so that all learners meet the same inputs under one seed."""
+
+    environment: np.random.SeedSequence
+    draws: np.random.SeedSequence
+    learner: np.random.SeedSequence
+
+    @classmethod
+    def of(cls, seed: int) -> "Seeds":
+        return cls(*np.random.SeedSequence(whole_number(seed, "seed", 0, MAX_SEED)).spawn(3))
+
+
+class Rounds(NamedTuple):
+    x: Floats  # [round, feature]
+    cells: Ints  # [round]
+    losses: Floats  # [round, action]
+    reactions: NDArray[np.int8]  # [round], like the next three
+    bits: NDArray[np.uint64]
+    predictions: Ints
+    suffered: Floats
+    bandit: bool
+    expected: bool
+    chances: Floats  # [action], scratch
+    hidden: Floats  # [action]: NaN
+
+
+def _play_rounds(r: Rounds, learner: Handle, start: int, stop: int) -> int:
+    for t in range(start, stop):
+        cell, x, losses, reaction = r.cells[t], r.x[t], r.losses[t], r.reactions[t]
+        if reaction != FIXED or r.expected:
+            learner.mix(cell, x, r.chances)
+        if reaction == LEAST_LIKELY:
+            _make_true(_extreme(r.chances, -1.0), losses)
+        elif reaction == SURCHARGED:
+            losses[_extreme(r.chances, 1.0)] += SURCHARGE
+        action = learner.act(cell, x, r.bits[t], 0.0)
+        if reaction == NOT_PREDICTED:
+            _make_true((action + 1) % len(losses), losses)
+        r.predictions[t] = action
+        r.suffered[t] = dot(r.chances, losses) if r.expected else losses[action]
+        learner.learn(cell, x, action, losses[action], r.hidden if r.bandit else losses)
+    return 0
+
+
+@inline
+def _extreme(values: Floats, sign: float) -> int:
+    best = 0
+    for i in range(1, len(values)):
+        best = i if sign * values[i] > sign * values[best] else best
+    return best
+
+
+@inline
+def _make_true(label: int, losses: Floats) -> None:
+    fill(losses, 1.0)
+    losses[label] = 0.0
+
+
+class Player:
+    def __init__(
+        self,
+        agent: Agent,
+        policies: PolicyClass,
+        feedback: str,
+        rounds: int | None,
+        seeds: Seeds,
+        labelled: bool,
+    ) -> None:
+        if feedback not in FEEDBACKS:
+            raise unknown("feedback", feedback, FEEDBACKS)
+        if isinstance(agent, LabelAgent) and not labelled:
+            raise InputError(
+                f"{agent.name} needs a true label in each round, and here there are only losses. "
+                "Use a learner such as estochad or hedge."
+            )
+        self.agent, self.seat = agent, Seat(policies, feedback, rounds, seeds.learner)
+        self.actions, self.bandit = policies.view.actions, feedback == "bandit"
+        self.expected = isinstance(agent, WeightedMajority)
+        self.played = 0
+        agent.check(self.seat)
+        self._learner = agent.learner(self.seat)
+        self._learner.advance(0)
+        self._epoch_end = 1
+        self._bits = np.random.PCG64(seeds.draws)
+        self._hidden = np.full(self.actions, np.nan)
+
+    def _get_ready(self) -> None:
+        """Start the next epoch, if one is due. Until a round needs it, that would be waste."""
+        self._learner.raise_failure()
+        if self.played == self._epoch_end and self.played != self.seat.rounds:
+            if self.seat.rounds is None:
+                self.agent.check(replace(self.seat, rounds=2 * self.played))
+            self._learner.advance(self.played)
+            self._epoch_end *= 2
+
+    def probabilities(self, cell: int, x: Floats) -> Floats:
+        self._get_ready()
+        chances = self._learner.mix(cell, x, self.actions)
+        self._learner.raise_failure()
+        return chances
+
+    def act(self, cell: int, x: Floats) -> int:
+        self._get_ready()
+        action = self._learner.act(cell, x, self._bits.random_raw(), 0.0)
+        self._learner.raise_failure()
+        return action
+
+    def learn(self, cell: int, x: Floats, action: int, losses: Floats) -> float:
+        """End the round, and give the loss that the learner is charged."""
+        suffered = self.probabilities(cell, x) @ losses if self.expected else losses[action]
+        shown = self._hidden if self.bandit else losses
+        self._learner.learn(cell, x, action, losses[action], shown)
+        self.played += 1
+        self._learner.raise_failure()
+        return float(suffered)
+
+    def play(self, script: Script, cells: Ints, progress: Callable[[int], None]) -> Rounds:
+        """Play a whole script, from its first round."""
+        count = len(cells)
+        rounds = Rounds(
+            np.array(script.x, order="C"),
+            cells,
+            np.array(script.losses, order="C"),
+            np.full(count, script.reactions, dtype=np.int8),
+            self._bits.random_raw(count),
+            np.zeros(count, dtype=np.int64),
+            np.zeros(count),
+            self.bandit,
+            self.expected,
+            np.zeros(self.actions),
+            self._hidden,
+        )
+        state, handle = Packed(rounds), Packed(self._learner.handle)
+        pointers = state.pointer_type(), handle.pointer_type()
+        call, stride = entry(_play_rounds, *pointers, types.int64, types.int64).call, 1
+        while self.played < count:
+            self._get_ready()
+            start, began = self.played, time.monotonic()
+            self.played = min(start + stride, self._epoch_end, count)
+            call(state.address, handle.address, start, self.played)
+            stride = int(BREATH * (self.played - start) / max(time.monotonic() - began, 1e-5)) + 1
+            progress(self.played)
+        self._learner.raise_failure()
+        return rounds

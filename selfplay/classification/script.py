@@ -1,0 +1,56 @@
+"""All the rounds of a run, as far as they are fixed before it starts."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selfplay.games.arrays import MAX_CELLS, Floats, Ints
+from selfplay.games.errors import InputError
+
+MAX_LABELS = 256
+
+# How a round's losses react to the learner.
+FIXED = 0
+LEAST_LIKELY = 1  # the true label is the one that the learner is least likely to predict
+NOT_PREDICTED = 2  # the true label is one that it did not predict
+SURCHARGED = 3  # its likeliest action loses SURCHARGE more
+SURCHARGE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    features: tuple[str, ...]
+    x: Floats  # [round, feature]
+    losses: Floats  # [round, action], in [0, 1]; play fills in those that react
+    reactions: NDArray[np.int8] | int = FIXED  # for each round, or for all
+    points: Floats | None = None  # every possible input, if there are few
+    secret: bool = False  # whether the set of inputs would give the labels away
+    loss: str = "zero-one"
+    unit: float = 1.0  # what a loss of 1 stands for
+    answers: NDArray[np.generic] | None = None  # what each action predicts, if not its number
+    lines: Ints | None = None  # of a file, for each round
+    notes: tuple[str, ...] = ()
+
+    def narrowed(self, axes: list[int]) -> "Script":
+        points = None if self.points is None else self.points[:, axes]
+        features = tuple(self.features[axis] for axis in axes)
+        return replace(self, features=features, x=self.x[:, axes], points=points)
+
+    def reordered(self, rows: Ints) -> "Script":
+        lines = None if self.lines is None else self.lines[rows]
+        return replace(self, x=self.x[rows], losses=self.losses[rows], lines=lines)
+
+
+def check_size(rounds: int, features: int, actions: int) -> None:
+    """Refuse a run past the limit. Call it before allocating."""
+    if rounds * max(features, actions) > MAX_CELLS:
+        raise InputError(
+            f"{rounds:,} rounds with {features:,} features and {actions:,} labels are too many: "
+            f"the limit on rounds × either is {MAX_CELLS:,}. Use fewer rounds."
+        )
+
+
+def zero_one(labels: Ints, count: int) -> Floats:
+    """Each prediction's loss, shaped [round, prediction]."""
+    return (1 - np.eye(count))[labels]
