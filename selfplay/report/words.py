@@ -12,7 +12,7 @@ from selfplay.analysis.intervals import ROUNDING
 from selfplay.analysis.ranking import Ranking
 from selfplay.analysis.rate import WINDOW
 from selfplay.analysis.sweeps import Sweep
-from selfplay.analysis.verdict import MARGIN
+from selfplay.analysis.verdict import MARGIN, stakes
 from selfplay.report import text
 from selfplay.report.text import count, listed, number, percent, signed_percent, span
 
@@ -61,7 +61,7 @@ def featured(summary: Summary) -> Sequence[GroupSummary]:
 
 
 def caveats(summary: Summary) -> list[str]:
-    """What is missing from the results."""
+    """What is missing from the results, or might mislead."""
     failures = summary.experiment.failures
     waiting = summary.planned - summary.finished - len(failures)
     found = []
@@ -69,6 +69,12 @@ def caveats(summary: Summary) -> list[str]:
         found.append(
             f"Unfinished: {summary.finished:,} of {count(summary.planned, 'match')} are done "
             f"({100 * summary.finished // summary.planned}%). Run the command again to go on."
+        )
+    games = {group.solved.name: group.solved for group in summary.experiment.groups}
+    if stretched := [name for name, one in games.items() if stakes(one) < one.game.range / 10]:
+        found.append(
+            f"A few extreme entries stretch the range of {listed(stretched)}, so a small share "
+            "of it may still be a large amount. Verdicts use a narrower margin."
         )
     if failures:
         learners = listed(list(dict.fromkeys(failure.learner for failure in failures)))

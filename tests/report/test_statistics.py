@@ -172,3 +172,12 @@ def test_words_keep_the_digits_that_an_offset_would_hide():
     said = words.about_loss(summary_of(group(solved(offset=1e10)), excess=0.1))
     assert "V = 10000000000.4286" in said
     assert "ended at 10000000000.5" in said
+
+
+def test_a_forbidden_moves_penalty_does_not_make_every_loss_near_v():
+    game = solved(loss=[[0.75, 0, -1e9], [0, 1, 0]])
+    assert judge(game.value_loss + 6e4, 2e5, game).status == "unclear"
+    assert judge(game.value_loss + 6e4, 1e4, game).status == "away"
+    assert judge(game.value_loss + 0.001, 0.002, game).status == "reached"
+    assert "extreme entries" in words.caveats(summarise(experiment([group(game)])))[0]
+    assert not words.caveats(summarise(experiment([group()])))
