@@ -140,7 +140,7 @@ def report(
     from selfplay.pipeline.results import Results
 
     folder = folder.expanduser()
-    with _stopping_cleanly("Stopped."), progress_bar("matches") as bar:
+    with stopping_cleanly("Stopped."), progress_bar("matches") as bar:
         results = Results(read_experiment(folder, experiment), folder)
         results.write_report(bar)
     _show(results, as_json)
@@ -156,7 +156,7 @@ def _carry_out(
 ) -> None:
     out = out.expanduser()
     resume = f"Stopped. Finished matches are kept in {out}: run the command again to go on."
-    with _stopping_cleanly(resume), _stdout_kept_clear(as_json):
+    with stopping_cleanly(resume), stdout_kept_clear(as_json):
         from selfplay.pipeline.driver import conduct, preview
         from selfplay.pipeline.progress import progress_bar
 
@@ -199,7 +199,7 @@ def _matches(count: int) -> str:
 
 
 @contextmanager
-def _stopping_cleanly(on_interrupt: str) -> Iterator[None]:
+def stopping_cleanly(on_interrupt: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
@@ -211,7 +211,7 @@ def _stopping_cleanly(on_interrupt: str) -> Iterator[None]:
 
 
 @contextmanager
-def _stdout_kept_clear(wanted: bool) -> Iterator[None]:
+def stdout_kept_clear(wanted: bool) -> Iterator[None]:
     """Send to stderr whatever a user's learner or Ray prints, from Python or from compiled code."""
     if not wanted:
         yield

@@ -95,7 +95,8 @@ class Backlog:
         if self._suspects:
             return Batch([self._suspects.popleft()])
         # Batches shrink towards the end, so that all workers finish together.
-        size = min(self._size, math.ceil(len(self._waiting) / self._executor.slots))
+        fair_share = math.ceil(len(self._waiting) / self._executor.slots)
+        size = min(self._size, max(fair_share, self._size // 4), len(self._waiting))
         matches: list[Match] = []
         game_bytes: dict[int, int] = {}
         while len(matches) < size:

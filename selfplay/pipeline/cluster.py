@@ -1,7 +1,6 @@
 """Somebody else's Ray: joining it, and sending this package to its workers."""
 
 import logging
-import os
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from ray.exceptions import AuthenticationError
 
 import selfplay
 from selfplay.games.errors import InputError
+from selfplay.pipeline.private_ray import environment_with
 
 CONNECT_SECONDS = 5
 
@@ -26,7 +26,7 @@ CONNECT_SECONDS = 5
 def joined(address: str) -> Iterator[None]:
     """Connect to a cluster, with the user's own settings and token. Leaving does not stop it."""
     with (
-        patch.dict(os.environ),
+        environment_with({}),
         # Under `uv run`, Ray would upload the whole working folder.
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
     ):

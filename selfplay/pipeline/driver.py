@@ -18,6 +18,9 @@ def conduct(
 ) -> Results:
     check_place(workers, address)
     plan = plan_of(design)
+    games = dict.fromkeys(group.solved for group in plan.groups)
+    for note in dict.fromkeys(f"{g.name}: {note}" for g in games for note in g.game.notes):
+        watcher.say(note)
     with open_store(folder) as store:
         matches = missing(store.connection, plan)
         watcher.advance(0, len(matches))

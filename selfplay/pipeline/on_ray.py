@@ -132,6 +132,11 @@ def _receive(task: Any) -> float | bytes | Lost:
     except exceptions.RayTaskError as error:
         if isinstance(error.cause, InputError | StoppedError):
             raise error.cause from None
+        if isinstance(error.cause, ImportError):
+            raise StoppedError(
+                f"A worker cannot import what it needs: {error.cause}. Install that on every "
+                "node, and run the command again."
+            ) from error
         raise
     except exceptions.RayError as error:
         raise StoppedError(f"Ray failed: {error}") from error

@@ -158,12 +158,10 @@ def _located(given: Any, folder: Path | None) -> Any:
 
 
 def _arenas(design: Design) -> Iterator[tuple[SolvedGame, Arena]]:
-    game_names = _Names()
-    games = [_game(given, design) for given in dict.fromkeys(design.games)]
-    choices = [(game, _classes(game, design)) for game in games]
-    for game, pairs in choices:
-        name = game_names.claim(game.name)
-        for classes in pairs:
+    names = _Names()
+    for choices in [_choices(given, design) for given in dict.fromkeys(design.games)]:
+        name = names.claim(choices[0][0].name)
+        for game, classes in choices:
             arena = Arena.of(game, classes)
             solution = arena.solution
             solved = SolvedGame(
@@ -179,19 +177,8 @@ def _arenas(design: Design) -> Iterator[tuple[SolvedGame, Arena]]:
             yield solved, arena
 
 
-def _game(given: str | Path | Game, design: Design) -> Game:
-    if isinstance(given, Game):
-        return given
-    if design.folder is None:
-        return load_game(given, log=design.log)
-    path = design.folder / Path(given).expanduser()
-    if not path.is_file() and (in_catalogue(str(given)) or not Path(given).suffix):
-        return from_catalogue(str(given))
-    return load_game(path, log=design.log)
-
-
-def _classes(game: Game, design: Design) -> list[tuple[PolicyClass, PolicyClass]]:
-    """Each pair of classes once. Different lists of policies get different names."""
+def _choices(given: Any, design: Design) -> list[tuple[Game, tuple[PolicyClass, PolicyClass]]]:
+    """One game with each pair of classes, once. Different lists of policies get different names."""
     names = _Names()
     lists: dict[tuple[str, str], str] = {}
 
@@ -202,5 +189,22 @@ def _classes(game: Game, design: Design) -> list[tuple[PolicyClass, PolicyClass]
         lists[identity] = lists.get(identity) or names.claim(policies.name)
         return replace(policies, name=lists[identity])
 
-    pairs = (classes_of(game, _located(given, design.folder)) for given in design.policies)
-    return list({(a.name, b.name): (a, b) for a, b in (map(named, p) for p in pairs)}.values())
+    game, choices = None, {}
+    for policies in (_located(choice, design.folder) for choice in design.policies):
+        if game is None or design.log:  # a log's notes speak of V in one class
+            game = _game(given, policies, design)
+        a, b = map(named, classes_of(game, policies))
+        choices[a.name, b.name] = game, (a, b)
+    return list(choices.values())
+
+
+def _game(given: Any, policies: Any, design: Design) -> Game:
+    if isinstance(given, Game):
+        return given
+    if design.folder is not None:
+        path = design.folder / Path(given).expanduser()
+        named = not path.is_file() and (in_catalogue(str(given)) or not path.suffix)
+        if named and not design.log:
+            return from_catalogue(str(given))
+        given = path
+    return load_game(given, log=design.log, policies=policies)

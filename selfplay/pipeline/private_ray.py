@@ -72,7 +72,7 @@ def _private_settings(folder: str) -> Iterator[None]:
     environment = private_environment(folder) | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
         with (
-            patch.dict(os.environ, environment),
+            environment_with(environment),
             # Ray read these two from the environment when it was imported.
             patch.multiple(
                 ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False
@@ -84,6 +84,19 @@ def _private_settings(folder: str) -> Iterator[None]:
             yield
     finally:
         _read_token_again()
+
+
+@contextmanager
+def environment_with(changes: dict[str, str]) -> Iterator[None]:
+    """Afterwards these changes are undone, and so are those that Ray makes."""
+    before = dict(os.environ)
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before.items() - os.environ.items())
 
 
 def _skip(*args: object, **keywords: object) -> None:

@@ -49,7 +49,7 @@ def read_study(path: Path, changes: Mapping[str, Any]) -> Design:
         except (ValueError, RecursionError) as error:
             raise InputError(
                 f"This is not valid TOML: {error}. Write one key a line, as in "
-                'games = ["penalty-kicks"], with / in paths.'
+                'games = ["penalty-kicks"], with plain spaces and quotes, and with / in paths.'
             ) from None
         design = study_of(keys | dict(changes))
     shell = shlex.join(["selfplay", "study", str(path)])
@@ -67,6 +67,9 @@ def study_of(given: Mapping[str, Any]) -> Design:
     for key in ("tournament", "log"):
         if not isinstance(keys[key], bool):
             raise InputError(f"{key} must be true or false, not {keys[key]!r}.")
+    for key in ("rounds", "seeds", "seed"):
+        if any(isinstance(value, str) for value in _values(keys[key], key)):
+            raise InputError(f"{key} holds text. Write numbers without quotes, as in {key} = 10.")
     if keys["tournament"] and keys["pairings"] is not None:
         raise InputError("In a tournament all agents meet. Leave out pairings, or tournament.")
     pairings = [] if keys["pairings"] is None else _pairings(keys["pairings"])

@@ -28,11 +28,11 @@ class Nodes:
         venv.create(folder / "bare", symlinks=True)
         self.environment = private_environment(ray_folder)
         # On PYTHONPATH, site-packages gives the libraries but not an editable install.
-        libraries = {"PYTHONPATH": sysconfig.get_path("purelib")}
+        own = {"PYTHONPATH": sysconfig.get_path("purelib"), "SELFPLAY_CACHE": str(folder / "cache")}
         self.process = subprocess.Popen(
             [folder / "bare/bin/python", "-P", Path(__file__).with_name("nodes.py")],
             cwd=folder,
-            env=os.environ | self.environment | libraries,
+            env=os.environ | self.environment | own,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

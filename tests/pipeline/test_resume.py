@@ -158,6 +158,16 @@ def test_ray_is_not_even_imported_when_nothing_is_left_to_play(quick, tmp_path):
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
+def test_a_log_of_plays_is_a_game_and_its_notes_are_shown(quick, tmp_path, capsys):
+    plays = [f"{a},{b},{(a == b) + n % 3}" for n in range(9) for a in "lr" for b in "lr"]
+    (tmp_path / "plays.csv").write_text("\n".join(["a,b,payoff", *plays]))
+    results = quick(tmp_path / "plays.csv", log=True)
+    game = results.experiment.groups[0].solved.game
+    assert game.payoff.squeeze().tolist() == [[2, 1], [1, 2]]
+    assert game.notes[0] in capsys.readouterr().err
+    assert results.experiment.command.endswith("--log")
+
+
 def foreign_database(path):
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("CREATE TABLE matches (score)")

@@ -134,6 +134,7 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
         (KICKS + "feedback = [['full']]", "Unknown feedback"),
         (KICKS + "rounds = 0.5", "rounds must be a whole number"),
         (KICKS + "rounds = nan", "rounds must be a whole number"),
+        (KICKS + "seeds = '4'", "without quotes"),
         (KICKS + "seeds = true", "seeds must be a whole number"),
         (KICKS + "seeds = [1, 1]", "Seed 1 is listed 2 times"),
         (KICKS + "seeds = [1]\nseed = 4", "not both"),
