@@ -16,6 +16,7 @@ from selfplay.games.policies.base import PolicyClass
 
 MAX_OPTION = 1000.0
 MAX_LISTED_STEPS = 10**12  # policies × rounds: about an hour
+_MEMORY = psutil.virtual_memory().total
 
 
 class Insight(NamedTuple):
@@ -97,7 +98,7 @@ class Agent(ABC):
         cost = self.cost(seat)
         match = f"{self.name} on {seat.policies.name} for {seat.rounds or 0:,} rounds"
         advice = "estochad+ or bandit-estochad+" if "+" not in self.family else "a simpler class"
-        room = psutil.virtual_memory().total / 3  # two seats, and their analysis
+        room = _MEMORY / 3  # two seats, and their analysis
         if cost.memory > room:
             raise InputError(
                 f"{match} would need about {_gigabytes(cost.memory)} a player, and this machine "

@@ -19,7 +19,7 @@ from numba.core import cgutils
 
 from selfplay.agents.compiled import Packed, entry, struct
 from selfplay.agents.compiled.jit import call_address, primitive
-from selfplay.agents.compiled.maths import Bits
+from selfplay.agents.compiled.maths import Bits, natural
 from selfplay.agents.compiled.packing import vector_at
 from selfplay.games.arrays import Floats
 from selfplay.games.strategy import Strategy
@@ -43,11 +43,12 @@ def _step(
 ) -> int:
     """Every method of a learner, behind one C signature."""
     x, vector = vector_at(x_data, features), vector_at(vector_data, actions)
+    cell = natural(cell)
     if step == ACT:
         action: int = learner.act(cell, x, word, number)
         return action
     if step == LEARN:
-        learner.learn(cell, x, np.int64(word), number, vector)
+        learner.learn(cell, x, natural(np.int64(word)), number, vector)
     elif step == MIX:
         learner.mix(cell, x, vector)
     elif step == COUNT_MIX:

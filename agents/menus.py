@@ -7,12 +7,12 @@ Weights over a menu are shaped [row, choice]. A menu's struct has:
     is_direct()                   whether each choice is the action of the same number
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from selfplay.agents.compiled import inline, struct
-from selfplay.agents.compiled.maths import fill
+from selfplay.agents.compiled.maths import copy, fill, natural, normalise
 from selfplay.games.arrays import Floats, Ints
 from selfplay.games.contexts import View
 from selfplay.games.policies.base import PolicyClass
@@ -27,8 +27,8 @@ MOST_LINES = 4096  # that a strategy is judged by; the bounds on its gap allow f
 class Actions(NamedTuple):
     signals: Ints  # [cell]
 
-    def row_of(self, cell: int) -> Any:
-        return np.uint64(self.signals[cell])  # unsigned, so numba skips its test for a negative
+    def row_of(self, cell: int) -> int:
+        return natural(self.signals[cell])
 
     def action_of(self, choice: int, cell: int, x: Floats) -> int:
         return choice
@@ -44,8 +44,8 @@ class Lookup(NamedTuple):
     def row_of(self, cell: int) -> int:
         return 0
 
-    def action_of(self, choice: int, cell: int, x: Floats) -> Any:
-        return self.actions[cell, choice]
+    def action_of(self, choice: int, cell: int, x: Floats) -> int:
+        return natural(self.actions[cell, choice])
 
     def is_direct(self) -> bool:
         return False
@@ -83,6 +83,14 @@ def by_action(menu: Menu, cell: int, x: Floats, weights: Floats, scale: float, o
             out[menu.action_of(choice, cell, x)] += weights[choice] * scale
 
 
+@inline
+def to_shares(tally: Floats, out: Floats) -> None:
+    """Scale each row to sum to 1. One that was never played becomes uniform."""
+    for row in range(len(out)):
+        copy(tally[row], out[row])
+        normalise(out[row])
+
+
 def lookup(policies: Ints) -> Lookup:
     return Lookup(np.ascontiguousarray(policies.T, dtype=np.int64))
 
@@ -107,12 +115,8 @@ def shape_of(menu: Menu, view: View) -> tuple[int, int]:
     return 1, menu.actions.shape[1] if isinstance(menu, Lookup) else len(menu.lines)
 
 
-def strategy_of(menu: Menu, view: View, weights: Floats) -> Strategy:
-    """The mix that has these weights on the menu. A row of zeros is uniform."""
-    mass = weights.sum(1, keepdims=True)
-    if not mass.all():
-        return strategy_of(menu, view, weights + (mass == 0))
-    shares = weights / mass
+def strategy_of(menu: Menu, view: View, shares: Floats) -> Strategy:
+    """The mix that gives each choice of each row this probability."""
     if isinstance(menu, Actions):
         return Strategy(shares.take(menu.signals, axis=0))
     if isinstance(menu, Lookup):

@@ -16,7 +16,15 @@ from selfplay.agents.base import Agent, Cost, Seat
 from selfplay.agents.compiled import struct
 from selfplay.agents.compiled.maths import Bits, choose, total
 from selfplay.agents.learner import Learner
-from selfplay.agents.menus import Actions, Menu, by_action, shape_of, strategy_of, whole_menu
+from selfplay.agents.menus import (
+    Actions,
+    Menu,
+    by_action,
+    shape_of,
+    strategy_of,
+    to_shares,
+    whole_menu,
+)
 from selfplay.games.arrays import Floats
 from selfplay.games.contexts import View
 from selfplay.games.policies.tabular import Tabular
@@ -29,6 +37,7 @@ class RowPlayer(NamedTuple):
     menu: Any
     estimates: bool  # whether the rule gets importance-weighted losses
     tally: Floats  # [row, choice]
+    frequencies: Floats
     latest: Floats
     played: Floats  # [choice]: the strategy that the last action was drawn from
     scratch: Floats  # [choice]
@@ -66,18 +75,27 @@ class RowPlayer(NamedTuple):
         pass
 
     def publish(self) -> None:
+        to_shares(self.tally, self.frequencies)
         for row in range(len(self.latest)):
-            self.rule.propose(np.uint64(row), self.latest[row])
+            self.rule.propose(row, self.latest[row])
 
 
 class SimplexLearner(Learner):
     def __init__(self, rule: Any, menu: Menu, view: View, estimates: bool = False) -> None:
         rows, choices = shape_of(menu, view)
-        tally, latest = np.zeros((2, rows, choices))
+        tally, frequencies, latest = np.zeros((3, rows, choices))
         played, scratch = np.zeros((2, choices))
         self.view, self.light = view, isinstance(menu, Actions)
         self.player = RowPlayer(
-            rule, menu, estimates, tally, latest, played, scratch, np.zeros(view.actions)
+            rule,
+            menu,
+            estimates,
+            tally,
+            frequencies,
+            latest,
+            played,
+            scratch,
+            np.zeros(view.actions),
         )
 
     def advance(self, played: int) -> None:
@@ -85,7 +103,7 @@ class SimplexLearner(Learner):
             self.install(self.player)
 
     def frequencies(self) -> Strategy:
-        return strategy_of(self.player.menu, self.view, self.player.tally)
+        return strategy_of(self.player.menu, self.view, self.player.frequencies)
 
     def latest(self) -> Strategy:
         return strategy_of(self.player.menu, self.view, self.player.latest)

@@ -75,9 +75,13 @@ class Game:
         return self.loss.reshape(-1, *self.loss.shape[-2:])
 
     @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The least loss and the greatest."""
+        return float(self.loss.min()), float(self.loss.max())
+
+    @property
     def range(self) -> float:
-        """The largest entry minus the smallest."""
-        return float(self.loss.max() - self.loss.min())
+        return self.extremes[1] - self.extremes[0]
 
     def in_own_sense(self, loss: Any) -> Any:
         """A loss of A's, or an array of them, as a payoff if the game was given as payoffs."""
@@ -117,6 +121,11 @@ class Game:
         for array in (self.loss, self.probs, *places):
             digest.update(np.ascontiguousarray(array, dtype="<f8").data)
         return digest.hexdigest()
+
+    def _repr_html_(self) -> str:
+        from selfplay.games.display import game_html
+
+        return game_html(self)
 
     def __repr__(self) -> str:
         kind = "bin" if self.grid.continuous else "context"

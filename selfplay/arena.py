@@ -63,15 +63,15 @@ class Arena:
 
     @cached_property
     def alias_table(self) -> tuple[NDArray[np.uint64], Ints]:
-        """Walker's table: a uniform cell is kept if 64 more bits fall below its limit, and is
-        swapped for its alias if not."""
+        """Walker's table: a uniform column gives the first of its two cells if more random bits
+        fall below its limit, and the second if not."""
         heights = self.game.probs.ravel() * self.game.grid.size
-        aliases = np.arange(len(heights))
+        cells = np.arange(len(heights))[:, None].repeat(2, axis=1)
         short, tall = (np.flatnonzero(side).tolist() for side in (heights < 1, heights > 1))
         while short and tall:
             cell = short.pop()
-            aliases[cell] = tall[-1]
+            cells[cell, 1] = tall[-1]
             heights[tall[-1]] -= 1 - heights[cell]
             if heights[tall[-1]] < 1:
                 short.append(tall.pop())
-        return (heights.clip(0, 1 - 2.0**-53) * 2.0**64).astype(np.uint64), aliases
+        return (heights.clip(0, 1 - 2.0**-53) * 2.0**64).astype(np.uint64), cells

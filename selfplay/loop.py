@@ -13,14 +13,22 @@ from numba import types
 from numpy.typing import NDArray
 
 from selfplay.agents.compiled import Packed, entry, inline, struct
-from selfplay.agents.compiled.maths import Bits, dot, fill, random_bits, scale_bits, uniform
+from selfplay.agents.compiled.maths import (
+    Bits,
+    dot,
+    fill,
+    natural,
+    random_bits,
+    scale_bits,
+    uniform,
+)
 from selfplay.agents.learner import Learner
 from selfplay.arena import Arena, fine_parts
 from selfplay.games.arrays import Floats, Ints
 from selfplay.settings import Settings
 
 TRAJECTORY_SAMPLES = 1000
-WORTH_INLINING = 2**14  # rounds
+WORTH_INLINING = 2**18  # rounds
 
 
 @struct
@@ -28,8 +36,8 @@ class Chance(NamedTuple):
     """Draws the contexts, from a random stream of their own."""
 
     key: int
-    limits: NDArray[np.uint64]  # with `aliases`, Walker's table
-    aliases: Ints
+    limits: NDArray[np.uint64]  # with `cells`, Walker's table
+    cells: Ints
     continuous: bool
     points: Floats  # [cell, feature]: the x of a finite context, or the lower corner of a bin
     widths: Floats  # [cell, feature]
@@ -38,26 +46,24 @@ class Chance(NamedTuple):
     parts: int  # of each bin along each feature, in the fine grid
     x: Floats  # scratch
 
-    def draw_cell(self, bits: Bits) -> Any:
-        count = len(self.aliases)
-        cell = np.uint64(scale_bits(bits, count))
-        kept = bits * np.uint64(count) < self.limits[cell]
-        alias = np.uint64(self.aliases[cell])
-        return cell if kept else alias
+    def draw_cell(self, bits: Bits) -> int:
+        count = len(self.limits)
+        column = natural(scale_bits(bits, count))
+        return natural(self.cells[column, int(bits * np.uint64(count) >= self.limits[column])])
 
-    def draw_x(self, cell: int, bits: Bits) -> Any:
+    def draw_x(self, cell: int, bits: Bits) -> int:
         """Fill in x, and give its cell in the fine grid."""
         if not self.continuous:
             for axis in range(len(self.x)):
                 self.x[axis] = self.points[cell, axis]
-            return np.uint64(cell)
+            return cell
         fine = 0
         for axis in range(len(self.x)):
             place = uniform(random_bits(bits, axis + 1))
             self.x[axis] = self.points[cell, axis] + place * self.widths[cell, axis]
             level = fine * self.shape[axis] + self.levels[cell, axis]
             fine = level * self.parts + int(place * self.parts)
-        return np.uint64(fine)
+        return natural(fine)
 
 
 @struct
@@ -73,13 +79,13 @@ class Side(NamedTuple):
     current: Floats  # [action]: the mix in this round, under expected feedback
     shown: Floats  # [action]: the losses under expected feedback, and NaN under bandit feedback
 
-    def move(self, learner: Any, cell: int, x: Floats, position: int, weight: float) -> Any:
+    def move(self, learner: Any, cell: int, x: Floats, position: int, weight: float) -> int:
         bits = random_bits(self.key, position)
         action = learner.act(cell, x, bits, 0.0 if self.expected else weight)
         if self.expected:
             learner.mix(cell, x, self.current)
             learner.count_mix(cell, weight)
-        return np.uint64(action)
+        return natural(action)
 
     def count_play(self, fine: int, action: int) -> None:
         if self.expected:
@@ -97,7 +103,7 @@ class Side(NamedTuple):
                 for a in range(len(self.shown)):
                     self.shown[a] += mix[b] * self.losses[cell, b, a]
             losses = self.shown
-        learner.learn(cell, x, np.int64(own), losses[own], self.shown if self.bandit else losses)
+        learner.learn(cell, x, own, losses[own], self.shown if self.bandit else losses)
 
 
 class Board(NamedTuple):
@@ -121,7 +127,7 @@ def play_rounds(m: Board, player_a: Any, player_b: Any, start: int, stop: int) -
         if a.expected and t & ((1 << m.trace_shift) - 1) == 0:
             _trace(m, player_a, player_b, t >> m.trace_shift)
         bits = random_bits(chance.key, t)
-        cell = np.int64(chance.draw_cell(bits))
+        cell = chance.draw_cell(bits)
         fine = chance.draw_x(cell, bits)
         weight = (t + 1.0) * (t + 1.0) if m.quadratic else t + 1.0 if m.linear else 1.0
         i = a.move(player_a, cell, x, t, weight)

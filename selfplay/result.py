@@ -78,6 +78,11 @@ class Result:
     def latest_gap(self) -> float:
         return float(self.latest_gap_curve[-1])
 
+    def _repr_html_(self) -> str:
+        from selfplay.report.notebook import result_html
+
+        return result_html(self)
+
     def __repr__(self) -> str:
         sign = -1 if self.sense == "payoff" else 1
         low, high = self.nash_gap_bounds

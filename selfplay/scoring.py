@@ -112,7 +112,8 @@ class Scorer:
             name: np.concatenate(parts) for name, parts in self.curves.items()
         }
         fields["checkpoints"] = fields["trajectory_rounds"] = np.array(rounds)
-        fields["average_loss_curve"] = fields.pop("total") / rounds * referee.unit + referee.centre
+        average = fields.pop("total") / rounds * referee.unit + referee.centre
+        fields["average_loss_curve"] = average.clip(*self.arena.game.extremes)  # against rounding
         fields["tracked"] = self.tracked
         played = self.last.frequencies_a, self.last.frequencies_b
         for seat, strategy, own in zip("ab", played, self.arena.classes, strict=True):

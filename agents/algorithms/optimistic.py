@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.agents.compiled import inline, struct
-from selfplay.agents.compiled.maths import dot, exp, least, normalise, total
+from selfplay.agents.compiled.maths import copy, dot, exp, least, normalise, total
 from selfplay.agents.simplex import SimplexAgent
 from selfplay.games.arrays import Floats
 
@@ -100,8 +100,7 @@ class OptimisticPoint(NamedTuple):
             last[choice] -= losses[choice]
         drift = total(last)  # an error that is common to all choices moves nothing
         self.surprise[row, 0] += dot(last, last) - drift * drift / len(last)
-        for choice in range(len(last)):
-            last[choice] = losses[choice]
+        copy(losses, last)
 
 
 @dataclass(frozen=True)

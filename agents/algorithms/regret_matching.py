@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from selfplay.agents.compiled import struct
-from selfplay.agents.compiled.maths import dot, normalise
+from selfplay.agents.compiled.maths import copy, dot, normalise
 from selfplay.agents.simplex import SimplexAgent
 from selfplay.games.arrays import Floats
 
@@ -19,8 +19,7 @@ class Regrets(NamedTuple):
     weights: Floats
 
     def propose(self, row: int, out: Floats) -> None:
-        for choice in range(len(out)):
-            out[choice] = self.weights[row, choice]
+        copy(self.weights[row], out)
 
     def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
         regrets, weights = self.regrets[row], self.weights[row]

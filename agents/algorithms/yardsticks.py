@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from selfplay.agents.base import Agent, Cost, Insight, Seat
 from selfplay.agents.compiled import struct
-from selfplay.agents.compiled.maths import fill
+from selfplay.agents.compiled.maths import copy, fill
 from selfplay.agents.learner import Handle, Learner
 from selfplay.agents.menus import Actions, Menu, lines, lookup, shape_of, whole_menu
 from selfplay.agents.simplex import SimplexLearner, menu_cost
@@ -25,8 +25,7 @@ class Unchanging(NamedTuple):
     strategies: Floats  # [row, choice]
 
     def propose(self, row: int, out: Floats) -> None:
-        for choice in range(len(out)):
-            out[choice] = self.strategies[row, choice]
+        copy(self.strategies[row], out)
 
     def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
         pass

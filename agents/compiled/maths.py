@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from selfplay.agents.compiled.jit import inline, primitive
 from selfplay.games.arrays import Floats
@@ -13,6 +14,8 @@ from selfplay.games.arrays import Floats
 Bits = Any  # a uint64
 
 SMALL = 1 / 32
+LANES = 8
+LONG = 3 * LANES  # rows from this length on are summed in lanes
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _LN2 = math.log(2)
@@ -50,6 +53,48 @@ def scale_bits(typing_context: Any, bits: Any, count: Any) -> Any:
     return types.int64(types.uint64, types.int64), generate
 
 
+@primitive
+def prefetch(typing_context: Any, array: Any, item: Any) -> Any:
+    """Start to load an array's item, counted in C order, into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in (0, 3, 1)]  # to read, into all levels, as data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(hint.type for hint in hints)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+
+    return types.void(array, types.int64), generate
+
+
+@primitive
+def _lane_sums(typing_context: Any, values: Any, blocks: Any) -> Any:
+    """Sum the first blocks of LANES values, lane by lane, with vector instructions."""
+    result = types.UniTuple(types.float64, LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), LANES)
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        rows = builder.bitcast(data, vector.as_pointer())
+        sums = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range(builder, arguments[1]) as block:
+            row = builder.load(builder.gep(rows, [block.index]), align=8)
+            builder.store(builder.fadd(builder.load(sums), row), sums)
+        lanes = [
+            builder.extract_element(builder.load(sums), cgutils.int32_t(i)) for i in range(LANES)
+        ]
+        return context.make_tuple(builder, result, lanes)
+
+    return result(values, types.int64), generate
+
+
+@inline
+def natural(index: int) -> int:
+    """An index that is not negative, in a form that spares numba's test for one that is."""
+    return index & (2**63 - 1)
+
+
 @inline
 def random_bits(key: Bits, position: int) -> Bits:
     """Output `position` of the SplitMix64 generator that starts at `key`. It has no state."""
@@ -76,7 +121,7 @@ def small_exp(z: float) -> float:
 
 @inline
 def exp(z: float) -> float:
-    """exp(z) to 2e-14, but never below 1e-200. It has no branch, so loops over it vectorise."""
+    """exp(z) to 4e-14, but never below about 1e-200. It has no branch, so loops over it vectorise."""
     z = max(z, -460.0)
     shifted = fma(z, 1 / _LN2, _ROUNDER)
     rest = fma(shifted - _ROUNDER, -_LN2, z)
@@ -94,11 +139,22 @@ def fill(out: Floats, value: float) -> None:
 
 
 @inline
+def copy(source: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = source[i]
+
+
+@inline
 def total(values: Floats) -> float:
-    running: float = values[0]
-    for i in range(1, len(values)):
+    if len(values) < LONG:
+        running, rest = values[0], 1
+    else:
+        running, rest = 0.0, len(values) - len(values) % LANES
+        for lane in _lane_sums(values, len(values) // LANES):
+            running += lane
+    for i in range(rest, len(values)):
         running += values[i]
-    return running
+    return float(running)
 
 
 @inline
@@ -131,8 +187,30 @@ def normalise(weights: Floats) -> None:
 def choose(weights: Floats, mass: float, bits: Bits) -> int:
     """An index drawn in proportion to `weights`, whose `total` is `mass`."""
     target = uniform(bits) * mass
+    if len(weights) >= LONG:
+        return _choose_by_lane(weights, target)
     index, running = 0, 0.0
     for i in range(len(weights) - 1):  # counts, where a branch would be mispredicted
         running = weights[0] if i == 0 else running + weights[i]
         index += running <= target
     return index
+
+
+@inline
+def _choose_by_lane(weights: Floats, target: float) -> int:
+    """Draw a lane and then a weight in it, or else one of the few weights after the last block."""
+    blocks = len(weights) // LANES
+    lane, before, running = 0, 0.0, 0.0
+    for mass in _lane_sums(weights, blocks):
+        running += mass
+        lane += running <= target
+        before = running if running <= target else before
+    first, step, count = (
+        (lane, LANES, blocks) if lane < LANES else (blocks * LANES, 1, len(weights) % LANES)
+    )
+    index, rest = first, target - before
+    for i in range(count):
+        weight = weights[natural(first + i * step)]
+        index = first + i * step if (rest >= 0) & (weight > 0) else index
+        rest -= weight
+    return natural(index)

@@ -1,7 +1,6 @@
 """Pack a struct into words. Compiled code holds a pointer to them, and reads fields through it."""
 
 import hashlib
-from collections.abc import Iterator
 from functools import cache
 from struct import pack_into
 from typing import Any
@@ -27,32 +26,33 @@ class Packed:
     """A struct and its words. It keeps the arrays alive, and its address never changes."""
 
     def __init__(self, state: Any) -> None:
-        self._words = np.empty(_length(_layout(state, False)), dtype=np.int64)
+        self._layout = _layout(state, specialised=False)
+        self._words = np.empty(_length(self._layout), dtype=np.int64)
         self.address: int = self._words.ctypes.data
         self.store(state)
 
     def store(self, state: Any) -> None:
         """Swap in another struct of the same types."""
         self.state = state
-        words = list(_flatten(state))
+        words: list[int | float] = []
+        _flatten(state, words)
         codes = "".join(["d" if isinstance(word, float) else "q" for word in words])
         pack_into(codes, self._words.data, 0, *words)
 
     def pointer_type(self, specialised: bool = False) -> "StructPointer":
         """The type of `address`. If specialised, flags and short rows are compile-time facts."""
-        return _pointer_type(_layout(self.state, specialised))
+        return _pointer_type(_layout(self.state, True) if specialised else self._layout)
 
 
-def _flatten(value: Any) -> Iterator[int | float]:
-    if isinstance(value, tuple):
-        for field in value:
-            yield from _flatten(field)
-    elif isinstance(value, np.ndarray):
-        assert value.flags.c_contiguous
-        yield value.ctypes.data
-        yield from value.shape
-    else:
-        yield value
+def _flatten(state: Any, words: list[int | float]) -> None:
+    for field in state:
+        if isinstance(field, np.ndarray):
+            assert field.flags.c_contiguous
+            words += field.ctypes.data, *field.shape
+        elif isinstance(field, tuple):
+            _flatten(field, words)
+        else:
+            words.append(field)
 
 
 def _layout(value: Any, specialised: bool) -> Layout:

@@ -9,14 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.agents.compiled import inline, struct
-from selfplay.agents.compiled.maths import Bits, choose, fill, normalise, random_bits, total
+from selfplay.agents.compiled import struct
+from selfplay.agents.compiled.maths import (
+    Bits,
+    choose,
+    copy,
+    fill,
+    natural,
+    normalise,
+    prefetch,
+    random_bits,
+    total,
+)
 from selfplay.agents.weights.grammar import Grammar
 from selfplay.agents.weights.memory import locate
 from selfplay.agents.weights.tree import NO_EXPONENT, Nodes, new_nodes, shrink
 from selfplay.games.arrays import Floats, Ints
 
 DEEPEST = 64
+CACHED_PLACES = 4096
 
 
 @struct
@@ -27,7 +38,7 @@ class Tree(NamedTuple):
     depth: int  # of its deepest leaves
 
     def node_at(self, place: int) -> int:
-        return 2 * self.start + place
+        return natural(2 * self.start + place)
 
     def place_of(self, cell: int) -> int:
         """The leftmost cells are the deepest leaves, which come last in the heap."""
@@ -40,12 +51,6 @@ class Tree(NamedTuple):
             place *= 2
         offset = place - (1 << self.depth)
         return self.start + (offset if offset >= 0 else offset + self.cells)
-
-
-@inline
-def _copy(source: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = source[i]
 
 
 @struct
@@ -71,7 +76,19 @@ class Forest(NamedTuple):
 
     def cell_at(self, tree: Tree, x: Floats) -> int:
         cuts = self.starts[tree.start + 1 : tree.start + tree.cells]
-        return tree.start + locate(cuts, x[tree.axis])
+        cell = natural(tree.start + locate(cuts, x[tree.axis]))
+        place = tree.place_of(cell)
+        while place > CACHED_PLACES:
+            self.fetch(tree, place & -2, 2)
+            place >>= 1
+        return cell
+
+    def fetch(self, tree: Tree, place: int, count: int) -> None:
+        """Ask early for deep nodes, which are seldom in the cache."""
+        kinds = self.masses.shape[1]
+        for item in range(0, min(count * kinds, 64) + 7, 8):
+            prefetch(self.nodes.mantissa, tree.node_at(place) * kinds + item)
+        prefetch(self.nodes.wide, tree.node_at(place))
 
     def share_out(self) -> None:
         """Bring `shares` up to date."""
@@ -96,6 +113,8 @@ class Forest(NamedTuple):
         self.jumps[tree.start, action] += weight
         place, waiting = 1, 0
         while kind >= actions:  # go down wherever a switch is still to be placed
+            if CACHED_PLACES < 4 * place < 2 * tree.cells:
+                self.fetch(tree, 4 * place, 4)
             bits = random_bits(bits, 1)
             term = self.nodes.draw_term(tree.node_at(place), tree.node_at(2 * place), kind, bits)
             left, right = np.int64(g.left[term]), np.int64(g.right[term])
@@ -120,7 +139,7 @@ class Forest(NamedTuple):
         for k in range(len(self.trees)):
             tree = self.tree_at(k)
             leaf, slot = tree.place_of(self.cell_at(tree, x)), 0
-            _copy(self.shares[k * kinds :], masses[0])
+            copy(self.shares[k * kinds :], masses[0])
             for height in range(tree.depth - (leaf >> tree.depth == 0), 0, -1):
                 place, below = leaf >> height, 2 - (slot & 2)
                 fill(masses[below], 0.0)
@@ -197,7 +216,7 @@ class Forest(NamedTuple):
             for kind in range(len(spare)):
                 spare[kind] = masses[top, kind] + (self.pending[node, kind] if with_pending else 0)
             if place >= tree.cells:
-                _copy(spare, out[tree.first_cell(place)])
+                copy(spare, out[tree.first_cell(place)])
                 top -= 1
             else:
                 fill(masses[top], 0.0)

@@ -44,7 +44,7 @@ class ListedWeights(Weights):
         return self.table._replace(rate=rate)
 
     def frequencies(self) -> Strategy:
-        return strategy_of(self.table.menu, self.view, self.table.tally)
+        return strategy_of(self.table.menu, self.view, self.table.frequencies)
 
     def latest(self) -> Strategy:
         return strategy_of(self.table.menu, self.view, self.table.latest)
@@ -107,7 +107,7 @@ class LineWeights(Weights):
         drawn, tally = self._all_drawn()
         if not len(drawn):
             return self.latest()
-        return strategy_of(lines(self.policies.axes, drawn), self.view, tally[None])
+        return strategy_of(lines(self.policies.axes, drawn), self.view, tally[None] / tally.sum())
 
     def latest(self) -> Strategy:
         return strategy_of(self.table.menu, self.view, self.table.latest)

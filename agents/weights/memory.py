@@ -9,18 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.agents.compiled import inline, struct
+from selfplay.agents.compiled.maths import natural
 from selfplay.games.arrays import Floats, Ints
+
+WAYS = 8
 
 
 @inline
 def locate(cuts: Floats, x: float) -> int:
     """How many of the sorted `cuts` are at most x."""
     below, span = 0, len(cuts)
-    while span > 1:
-        half = span >> 1
-        below += half * (cuts[below + half - 1] <= x)
-        span -= half
-    return below + (span == 1 and cuts[below] <= x)
+    while span >= WAYS:  # loads that do not wait for each other, where halving would make three
+        step, passed = span // WAYS, 0
+        for way in range(1, WAYS):
+            passed += cuts[natural(below + way * step - 1)] <= x
+        below += passed * step
+        span = step if passed < WAYS - 1 else span - passed * step
+    passed = 0
+    for i in range(span):
+        passed += cuts[natural(below + i)] <= x
+    return below + passed
 
 
 @struct

@@ -6,7 +6,7 @@ import numpy as np
 
 from selfplay.agents.compiled import struct
 from selfplay.agents.compiled.maths import SMALL, Bits, choose, exp, least, small_exp, total
-from selfplay.agents.menus import Menu, by_action
+from selfplay.agents.menus import Menu, by_action, to_shares
 from selfplay.games.arrays import Floats
 
 # Weights only shrink. A row is rebuilt from its totals when its mass falls below FADED, long
@@ -19,9 +19,10 @@ FLOOR = 1e-200
 class Table(NamedTuple):
     menu: Any
     rate: float
-    totals: Floats  # [row, choice], like the next three
+    totals: Floats  # [row, choice], like the next four
     weights: Floats
     tally: Floats
+    frequencies: Floats
     latest: Floats
     factors: Floats  # [action], scratch
 
@@ -95,15 +96,15 @@ class Table(NamedTuple):
 
     def prepare(self) -> None:
         for row in range(len(self.weights)):
-            self.rebuild_row(np.uint64(row))  # type: ignore[arg-type]
+            self.rebuild_row(row)
 
     def publish(self) -> None:
+        to_shares(self.tally, self.frequencies)
         for row in range(len(self.weights)):
-            best = least(self.totals[row])
-            for choice in range(self.latest.shape[1]):
-                self.latest[row, choice] = exp(self.rate * (best - self.totals[row, choice]))
+            self.mass_of(row)
+        to_shares(self.weights, self.latest)
 
 
 def new_table(menu: Menu, shape: tuple[int, int], actions: int) -> Table:
-    totals, weights, tally, latest = np.zeros((4, *shape))
-    return Table(menu, 0.0, totals, weights, tally, latest, np.zeros(actions))
+    totals, weights, tally, frequencies, latest = np.zeros((5, *shape))
+    return Table(menu, 0.0, totals, weights, tally, frequencies, latest, np.zeros(actions))

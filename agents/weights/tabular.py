@@ -20,7 +20,7 @@ class TabularWeights(Weights):
         self.view, self.schedule = policies.view, schedule
 
     def cost(self) -> Cost:
-        return Cost(memory=32 * self.view.signal_count * self.view.actions)
+        return Cost(memory=40 * self.view.signal_count * self.view.actions)
 
     def begin_epoch(self, played: int) -> float:
         view = self.view
@@ -41,7 +41,7 @@ class TabularWeights(Weights):
         return self.table._replace(rate=rate)
 
     def frequencies(self) -> Strategy:
-        return strategy_of(self.table.menu, self.view, self.table.tally)
+        return strategy_of(self.table.menu, self.view, self.table.frequencies)
 
     def latest(self) -> Strategy:
         return strategy_of(self.table.menu, self.view, self.table.latest)
