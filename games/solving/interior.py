@@ -20,7 +20,7 @@ _RIDGE = 1e-15  # keeps the equations of a degenerate game solvable
 def interior_point(losses: Floats) -> tuple[Floats, Floats]:
     """Strategies [game, signal, action] for [game, A's signal, action, B's signal, action].
 
-    The entries lie in [-1, 1]. The answer is unchecked.
+    The entries that matter should be of order 1. The answer is unchecked.
     """
     if np.prod(losses.shape[1:3]) < np.prod(losses.shape[3:]):  # only B's side is factorised
         b, a = interior_point(-losses.transpose(0, 3, 4, 1, 2))
@@ -72,10 +72,10 @@ class _Path:
         return self.losses.reshape(len(self.a), self.a[0].size, -1)
 
     def _costs_a(self, b: Floats) -> Floats:
-        return np.matmul(self._matrices, b.reshape(len(b), -1, 1)).reshape(self.a.shape)
+        return np.reshape(self._matrices @ b.reshape(len(b), -1, 1), self.a.shape)
 
     def _costs_b(self, a: Floats) -> Floats:
-        return -np.matmul(a.reshape(len(a), 1, -1), self._matrices).reshape(self.b.shape)
+        return np.reshape(-a.reshape(len(a), 1, -1) @ self._matrices, self.b.shape)
 
     def gaps(self, a: Floats, b: Floats) -> Floats:
         gaps: Floats = -self._costs_a(b).min(2).sum(1) - self._costs_b(a).min(2).sum(1)
@@ -128,7 +128,7 @@ class _Path:
     def _system(self, ease: Floats, shares: Floats) -> Floats:
         """Newton's equations in B's move alone, and that each of its mixes sums to 1."""
         (count, signals, actions), size = self.b.shape, self.b[0].size
-        rows = self.losses.reshape(*self.a.shape, size)
+        rows: Floats = self.losses.reshape(*self.a.shape, size)
         rows = rows - shares[:, :, None] @ rows
         rows *= np.sqrt(ease)[..., None]
         rows = rows.reshape(count, -1, size)

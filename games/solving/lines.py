@@ -5,6 +5,7 @@ nearly the true game, so the bounds come from best responses to the mixes as the
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -12,14 +13,15 @@ from typing import Any
 import numpy as np
 
 from selfplay.games.arrays import Floats
-from selfplay.games.contexts import Grid
+from selfplay.games.contexts import Grid, View
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspace_bounds import least_loss_bounds
 from selfplay.games.policies.halfspace_search import cheapest_line
 from selfplay.games.policies.halfspaces import Halfspaces, line_means
 from selfplay.games.policies.piecewise import Piecewise
+from selfplay.games.policies.tabular import Tabular
 from selfplay.games.solving.matrices import solve_matrices
-from selfplay.games.solving.problem import Certificate, Play, Problem, against
+from selfplay.games.solving.problem import Certificate, Mix, Play, Problem, against
 from selfplay.games.solving.rational import Work
 from selfplay.games.strategy import LineMix, Steps, Strategy
 
@@ -52,6 +54,34 @@ def bracket_lines(problem: Problem) -> Certificate:
     )
 
 
+def bracket_along_edges(problem: Problem, prove: Callable[[Problem], Certificate]) -> Certificate:
+    """A looser bracket that no outlier can spoil, from two games without lines.
+
+    One player keeps to lines along the edges of bins. Against those, no line beats a table.
+    """
+    stumps, tables = list(problem.classes), list(problem.classes)
+    for seat, own in enumerate(problem.classes):
+        if isinstance(own, Halfspaces):
+            stumps[seat] = Piecewise(own.name, own.view, own.axes, 1)
+            tables[seat] = Tabular(own.name, own.view)
+    for_a = prove(replace(problem, classes=(stumps[0], tables[1])))
+    for_b = prove(replace(problem, classes=(tables[0], stumps[1])))
+    return Certificate(for_b.low, for_a.high, *map(_as_lines, problem.classes, (for_a.a, for_b.b)))
+
+
+def _as_lines(own: PolicyClass, play: Play) -> Play:
+    if not isinstance(own, Halfspaces) or not isinstance(play.mix, Mix):
+        return play
+    lines = [_best_line(own.view, -np.eye(2)[policy], 0.5) for policy in play.mix.policies]
+    return Play(play.means, LineMix(own.axes, np.array(lines), play.mix.weights))
+
+
+def _best_line(view: View, costs: Floats, tolerance: float) -> Floats:
+    xs, ys = (np.asarray(view.grid.features[axis].edges) for axis in view.seen)
+    extra = np.diff(view.total(costs, view.seen)).reshape(len(xs) - 1, -1)
+    return cheapest_line(xs, ys, extra, 0 * extra, tolerance, beam=300).line
+
+
 class _Player:
     """One player's policies so far, with their action probabilities on the fine grid."""
 
@@ -64,10 +94,9 @@ class _Player:
     def respond(self, costs: Floats, tolerance: float) -> float:
         """Add a best response, and give its cost."""
         own = self.own
+        policy: Any  # a line, or an action for each fine cell
         if isinstance(own, Halfspaces):
-            xs, ys = (np.asarray(self.fine.features[axis].edges) for axis in own.axes)
-            extra = np.diff(self.view.total(costs, own.axes)).reshape(len(xs) - 1, -1)
-            policy = cheapest_line(xs, ys, extra, 0 * extra, tolerance, beam=300).line
+            policy = _best_line(self.view, costs, tolerance)
             means = line_means(self.fine, LineMix(own.axes, policy[None], np.ones(1)))
         else:
             if isinstance(own, Piecewise):
@@ -95,8 +124,8 @@ class _Player:
         # The same part of every bin is a policy that switches at edges. Together, they have the
         # fine policy's mean on each bin.
         per_part = self._per_bin(policies.T)
-        table, groups = np.unique(per_part.reshape(grid.size, -1).T, axis=0, return_inverse=True)
-        play = Play.of(own, table, np.bincount(groups, np.tile(weights, per_part.shape[1])))
+        at_edges = per_part.reshape(grid.size, -1).T
+        play = Play.of_repeated(own, at_edges, np.tile(weights, per_part.shape[1]))
         if not isinstance(own, Piecewise):
             return play, Strategy(play.means)
         return play, Strategy.of_steps(grid, self._steps(own, policies, weights))

@@ -64,6 +64,7 @@ def _methods(count: int, rows: int, columns: int, work: Work) -> Iterator[Method
     # Outliers drown the other entries. An action that has one is often unplayed, however cut.
     yield lambda games: _in_unit_range(batched, _in_typical_units(games, 1e3))
     if min(rows, columns) > _EXACT_SIDE:
+        yield lambda games: _by_interior_point(_in_typical_units(games, 1e12))
         yield lambda games: _by_nashpy(_in_typical_units(games, 1e12), work)
     yield partial(_by_rationals, work=work)
 

@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from selfplay.games.arrays import Floats, Ints
+from selfplay.games.arrays import MAX_CELLS, Floats, Ints
 from selfplay.games.contexts import View
-from selfplay.games.policies.base import MAX_LISTED, PolicyClass
+from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.policies.tabular import Tabular
 from selfplay.games.solving.problem import Play, probabilities
 
-_NOISE = 1e-15
+_NOISE = 1e-18
 
 
 class Polytope(ABC):
-    """`marginals` maps some features to the variables, [signal, action], that add up to the play."""
+    """`marginals` maps features to variables [signal, action], which add up to the strategy."""
 
     def __init__(self, own: PolicyClass) -> None:
         self.own = own
@@ -117,38 +117,48 @@ class _Flows(Polytope):
             sums = self._equations(0, levels, actions)
             self._add(sums, marginals[feature.order], -1)
             self._add(sums[:, None], held)
-            self._lanes[axis] = held[0], leave, enter
+            self._lanes[axis] = held, leave, enter
 
     def play(self, point: Floats) -> Play:
         grid = self.own.view.grid
-        policies, weights = [], []
+        policies: list[Ints] = []
+        weights: list[float] = []
         for axis, lanes in self._lanes.items():
             ranks = grid.features[axis].order.argsort()[grid.levels[:, axis]]
             for ordered, weight in self._paths(*(point[part] for part in lanes)):
-                if len(policies) * grid.size > 5 * MAX_LISTED:
+                if len(policies) * grid.size > MAX_CELLS:
                     break
                 policies.append(ordered[ranks])
                 weights.append(weight)
-        table, groups = np.unique(policies, axis=0, return_inverse=True)
-        return Play.of(self.own, table, np.bincount(groups, weights))
+        if not policies:
+            policies, weights = [np.zeros(grid.size, dtype=np.int64)], [1.0]
+        return Play.of_repeated(self.own, policies, weights)
 
-    def _paths(self, start: Floats, leave: Floats, enter: Floats) -> Iterator[tuple[Ints, float]]:
+    def _paths(self, held: Floats, leave: Floats, enter: Floats) -> Iterator[tuple[Ints, float]]:
         """Take the flow apart into policies. Each takes the first exit from its lane."""
+        start = held[0].copy()
         while start.max() > _NOISE:
             made, action = map(int, np.unravel_index(start.argmax(), start.shape))
-            ordered, level = np.full(len(leave) + 1, action), 0
+            lanes, level = np.full((2, len(held)), [[made], [action]]), 0
             used = [start[made, action : action + 1]]  # views, so that weight can be taken off
             while made < leave.shape[1] and action in self._leaving:
                 lane = self._leaving.index(action)
-                exits = (leave[level:, made, lane] > _NOISE) & (enter[level:, made].max(1) > _NOISE)
-                if not exits.any():
+                exits = level + np.flatnonzero(leave[level:, made, lane] > _NOISE)
+                exits = exits[enter[exits, made].max(1) > _NOISE]
+                if not len(exits):
                     break
-                level += int(exits.argmax())
+                level = int(exits[0])
                 entry = int(enter[level, made].argmax())
                 used += [leave[level, made, lane : lane + 1], enter[level, made, entry : entry + 1]]
                 made, action = made + 1, self._entering[entry]
-                ordered[level + 1 :] = action
+                lanes[:, level + 1 :] = [[made], [action]]
             weight = float(np.min(used))
             for flow in used:
                 flow -= weight
-            yield ordered, weight
+            # Rounding leaves a little flow that misses its exit. It must not run on, into a
+            # level where its action may be ruinous.
+            path = np.arange(len(held)), lanes[0], lanes[1]
+            weight = min(weight, held[path].min())
+            if weight > 0:
+                held[path] -= weight
+                yield lanes[1], weight

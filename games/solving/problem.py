@@ -1,12 +1,14 @@
 """A game with its two classes, and what a strategy is proved to guarantee in it."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from selfplay.games.arrays import Floats, Ints
 from selfplay.games.contexts import View
@@ -42,6 +44,15 @@ class Play(NamedTuple):
         for policy, weight in zip(*mix, strict=True):
             means.reshape(-1)[starts + policy] += weight
         return cls(means, None if isinstance(own, Tabular) else mix)
+
+    @classmethod
+    def of_repeated(cls, own: PolicyClass, policies: ArrayLike, weights: ArrayLike) -> "Play":
+        """The same where a policy may occur more than once."""
+        totals: defaultdict[bytes, float] = defaultdict(float)
+        for policy, weight in zip(np.asarray(policies, np.int64), np.asarray(weights), strict=True):
+            totals[policy.tobytes()] += weight
+        table = np.array([np.frombuffer(policy, np.int64) for policy in totals])
+        return cls.of(own, table, np.array(list(totals.values())))
 
 
 class Certificate(NamedTuple):

@@ -14,7 +14,7 @@ from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.policies.tabular import Tabular
 from selfplay.games.solving.polytopes import Polytope, one_cell_each, polytope_of
 from selfplay.games.solving.problem import Play, Problem, typical_sizes
-from selfplay.games.solving.sparse_interior import complementary_point
+from selfplay.games.solving.sparse_interior import complementary_points
 
 SMALL = 20_000  # entries
 _SIMPLEX_ENTRIES = 400_000
@@ -25,6 +25,8 @@ _CUT = 1e4
 _LARGEST = 1e12  # HiGHS refuses entries much further from 1
 _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
+_Points = Iterator[tuple[Floats, Floats]]  # guesses at both players' variables
+
 
 def entries(problem: Problem) -> int:
     """About how many nonzero entries the program has."""
@@ -34,7 +36,9 @@ def entries(problem: Problem) -> int:
         for mine in _features(first)
         for theirs in _features(second)
     )
-    return cells * problem.weighted[0].size + _own_entries(first) + _own_entries(second)
+    return (
+        cells * math.prod(problem.weighted.shape[1:]) + _own_entries(first) + _own_entries(second)
+    )
 
 
 def _features(own: PolicyClass) -> list[tuple[int, ...]]:
@@ -52,8 +56,8 @@ def _own_entries(own: PolicyClass) -> int:
 def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
     """The program's solutions, as its entries are scaled in one way after another.
 
-    In typical units outliers do not drown the rest. They are cut hard at first, since an action
-    that has one is often unplayed. The last scale is for games that the outliers decide.
+    In typical units outliers do not drown the rest. Next they are cut, since an action that has
+    one is often unplayed. The last scale is for games that the outliers decide.
     """
     method = _method(problem)
     if method is None:
@@ -68,16 +72,16 @@ def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
     largest = float(np.abs(coupling.data).max())
     typical = typical_sizes(problem.weighted).mean() * problem.weighted.size / coupling.nnz
     typical = float(min(typical, largest) or largest)
-    scalings = [(typical, _CUT)] + [(typical, _LARGEST), (largest, 1)] * (largest > _CUT * typical)
+    scalings = [(typical, _LARGEST)] + [(typical, _CUT), (largest, 1)] * (largest > _CUT * typical)
     for scale, cut in scalings:
         scaled = coupling.copy()
         scaled.data = np.clip(scaled.data, -cut * scale, cut * scale) / scale
-        x, y = method(scaled, a, b)
-        if x.any() and y.any():
-            yield a.play(x), b.play(y)
+        for x, y in method(scaled, a, b):
+            if x.any() and y.any():
+                yield a.play(x), b.play(y)
 
 
-def _method(problem: Problem) -> Callable[[Any, Polytope, Polytope], tuple[Floats, Floats]] | None:
+def _method(problem: Problem) -> Callable[[Any, Polytope, Polytope], _Points] | None:
     """How to solve the program, or None if that would take more than a few minutes."""
     size, (first, second) = entries(problem), problem.classes
     chain = all(isinstance(own, Tabular | Piecewise) for own in problem.classes)
@@ -88,7 +92,7 @@ def _method(problem: Problem) -> Callable[[Any, Polytope, Polytope], tuple[Float
     return _by_simplex if size <= _SIMPLEX_ENTRIES else None
 
 
-def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> tuple[Floats, Floats]:
+def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> _Points:
     """Minimise over A's mixes the dual of B's best response. The duals of that are B's mix."""
     pivots = int(_SIMPLEX_WORK / (coupling.nnz + 4 * (a.size + b.size)))
     answer = optimize.linprog(
@@ -100,18 +104,15 @@ def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> tuple[Floats, Floats
         bounds=[(0, None)] * a.size + [(None, None)] * len(b.targets),
         options=_OPTIONS | {"maxiter": min(pivots, 10 * (a.size + b.size) + 1000)},
     )
-    if not answer.success:
-        return np.zeros(a.size), np.zeros(b.size)
-    return answer.x[: a.size], -answer.ineqlin.marginals
+    if answer.success:
+        yield answer.x[: a.size], -answer.ineqlin.marginals
 
 
-def _by_interior_point(coupling: Any, a: Polytope, b: Polytope) -> tuple[Floats, Floats]:
-    point = complementary_point(
-        sparse.block_array([[None, coupling], [-coupling.T, None]]),
-        sparse.block_diag([a.matrix(), b.matrix()]),
-        np.array(a.targets + b.targets),
-    )
-    return point[: a.size], point[a.size :]
+def _by_interior_point(coupling: Any, a: Polytope, b: Polytope) -> _Points:
+    costs = sparse.block_array([[None, coupling], [-coupling.T, None]])
+    equations = sparse.block_diag([a.matrix(), b.matrix()])
+    for point in complementary_points(costs, equations, np.array(a.targets + b.targets)):
+        yield point[: a.size], point[a.size :]
 
 
 def _block(

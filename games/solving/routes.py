@@ -6,7 +6,7 @@ from selfplay.games.policies.halfspaces import Halfspaces
 from selfplay.games.policies.tabular import Tabular
 from selfplay.games.solving import tables
 from selfplay.games.solving.exact_oracle import exact_oracle
-from selfplay.games.solving.lines import bracket_lines
+from selfplay.games.solving.lines import bracket_along_edges, bracket_lines
 from selfplay.games.solving.oracle import DoubleOracle
 from selfplay.games.solving.problem import Certificate, Play, Problem
 
@@ -18,7 +18,8 @@ _ORACLE_ENTRIES = 3e9  # iterations × entries of the tensor
 def prove(problem: Problem) -> Certificate:
     """The tightest bounds on V that the methods reach, with the strategies that prove them."""
     if any(isinstance(own, Halfspaces) for own in problem.classes):
-        return bracket_lines(problem)
+        best = bracket_along_edges(problem, prove)
+        return best if problem.meets(best) else best.best_with(bracket_lines(problem))
     proposals = (problem.certify(a, b) for a, b in _proposals(problem))
     best = _improved(problem, next(proposals), proposals)
     if problem.meets(best):
@@ -52,12 +53,15 @@ def _proposals(problem: Problem) -> Iterator[tuple[Play, Play]]:
 
     oracle, entries = DoubleOracle(problem), program.entries(problem)
     iterations = int(min(_MOST_ITERATIONS, _ORACLE_ENTRIES / problem.game.loss.size))
-    if not _tables(problem):  # about as long as the program would take
-        yield oracle.run(min(iterations, max(_FIRST_ITERATIONS, entries // 1000)))
-    elif len(_tables(problem)) == 1:  # a table's equilibrium often needs very many policies
-        yield oracle.run(_FIRST_ITERATIONS)
-    elif entries > program.SMALL:
+    programs = program.linear_programs(problem)
+    if len(_tables(problem)) < 2:
+        # A table's equilibrium often needs very many policies. Without one, the oracle gets
+        # about as long as the program would take.
+        patience = 0 if _tables(problem) else min(iterations, entries // 1000)
+        yield oracle.run(max(_FIRST_ITERATIONS, patience))
+    else:
+        if entries <= program.SMALL:
+            yield from programs
         yield from tables.private_signals(problem)
-        yield oracle.run(_FIRST_ITERATIONS)
-    yield from program.linear_programs(problem)
+    yield from programs
     yield oracle.run(iterations)

@@ -4,7 +4,7 @@ The equations of an ordered class form a chain, which a sparse factorisation sol
 time, where the simplex method needs a pivot or more for every link.
 """
 
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,35 +13,45 @@ from scipy.sparse.linalg import splu
 
 from selfplay.games.arrays import Floats
 
-_ITERATIONS = 100
-_ACCURACY = 1e-15
+_ITERATIONS = 150
+_FIRST_GOAL, _LAST_GOAL = 1e-15, 1e-30  # for the mean of z × slack
 
 
-def complementary_point(costs: Any, equations: Any, targets: Floats) -> Floats:
-    """A z ≥ 0 with equations·z = targets, whose slacks costs·z − equationsᵀ·u are ≥ 0, and 0
-    wherever z is not. For skew-symmetric costs that is an equilibrium. The answer is unchecked.
+def complementary_points(costs: Any, equations: Any, targets: Floats) -> Iterator[Floats]:
+    """Ever closer guesses at a z ≥ 0 with equations·z = targets, whose slacks costs·z −
+    equationsᵀ·u are ≥ 0, and 0 wherever z is not. For skew-symmetric costs, that is an equilibrium.
     """
-    size = costs.shape[0]
+    size, goal = costs.shape[0], _FIRST_GOAL
     system = sparse.block_array([[costs, -equations.T], [equations, None]], format="csc")
-    point, slack, prices = np.ones(size), np.ones(size), np.zeros(len(targets))
-    with np.errstate(all="ignore"), suppress(RuntimeError):  # how splu says "singular"
-        for _ in range(_ITERATIONS):
-            distance = point @ slack / size
-            if not distance > _ACCURACY:
-                break
-            pull = np.append(np.zeros(size), targets) - system @ np.append(point, prices)
-            diagonal = sparse.diags_array(np.append(slack / point, np.zeros(len(targets))))
-            factors = splu((system + diagonal).tocsc(), relax=1, panel_size=1)
-            aim = np.zeros(size)
-            for share in (1, 0.995):  # Mehrotra's predictor, then his corrector
-                move = factors.solve(pull + np.append(aim / point, np.zeros(len(targets))))
-                step = move[:size]
-                slack_step = (aim - slack * step) / point - slack
-                length = share / max(share, (-step / point).max(), (-slack_step / slack).max())
-                reached = (point + length * step) @ (slack + length * slack_step) / size
-                aim = (reached / distance) ** 3 * distance - step * slack_step
-            if not np.isfinite(reached):
-                break
-            point, slack = point + length * step, slack + length * slack_step
-            prices = prices + length * move[size:]
-    return np.where(point > slack, point, 0.0)
+    point, prices = np.ones(size), np.zeros(len(targets))
+    slack = np.full(size, max(1.0, abs(costs).max()))
+    for _ in range(_ITERATIONS):
+        pull = np.append(np.zeros(size), targets) - system @ np.append(point, prices)
+        try:
+            with np.errstate(all="raise", under="ignore"):
+                move, slack_move = _step(system, pull, point, slack)
+        except (RuntimeError, FloatingPointError):  # the equations have become singular
+            break
+        point, slack, prices = point + move[:size], slack + slack_move, prices + move[size:]
+        if (distance := point @ slack / size) < goal:
+            yield np.where(point > slack, point, 0.0)
+            goal = distance / 1e4
+            if goal < _LAST_GOAL:
+                return
+    yield np.where(point > slack, point, 0.0)
+
+
+def _step(system: Any, pull: Floats, point: Floats, slack: Floats) -> tuple[Floats, Floats]:
+    """Mehrotra's predictor, then his corrector."""
+    size, padding = len(point), (0, len(pull) - len(point))
+    diagonal = sparse.diags_array(np.pad(slack / point, padding))
+    factors = splu((system + diagonal).tocsc(), relax=1, panel_size=1)
+    distance, aim = point @ slack / size, np.zeros(size)
+    for share in (1, 0.995):
+        move = factors.solve(pull + np.pad(aim / point, padding))
+        step = move[:size]
+        slack_step = (aim - slack * step) / point - slack
+        length = share / max(share, (-step / point).max(), (-slack_step / slack).max())
+        reached = (point + length * step) @ (slack + length * slack_step) / size
+        aim = (reached / distance) ** 3 * distance - step * slack_step
+    return length * move, length * slack_step

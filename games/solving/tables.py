@@ -74,11 +74,11 @@ def private_signals(problem: Problem) -> Iterator[tuple[Play, Play]]:
     )
     games = _part(first, shared).signals
     own_a, own_b = _part(first, only_a).signals, _part(first, only_b).signals
-    # Outliers drown the other entries. An action that has one is often unplayed, however cut.
-    cut = 1e3 * typical_sizes(losses).reshape(-1, 1, 1, 1, 1)
-    for version in [losses] + [np.clip(losses, -cut, cut)] * bool((np.abs(losses) > cut).any()):
-        sizes = np.abs(version).max((2, 4), keepdims=True).sum((1, 3), keepdims=True)
-        a, b = map(probabilities, interior_point(version / np.where(sizes > 0, sizes, 1)))
+    # Typical units come second: outliers do not drown the rest there, but the path is longer.
+    largest = np.abs(losses).max((2, 4)).sum((1, 2))
+    for sizes in (largest, typical_sizes(losses) * signals_a * signals_b):
+        units = np.where(sizes > 0, np.maximum(sizes, largest / 1e15), 1).reshape(-1, 1, 1, 1, 1)
+        a, b = map(probabilities, interior_point(losses / units))
         yield Play(a[games, own_a]), Play(b[games, own_b])
 
 

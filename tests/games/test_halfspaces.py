@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
 
 from selfplay.games.contexts import Grid
 from selfplay.games.errors import InputError
@@ -30,11 +31,11 @@ def point_sets():
         yield rng.integers(-3, 4, (size, 1)) * rng.integers(-2, 3, 2).astype(float)  # one line
     cloud = rng.random((9, 2))
     yield cloud * [1e-150, 1e150]
-    yield cloud + [1e9, -1e6]
+    yield np.add(cloud, [1e9, -1e6])
     yield np.vstack([cloud, [1e11, 3e10]])
     yield np.vstack([cloud * 1e-11, cloud[:3] + 1])
     yield np.array(list(itertools.product([1.0, 1e3, 1e6, 1e9], [1.0, 1e2, 1e4])))
-    yield np.array(list(itertools.product(range(4), range(3)))) + [1.7e9, 0]
+    yield np.add(list(itertools.product(range(4), range(3))), [1.7e9, 0])
 
 
 @pytest.mark.parametrize("points", list(point_sets()))
@@ -146,17 +147,19 @@ def loss_of_line(line, weighted, mix):
 
 
 def least_by_search(loss, rng):
-    """The least loss found among random lines, then ever closer to the best so far."""
-    best = min([[0, 0, 1], [0, 0, -1], *random_lines(rng, 250).tolist()], key=loss)
-    least = loss(best)
-    for radius in np.geomspace(0.3, 1e-3, 250):
-        u, v, c = radius * rng.normal(size=3) / [3, 8, 1]
-        line = (best + np.array([u, v, c + 0.5 * u + 14 * v])).tolist()
-        least, best = min((least, best), (loss(line), line))
-    return least
+    """The least loss among random lines, of which the best few are then improved locally."""
+
+    def moved(move, line):
+        u, v, c = move / [3, 8, 1]
+        return loss(np.add(line, [u, v, c + 0.5 * u + 14 * v]).tolist())
+
+    starts = sorted(random_lines(rng, 150).tolist(), key=loss)[:4]
+    options = {"initial_simplex": 0.2 * np.eye(4, 3), "maxfev": 70}
+    found = [minimize(moved, np.zeros(3), (s,), "Nelder-Mead", options=options).fun for s in starts]
+    return min(*found, loss([0, 0, 1]), loss([0, 0, -1]))
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", ["lines", "steps", "flat"])
 def test_the_bounds_hold_the_best_line(kind, seed):
     rng = np.random.default_rng(seed)

@@ -156,6 +156,7 @@ def test_what_cannot_be_certified_gets_bounds(monkeypatch):
     game = small_game(5, (3, 3, 3))
     value = class_value(game, "piecewise:1", "piecewise:1")
     monkeypatch.setattr(routes, "_ORACLE_ENTRIES", 2 * game.loss.size)
+    monkeypatch.setattr(routes, "_FIRST_ITERATIONS", 2)
     monkeypatch.setattr(program, "_SIMPLEX_ENTRIES", 0)
     monkeypatch.setattr(Work.__init__, "__defaults__", (0,))
     solution = solve(game, "piecewise:1")
@@ -175,14 +176,14 @@ def test_a_line_through_bins_has_its_known_value():
 
 @pytest.mark.parametrize("other", ["halfspaces", "stumps", "tabular"])
 def test_the_bracket_for_lines_is_narrow_and_ordered_by_the_classes(other):
-    game = small_game(3, (2, 2, 2, 2), edges=[[0, 1, 3], [-1, 0, 1]])
+    game = from_catalogue("random:3x3x2x2,continuous").replace(edges=[[0, 1, 3, 4], [-1, 0, 1, 2]])
     solution = solve(game, ("halfspaces", other))
     low, high = solution.bounds
     assert 0 <= high - low < 2e-3 * game.range
     assert low <= solve(game, ("stumps", "tabular")).value_loss
     assert high >= solve(game, ("tabular", "stumps")).value_loss
     means = line_means(game.grid, solution.mixes[0])
-    np.testing.assert_allclose(means.reshape(2, 2, 2), solution.strategy_a)
+    np.testing.assert_allclose(means.reshape(3, 3, 2), solution.strategy_a)
 
 
 def test_the_bounds_for_lines_meet_when_edges_suffice():

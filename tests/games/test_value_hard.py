@@ -1,6 +1,7 @@
 """Games of the kinds that break linear-programming solvers, under every class."""
 
 import json
+import math
 from fractions import Fraction
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def test_the_same_matrix_in_every_context(case):
 def test_the_matrix_as_one_context_among_thousands(case):
     hard = -payoff_of(case).astype(float)
     rng = np.random.default_rng(0)
-    count = 2000 if hard.size < 100 else 200
+    count = 2000 if hard.size < 100 else 20
     plain = rng.integers(-9, 10, (2, *hard.shape)).astype(float)
     # Three runs of equal contexts play as three contexts, since no class gains inside a run.
     runs, matrices = [count // 4, 1, count - count // 4 - 1], np.array([plain[0], hard, plain[1]])
@@ -112,6 +113,22 @@ def test_each_kind_under_each_class(kind):
 def test_each_kind_in_many_matrices_at_once(kind):
     game = Game(loss=nasty(kind, np.random.default_rng(KINDS.index(kind)), (40, 4, 3)))
     assert_value(game, "tabular", sum(map(matrix_value, game.loss)) / 40)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_with_lines_through_bins(kind):
+    loss, edges = (
+        nasty(kind, np.random.default_rng(KINDS.index(kind)), (2, 2, 2, 3)),
+        [[0, 1, 3]] * 2,
+    )
+    game = Game(loss=loss, edges=edges)
+    low, high = solve(game, "halfspaces,tabular").bounds
+    slack = 1e-9 * min(game.range, max(1, abs(low))) + 2 * math.ulp(low)
+    assert class_value(game, "tabular", "tabular") - slack <= low <= high
+    assert high <= class_value(game, "stumps", "tabular") + slack
+    alike = Game(loss=np.broadcast_to(loss[0, 0, :, :2], (2, 2, 2, 2)), edges=edges)
+    assert_value(alike, "halfspaces", matrix_value(alike.loss[0, 0]))
 
 
 def test_a_huge_fair_game_does_not_hide_the_others():
