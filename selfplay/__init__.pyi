@@ -1,0 +1,29 @@
+from .agents.algorithms.yardsticks import Fixed as Fixed
+from .agents.errors import LearnerError as LearnerError
+from .agents.own import compiled as compiled
+from .checks import check_agent as check_agent
+from .claims.api import reproduce as reproduce
+from .classification.api import classify as classify
+from .classification.api import regress as regress
+from .classification.stream import Classifier as Classifier
+from .classification.stream import Regressor as Regressor
+from .games.dimensions import littlestone_dimension as littlestone_dimension
+from .games.dimensions import natarajan_dimension as natarajan_dimension
+from .games.dimensions import vc_dimension as vc_dimension
+from .games.errors import InputError as InputError
+from .games.functions import game_from_function as game_from_function
+from .games.game import Game as Game
+from .games.gap import nash_gap as nash_gap
+from .games.loading import load_game as load_game
+from .games.observations import estimate as estimate
+from .games.saving import save_game as save_game
+from .games.value import Solution as Solution
+from .games.value import solve as solve
+from .match import play as play
+from .pipeline.api import load_results as load_results
+from .pipeline.api import run as run
+from .pipeline.api import study as study
+from .pipeline.api import tournament as tournament
+from .result import Result as Result
+
+__version__: str
