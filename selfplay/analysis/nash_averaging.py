@@ -1,12 +1,11 @@
 """Nash averaging (Balduzzi, Tuyls, Pérolat and Graepel, "Re-evaluating evaluation", 2018)."""
 
 import numpy as np
-from scipy.linalg import null_space
-from scipy.optimize import linprog, minimize
 
 from selfplay.games.arrays import Floats
 
-RESOLUTION = 1e-8  # of the largest advantage
+RESOLUTION = 1e-7  # of the largest advantage: smaller ones are draws
+MOST_STEPS = 200
 
 
 def nash_weights(advantages: Floats) -> Floats:
@@ -17,63 +16,49 @@ def nash_weights(advantages: Floats) -> Floats:
     agent, and share its weight.
     """
     scaled = advantages / (np.abs(advantages).max() or 1)
-    scaled[np.abs(scaled) < RESOLUTION] = 0
     originals = [np.argmax(np.abs(scaled - row).max(1) < RESOLUTION) for row in scaled]
     distinct, kinds, copies = np.unique(originals, return_inverse=True, return_counts=True)
-    game = scaled[np.ix_(distinct, distinct)]
-    weights: Floats = (_most_even(game, _inner_equilibrium(game)) / copies)[kinds]
+    weights: Floats = (_most_even(scaled[np.ix_(distinct, distinct)]) / copies)[kinds]
     return weights
 
 
-def _inner_equilibrium(game: Floats) -> Floats:
-    """An equilibrium that uses every agent that any equilibrium uses.
+def _most_even(game: Floats) -> Floats:
+    """Minimise v / RESOLUTION − entropy(p), where no agent gains more than v against p.
 
-    In one such, each agent either has weight or loses strictly (Tucker's theorem). The program
-    maximises the least of those margins, which is its last variable.
+    Good agents nearly draw, and on such tables linear programs report no solution at all. So this
+    follows a log barrier's central path, on which damped Newton steps always stay feasible.
     """
     size = len(game)
-    rows = game / np.maximum(np.abs(game).max(1, keepdims=True), RESOLUTION)
-    zeros, ones = np.zeros((size, 1)), np.ones((size, 1))
-    solution = linprog(
-        np.append(zeros, -1),
-        A_ub=np.block([[rows, zeros], [rows - np.eye(size), ones]]),
-        b_ub=np.zeros(2 * size),
-        A_eq=[np.append(ones, 0)],
-        b_eq=[1],
-        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
-    )
-    weights = np.maximum(solution.x[:size], 0)
-    weights[weights < -rows @ weights] = 0
-    normalised: Floats = weights / weights.sum()
-    return normalised
-
-
-def _most_even(game: Floats, start: Floats) -> Floats:
-    """Move from `start`, within the set of equilibria, to the one of most entropy."""
-    used = start > 0
-    free = null_space(np.vstack([game[np.ix_(used, used)], np.ones(used.sum())]), rcond=1e-12)
-    if not free.size:
-        return start
-    moves = np.zeros((len(game), free.shape[1]))
-    moves[used] = free
-    # Used agents keep a weight of at least 0, and the others an advantage of at most 0.
-    limits = np.where(used[:, None], np.eye(len(game)), -game)
-
-    def negative_entropy(step: Floats) -> tuple[float, Floats]:
-        weights = np.maximum(start[used] + free @ step, 1e-300)
-        return float(weights @ np.log(weights)), np.log(weights) @ free
-
-    best = minimize(
-        negative_entropy,
-        np.zeros(free.shape[1]),
-        jac=True,
-        method="SLSQP",
-        constraints={
-            "type": "ineq",
-            "fun": lambda step: limits @ (start + moves @ step),
-            "jac": lambda step: limits @ moves,
-        },
-        options={"ftol": 1e-15, "maxiter": 500},
-    )
-    weights: Floats = np.maximum(start + moves @ best.x, 0)
+    beats_all = (game > RESOLUTION).sum(1) == size - 1
+    if beats_all.any():
+        return np.where(beats_all, 1.0, 0.0)
+    weights = np.full(size, 1 / size)
+    slacks = 2 - game @ weights  # v minus each agent's gain; kept up by steps, to keep its digits
+    for sharpness in np.geomspace(1, 1 / RESOLUTION, 24):
+        for _ in range(MOST_STEPS):
+            to_weights, to_slacks, distance = _newton_step(game, weights, slacks, sharpness)
+            weights, slacks = weights + to_weights, slacks + to_slacks
+            if distance < 0.1:
+                break
     return weights
+
+
+def _newton_step(
+    game: Floats, weights: Floats, slacks: Floats, sharpness: float
+) -> tuple[Floats, Floats, float]:
+    """A damped step on sharpness² v − sharpness entropy − Σ log weights − Σ log slacks."""
+    # Each coordinate moves weight from the heaviest agent to another. Its own stands for v.
+    heaviest, moves = weights.argmax(), np.eye(len(game))
+    moves[heaviest] -= 1
+    slack_moves = -game @ moves
+    slack_moves[:, heaviest] = 1
+    gradient = (sharpness * np.log(weights) - 1 / weights) @ moves - (1 / slacks) @ slack_moves
+    gradient[heaviest] += sharpness**2
+    # The Hessian is rootᵀ root. Forming it would square its huge condition number.
+    curvature = np.sqrt(sharpness * weights + 1) / weights
+    factor = np.vstack([slack_moves / slacks[:, None], moves * curvature[:, None]])
+    root = np.asarray(np.linalg.qr(factor, "r"), dtype=np.float64)
+    pull = np.linalg.solve(root.T, gradient)
+    distance = float(np.linalg.norm(pull))
+    step = -np.linalg.solve(root, pull) / (1 + distance)
+    return moves @ step, slack_moves @ step, distance

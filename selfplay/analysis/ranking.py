@@ -10,6 +10,7 @@ import numpy as np
 
 from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.intervals import ROUNDING, bootstrap, mean_and_error, told_apart
+from selfplay.analysis.nash_averaging import RESOLUTION, nash_weights
 from selfplay.experiment import Experiment, Group
 from selfplay.games.arrays import Floats
 
@@ -123,8 +124,6 @@ def _self_play_gaps(
 def _standings(
     agents: Sequence[str], advantages: Floats, gaps: Mapping[str, float]
 ) -> tuple[Standing, ...]:
-    from selfplay.analysis.nash_averaging import RESOLUTION, nash_weights  # slow to import
-
     count, head_to_head = len(agents), advantages.mean(0)
     by_seed = advantages.sum(2) / (count - 1)
     scores, apart = bootstrap(by_seed), told_apart(by_seed, ROUNDING)

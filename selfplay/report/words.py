@@ -173,7 +173,8 @@ def about_gap(summary: GroupSummary) -> str:
             "the same in every seed" if rate.high - rate.low < 1e-9 else f"95% interval {bounds}"
         )
     if rate.low <= 0 <= rate.high or abs(rate.exponent) < 0.05:
-        trend = f"showed no clear fall {window}: the fitted exponent is {power} ({error})"
+        finding = "has no clear rate" if rate.low < -0.25 else "showed no clear fall"
+        trend = f"{finding} {window}: the fitted exponent is {power} ({error})"
     else:
         trend = f"{'fell' if rate.exponent < 0 else 'rose'} as n^{power} {window} ({error})"
     rough = f" That is a rough guide: the gap strays from it by a factor of {rate.misfit:.1f}."

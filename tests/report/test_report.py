@@ -7,6 +7,7 @@ import sys
 import tracemalloc
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -135,7 +136,7 @@ from tests.report.synthetic import *
 write_report(summarise(experiment([group()], by_strength({{"a": 0}}, 0.01))), {str(tmp_path)!r})
 assert "matplotlib.pyplot" not in sys.modules and matplotlib.rcParams["font.size"] == 30
 """
-    subprocess.run([sys.executable, "-c", script], check=True, cwd=__file__.rpartition("tests")[0])
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])
     theirs = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
     before = dict(matplotlib.rcParams.copy())
     write_report(summarise(experiment([group()], by_strength({"a": 0}, 0.01))), tmp_path / "again")
