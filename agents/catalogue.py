@@ -113,5 +113,5 @@ def _options(listed: str, owner: str) -> dict[str, Any]:
 def _number_or_text(value: str) -> int | float | str:
     for kind in (int, float):
         with suppress(ValueError):
-            return kind(value)  # type: ignore[no-any-return]
+            return kind(value)
     return {"true": True, "false": False}.get(value.lower(), value)

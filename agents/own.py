@@ -148,7 +148,8 @@ class OwnLearner(SimplexLearner):
                 setattr(self.own, name, attributes[name])
         state = _attribute_tuple(tuple(attributes))(**attributes)
         self.server = Packed(_Exchange(self.message, self.vector, state))
-        return _compile(type(self.own), self.server.pointer_type()).address, self.server.address
+        cls: type = type(self.own)
+        return _compile(cls, self.server.pointer_type()).address, self.server.address
 
     def raise_failure(self) -> None:
         if not self.message[FAILED]:

@@ -116,7 +116,8 @@ class Board(NamedTuple):
     centred: Floats  # A's loss, [cell, action of A, action of B]
     total: Floats  # one number: the sum of the centred losses
     traced: int  # the cell whose mixes go into the trajectories
-    trace_shift: int  # every 2**trace_shift rounds
+    trace_rounds: Ints  # before which they do, counted from 0, and then -1
+    samples: Ints  # one number: how many have been taken
 
 
 def play_rounds(m: Board, player_a: Any, player_b: Any, start: int, stop: int) -> int:
@@ -124,8 +125,8 @@ def play_rounds(m: Board, player_a: Any, player_b: Any, start: int, stop: int) -
     chance, a, b, x = m.chance, m.a, m.b, m.chance.x
     total = m.total[0]
     for t in range(start, stop):
-        if a.expected and t & ((1 << m.trace_shift) - 1) == 0:
-            _trace(m, player_a, player_b, t >> m.trace_shift)
+        if a.expected and t == m.trace_rounds[natural(m.samples[0])]:
+            _trace(m, player_a, player_b)
         bits = random_bits(chance.key, t)
         cell = chance.draw_cell(bits)
         fine = chance.draw_x(cell, bits)
@@ -148,8 +149,9 @@ def play_rounds(m: Board, player_a: Any, player_b: Any, start: int, stop: int) -
 
 
 @inline
-def _trace(m: Board, player_a: Any, player_b: Any, sample: int) -> None:
-    chance = m.chance
+def _trace(m: Board, player_a: Any, player_b: Any) -> None:
+    chance, sample = m.chance, m.samples[0]
+    m.samples[0] += 1
     for axis in range(len(chance.x)):
         middle = chance.widths[m.traced, axis] / 2 if chance.continuous else 0.0
         chance.x[axis] = chance.points[m.traced, axis] + middle
@@ -170,9 +172,8 @@ def new_board(arena: Arena, settings: Settings, keys: list[int]) -> Board:
     chance = Chance(
         keys[0], *arena.alias_table, grid.continuous, corners, widths, grid.levels, shape, parts, x
     )
-    shift = ((settings.rounds - 1) // TRAJECTORY_SAMPLES).bit_length()
     expected = settings.feedback == "expected"
-    samples = ((settings.rounds - 1) >> shift) + 1 if expected else 0
+    sampled = _trace_rounds(settings.rounds) if expected else np.zeros(0, dtype=np.int64)
     a, b = (
         Side(
             key,
@@ -180,7 +181,7 @@ def new_board(arena: Arena, settings: Settings, keys: list[int]) -> Board:
             expected,
             losses,
             plays=np.zeros((grid.size * parts ** len(shape), view.actions)),
-            trajectory=np.zeros((samples, view.actions)),
+            trajectory=np.zeros((len(sampled), view.actions)),
             current=np.zeros(view.actions),
             shown=np.full(view.actions, np.nan),
         )
@@ -196,8 +197,16 @@ def new_board(arena: Arena, settings: Settings, keys: list[int]) -> Board:
         centred=arena.referee.centred,
         total=np.zeros(1),
         traced=int(game.probs.argmax()),
-        trace_shift=shift,
+        trace_rounds=np.append(sampled, -1),
+        samples=np.zeros(1, dtype=np.int64),
     )
+
+
+def _trace_rounds(rounds: int) -> Ints:
+    """Each of the first rounds, where strategies move fastest, and as many more, spread out."""
+    first = min(rounds, TRAJECTORY_SAMPLES // 2)
+    rest = np.linspace(first, rounds - 1, min(first, rounds - first), dtype=np.int64)
+    return np.concatenate([np.arange(first), rest])
 
 
 def build(board: Board, a: Learner, b: Learner, rounds: int) -> Callable[[int, int], object]:

@@ -84,12 +84,9 @@ class Scorer:
             self.curves[name].append(values)
 
     def _hindsight(self, seat: int, opposing: Floats) -> Floats:
-        """The best policy's total loss against the other's plays, [checkpoint, fine cell, action]."""
-        own, grid, centred = (
-            self.arena.classes[seat],
-            self.arena.game.grid,
-            self.arena.referee.centred,
-        )
+        """The best policy's total loss. The other's plays are [checkpoint, fine cell, action]."""
+        own, grid = self.arena.classes[seat], self.arena.game.grid
+        centred = self.arena.referee.centred
         parts, axes = fine_parts(self.arena.game), len(grid.shape)
         if parts > 1 and isinstance(own, Tabular | Listed):
             split = [size for bins in grid.shape for size in (bins, parts)]
@@ -120,8 +117,6 @@ class Scorer:
             fields[f"frequencies_{seat}"] = strategy.means.reshape(*grid.shape, -1)
             fields[f"profile_{seat}"] = profile_of(strategy, own.view)
         if board.a.expected:
-            fields["trajectory_rounds"] = 1 + (
-                np.arange(len(board.a.trajectory)) << board.trace_shift
-            )
+            fields["trajectory_rounds"] = board.trace_rounds[:-1] + 1
             fields["trajectory_a"], fields["trajectory_b"] = board.a.trajectory, board.b.trajectory
         return fields

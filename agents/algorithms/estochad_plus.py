@@ -15,7 +15,7 @@ class _Carrying(ExponentialAgent):
 
     def schedule(self, seat: Seat) -> Schedule:
         # m inputs make m² lines, which are listed, so halfspaces get a smaller cover.
-        default = 1.0 if isinstance(seat.policies, Halfspaces) else 4.0
+        default = 1.0 if isinstance(seat.policies, Halfspaces) else 8.0
         return Schedule(self.horizon(seat), cover=self.cover or default)
 
 
@@ -31,7 +31,8 @@ class EStochAdPlus(_Carrying):
     """
 
     family = "estochad+"
-    step: float = 4.0
+    # Longer steps lower the gap further, but would raise the worst-case regret past estochad's.
+    step: float = 12.0
 
     def rule_for(self, epoch: Epoch, seat: Seat) -> FullRule:
         return epoch.full(self.step * math.sqrt(epoch.log_size / epoch.length))
@@ -49,8 +50,8 @@ class BanditEStochAdPlus(_Carrying):
 
     family = "bandit-estochad+"
     needs = "bandit"
-    step: float = 2.0
-    bias: float = 0.5
+    step: float = 1.0
+    bias: float = 0.1
 
     def rule_for(self, epoch: Epoch, seat: Seat) -> EstimateRule:
         eta = self.step * math.sqrt(epoch.log_size / (epoch.actions * epoch.length))

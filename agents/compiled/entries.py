@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 
 from selfplay.agents.compiled.jit import OPTIONS
 
-_C_TYPES = {
+_C_TYPES: dict[Any, Any] = {
     numba.int64: ctypes.c_int64,
     numba.uint64: ctypes.c_uint64,
     numba.float64: ctypes.c_double,

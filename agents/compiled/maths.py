@@ -90,9 +90,9 @@ def _lane_sums(typing_context: Any, values: Any, blocks: Any) -> Any:
 
 
 @inline
-def natural(index: int) -> int:
+def natural(index: Any) -> int:
     """An index that is not negative, in a form that spares numba's test for one that is."""
-    return index & (2**63 - 1)
+    return int(index) & (2**63 - 1)
 
 
 @inline
@@ -121,7 +121,7 @@ def small_exp(z: float) -> float:
 
 @inline
 def exp(z: float) -> float:
-    """exp(z) to 4e-14, but never below about 1e-200. It has no branch, so loops over it vectorise."""
+    """exp(z) to 4e-14, but never below about 1e-200. With no branch, loops over it vectorise."""
     z = max(z, -460.0)
     shifted = fma(z, 1 / _LN2, _ROUNDER)
     rest = fma(shifted - _ROUNDER, -_LN2, z)

@@ -15,10 +15,10 @@ from unittest import mock
 import nashpy
 import numpy as np
 import pyspiel
-from benchmarks.timing import Trial
 from quantecon import game_theory
 
 import selfplay as sp
+from benchmarks.timing import Trial
 from selfplay.games.files.gambit_writers import efg_lines
 
 # A running solver: one call plays an iteration, the other measures the gap.
@@ -62,8 +62,8 @@ def mccfr(game: sp.Game, feedback: str, seed: int) -> Solver:
     return solver.run_iteration, lambda: pyspiel.nash_conv(theirs, solver.average_policy(), True)
 
 
-def predictive_cfr(game: sp.Game) -> Solver:
-    """LiteEFG, judged by the better of its weighted average and its latest strategy."""
+def predictive_cfr(game: sp.Game, judged: str) -> Solver:
+    """LiteEFG, judged by its "linear-avg-iterate", its steepest average, or its "last-iterate"."""
     with (
         tempfile.TemporaryDirectory() as home,
         mock.patch.dict(os.environ, HOME=home),  # it writes the game to a file there
@@ -79,8 +79,7 @@ def predictive_cfr(game: sp.Game) -> Solver:
         graph.update_graph(environment)
         environment.update_strategy(graph.strategy)
 
-    kinds = ("linear-avg-iterate", "last-iterate")
-    return step, lambda: min(sum(environment.exploitability(graph.strategy, k)) for k in kinds)
+    return step, lambda: sum(environment.exploitability(graph.strategy, judged))
 
 
 def quantecon_play(game: sp.Game, rounds: int) -> Trial:

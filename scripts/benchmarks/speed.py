@@ -6,33 +6,51 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from benchmarks import peers
-from benchmarks.timing import LINE, SIXTEEN, Trial, alternated, duration, header, row, timed_play
 
 import selfplay as sp
+from benchmarks import peers
+from benchmarks.timing import (
+    LINE,
+    SIXTEEN,
+    Trial,
+    alternated,
+    duration,
+    header,
+    row,
+    timed_play,
+    warm_up,
+)
 
 REPEATS = 5
 LONG = 2**22
-BEST = {"full": "predictive-rm+", "bandit": "tsallis-inf"}
+BEST = {"full": "estochad+", "bandit": "bandit-estochad+"}
 
 # What we do, what the peer does, the target ratio, and a trial of each for a seed.
-Race = tuple[str, str, int, Callable[[int], Trial], Callable[[int], Trial]]
+Race = tuple[str, str, int | None, Callable[[int], Trial], Callable[[int], Trial]]
 
 
 def per_round(game: sp.Game, agent: str, rounds: int, seed: int, **settings: object) -> Trial:
-    sp.play(game, agent, rounds=2**14, **settings)  # compiles, and solves the game
+    warm_up(game, agent, rounds, **settings)
     seconds, gap = timed_play(game, agent, rounds, seed=seed, **settings)
     return seconds / rounds, gap
 
 
-def until_gap(game: sp.Game, agent: str, target: float, seed: int, **settings: object) -> Trial:
+def until_gap(
+    game: sp.Game,
+    agent: str,
+    target: float,
+    seed: int,
+    curve: str = "nash_gap_curve",
+    **settings: object,
+) -> Trial:
     """Find the first checkpoint that has the gap, and time a match of just that length."""
-    for exponent in range(14, 30, 2):
+    for exponent in range(15, 30, 2):
         result = sp.play(game, agent, rounds=2**exponent, seed=seed, **settings)
-        if (reached := np.flatnonzero(result.nash_gap_curve <= target)).size:
+        gaps = getattr(result, curve)
+        if (reached := np.flatnonzero(gaps <= target)).size:
             rounds = int(result.checkpoints[reached[0]])
-            sp.play(game, agent, rounds=min(rounds, 2**14), **settings)
-            return timed_play(game, agent, rounds, seed=seed, **settings)
+            warm_up(game, agent, rounds, **settings)
+            return timed_play(game, agent, rounds, seed=seed, **settings)[0], gaps[reached[0]]
     raise RuntimeError(f"{agent} did not reach a gap of {target}")
 
 
@@ -64,7 +82,14 @@ def races() -> Iterator[Race]:
         "LiteEFG predictive CFR+",
         10,
         partial(until_gap, SIXTEEN, "predictive-rm+", 1e-6, **exact),
-        lambda seed: peers.until_gap(peers.predictive_cfr(SIXTEEN), 1e-6),
+        lambda _: peers.until_gap(peers.predictive_cfr(SIXTEEN, "linear-avg-iterate"), 1e-6),
+    )
+    yield (
+        "the same, judged by the latest strategy",
+        "LiteEFG predictive CFR+",
+        None,
+        partial(until_gap, SIXTEEN, "predictive-rm+", 1e-6, curve="latest_gap_curve", **exact),
+        lambda _: peers.until_gap(peers.predictive_cfr(SIXTEEN, "last-iterate"), 1e-6),
     )
     for size, target in ((3, 100), (100, 10)):
         matrix = sp.load_game(f"random:{size}x{size},seed=1")
@@ -107,7 +132,12 @@ def main() -> None:
             (our_time, our_gap), (their_time, their_gap) = alternated([ours, theirs], REPEATS)
             our_side = work, duration(our_time), f"{our_gap:.2g}"
             their_side = peer, duration(their_time), f"{their_gap:.2g}".replace("nan", "–")
-            row(*our_side, *their_side, f"**{their_time / our_time:,.0f}**", f"{target:,}")
+            row(
+                *our_side,
+                *their_side,
+                f"**{their_time / our_time:,.0f}**",
+                f"{target:,}" if target else "–",
+            )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 
 import selfplay as sp
+from selfplay.loop import WORTH_INLINING
 
 SIXTEEN = sp.load_game("random:16x3x3,seed=1")
 LINE = sp.load_game("random:8x3x3,seed=7,continuous")
@@ -18,6 +19,12 @@ def timed_play(game: sp.Game, agent: str, rounds: int, **settings: object) -> Tr
     start = time.perf_counter()
     result = sp.play(game, agent, rounds=rounds, **settings)
     return time.perf_counter() - start, result.nash_gap
+
+
+def warm_up(game: sp.Game, agent: str, rounds: int, **settings: object) -> None:
+    """Solve the game, and compile the loop that a match of this length uses."""
+    tabular = settings.get("policies", "tabular") == "tabular"
+    sp.play(game, agent, rounds=min(rounds, WORTH_INLINING if tabular else 16), **settings)
 
 
 def alternated(sides: list[Callable[[int], Trial]], repeats: int) -> list[Trial]:

@@ -83,7 +83,7 @@ class Setting:
             cuts[axis] = covered if which == "cover" else twins.midpoints(values)
         switches = int(self.kind.partition(":")[2] or 1)
         if self.grid.continuous and which == "none":
-            cuts = dict.fromkeys(cuts, list(UNIT[1:-1]))
+            cuts = {axis: list(UNIT[1:-1]) for axis in cuts}
         return twins.switching_policies(cuts, self.actions, switches, self.kind == "one-sided")
 
     def twin(self, tuning, which, reset):

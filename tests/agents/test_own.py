@@ -152,8 +152,10 @@ def test_a_compiled_learners_failure_has_a_traceback():
 
 
 def test_ctrl_c_passes_through_the_compiled_loop():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     with pytest.raises(KeyboardInterrupt):
         sp.play(GAME, "hedge", Breaking("interrupt"), rounds=1000)
+    signal.signal(signal.SIGINT, before)
 
 
 def test_bandit_feedback_shows_one_loss_and_full_feedback_one_column():
@@ -192,7 +194,8 @@ def test_the_key_follows_the_source_and_the_options_but_not_the_path(tmp_path):
 
 def test_an_objects_key_follows_the_code_that_it_uses_and_no_other():
     def key(source, more=""):
-        program = f"{source}\n{more}\nfrom selfplay.agents.shipping import Shipped\nprint(Shipped(Mine()).fingerprint)"
+        shown = "print(shipping.Shipped(Mine()).fingerprint)"
+        program = "\n".join([source, more, "from selfplay.agents import shipping", shown])
         return subprocess.check_output([sys.executable, "-c", program])
 
     original = key(SOURCE)
