@@ -12,14 +12,14 @@ import psutil
 
 
 def main() -> None:
-    processes = []
+    processes = set()
     for line in sys.stdin:
         with suppress(psutil.NoSuchProcess):
-            processes.append(psutil.Process(int(line)))  # psutil notices an id that is used again
+            processes.add(psutil.Process(int(line)))  # psutil notices an id that is used again
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    psutil.wait_procs(processes, timeout=0.2)
+    psutil.wait_procs(list(processes), timeout=0.2)
     shutil.rmtree(sys.argv[1], ignore_errors=True)
 
 

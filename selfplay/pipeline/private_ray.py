@@ -10,6 +10,7 @@ import secrets
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO
@@ -54,16 +55,16 @@ def private_ray(workers: int) -> Iterator[None]:
         stack.enter_context(_private_settings(folder.name))
         stack.callback(ray.shutdown, wait_for_processes=True)
         stack.callback(folder.list_processes)
-        ray.init(
-            address="local",
-            num_cpus=workers,
-            num_gpus=0,  # looking for accelerators would ask cloud metadata services
-            resources={"TPU": 0},
-            include_dashboard=False,
-            object_store_memory=OBJECT_STORE_BYTES,
-            logging_level=logging.ERROR,
-        )
-        folder.list_processes()
+        with folder.listing_processes():
+            ray.init(
+                address="local",
+                num_cpus=workers,
+                num_gpus=0,  # looking for accelerators would ask cloud metadata services
+                resources={"TPU": 0},
+                include_dashboard=False,
+                object_store_memory=OBJECT_STORE_BYTES,
+                logging_level=logging.ERROR,
+            )
         yield
 
 
@@ -122,6 +123,24 @@ class _Folder:
                 if any(sessions in argument for argument in child.cmdline()):
                     for process in (child, *child.children(recursive=True)):
                         self._to_janitor.write(b"%d\n" % process.pid)
+
+    @contextmanager
+    def listing_processes(self) -> Iterator[None]:
+        """Keep the janitor told while Ray starts, since the driver may be killed halfway."""
+        started = threading.Event()
+
+        def keep_listing() -> None:
+            while not started.wait(0.1):
+                self.list_processes()
+            self.list_processes()
+
+        thread = threading.Thread(target=keep_listing, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            started.set()
+            thread.join()
 
 
 @contextmanager
