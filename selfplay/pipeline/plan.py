@@ -49,7 +49,7 @@ class Setup:
             {
                 "algorithms": ALGORITHMS_VERSION,
                 "game": self.arena.game.digest,
-                "policies": [policies.key for policies in self.arena.classes],
+                "policies": [[own.key, own.view.seen] for own in self.arena.classes],
                 "agents": [self.a.key, self.b.key],
                 "settings": asdict(self.settings),
             }

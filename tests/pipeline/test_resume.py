@@ -73,6 +73,12 @@ def test_whatever_decides_a_match_is_in_its_key(quick, change):
     assert list(map(bits, again)) == before
 
 
+def test_a_features_name_that_moves_to_another_axis_plays_again(quick):
+    game = Game(payoff=[PAYOFF, -PAYOFF], features=["x", "y"])
+    quick(game, policies="tabular@x")
+    assert quick(game.replace(features=["y", "x"]), policies="tabular@x").played == 2
+
+
 def test_new_algorithms_play_again(quick, monkeypatch):
     quick()
     monkeypatch.setattr(plan, "ALGORITHMS_VERSION", plan.ALGORITHMS_VERSION + 1)
