@@ -14,6 +14,7 @@ from selfplay.games.errors import InputError
 
 MAX_HYPOTHESES = 4096
 MAX_POINTS = 1024
+MAX_LABELS = 256
 MAX_STEPS = 20_000_000  # intersections of two sets: a few seconds
 
 
@@ -52,12 +53,16 @@ def _coded(hypotheses: ArrayLike) -> Ints:
 class FiniteClass:
     def __init__(self, table: Ints) -> None:
         distinct = np.unique(table, axis=0)
-        if len(distinct) > MAX_HYPOTHESES or table.shape[1] > MAX_POINTS:
-            raise InputError(
-                f"The class has {len(distinct):,} hypotheses on {table.shape[1]:,} points, and "
-                f"the limits are {MAX_HYPOTHESES:,} and {MAX_POINTS:,}. Use fewer points."
-            )
         self.labels = int(table.max()) + 1
+        for count, limit, what in (
+            (len(distinct), MAX_HYPOTHESES, "hypotheses"),
+            (table.shape[1], MAX_POINTS, "points"),
+            (self.labels, MAX_LABELS, "labels"),
+        ):
+            if count > limit:
+                raise InputError(
+                    f"The class has {count:,} {what}, and the limit is {limit:,}. Use fewer."
+                )
         self.everything = (1 << len(distinct)) - 1
         # For each point, the hypotheses that give it each label that any does.
         self.giving: list[dict[int, int]] = [{} for _ in distinct.T]

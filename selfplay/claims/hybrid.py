@@ -29,36 +29,46 @@ from selfplay.classification.script import FIXED, LEAST_LIKELY, Script
 from selfplay.games.arrays import Floats, Ints
 
 WINDOW = 256  # an exponent is fitted on the last eight doublings
+DIMENSION = 2  # of thresholds
+NOISY_ROUNDS = 2**14
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Rate(Claim):
+    """Adaptive labels expose a learner that is too eager. They even themselves out against one
+    that is too slow, so that one is exposed by noisy labels."""
+
     rounds: int
     seeds: int = 8
 
     @abstractmethod
-    def settings(self) -> dict[str, tuple[Any, Any, str]]:
-        """Each one's adversary, learner and feedback."""
+    def settings(self) -> dict[str, tuple[int, Any, str]]:
+        """Each one's number of labels, learner and feedback."""
 
     def trials(self) -> Trials:
         return {
-            (setting, seed): Trial(
-                adversary, learner, "thresholds", self.rounds, range(seed, seed + 1), feedback
+            (setting, kind, seed): Trial(
+                f"{kind}:labels={labels}", learner, "thresholds", n, range(seed, seed + 1), feedback
             )
-            for setting, (adversary, learner, feedback) in self.settings().items()
+            for kind, n in (("adaptive", self.rounds), ("noisy", NOISY_ROUNDS))
+            for setting, (labels, learner, feedback) in self.settings().items()
             for seed in range(self.seed, self.seed + self.seeds)
         }
 
-    def curves(self, results: Results, setting: str) -> Curves:
-        parts = [curves for (name, _), curves in results.items() if name == setting]
+    def curves(self, results: Results, setting: str, kind: str = "adaptive") -> Curves:
+        parts = [curves for key, curves in results.items() if key[:2] == (setting, kind)]
         return pooled(parts).doublings(self.rounds // WINDOW)
 
     def judge(self, results: Results) -> Finding:
         checks, panels = [], []
-        for setting in self.settings():
+        for setting, (labels, _, feedback) in self.settings().items():
             curves = self.curves(results, setting)
             rounds, mean = curves.rounds, curves.mean
             checks.append(Check(f"exponent, {setting}", exponent(rounds, mean), 0.4, 0.65))
+            noisy = self.curves(results, setting, "noisy").mean[-1]
+            factor = math.sqrt(DIMENSION * (labels if feedback == "bandit" else 1))
+            limit = factor * float(thresholds_rate(NOISY_ROUNDS))
+            checks.append(Check(f"regret with noise, {setting}", noisy, high=limit))
             slopes = [mean[0] * (rounds / rounds[0]) ** power for power in (0.4, 0.65)]
             lines = [Line("mean regret", rounds, mean)]
             lines += [Line("slopes 0.4 and 0.65", rounds, slope, True) for slope in slopes]
@@ -83,13 +93,13 @@ class EStochAdBound(_Rate):
     learner: Any = "estochad"
     rounds: int = 2**20
 
-    def settings(self) -> dict[str, tuple[Any, Any, str]]:
-        return {"adaptive labels": ("adaptive", self.learner, "full")}
+    def settings(self) -> dict[str, tuple[int, Any, str]]:
+        return {"two labels": (2, self.learner, "full")}
 
     def judge(self, results: Results) -> Finding:
-        rate, curves = super().judge(results), self.curves(results, "adaptive labels")
+        rate, curves = super().judge(results), self.curves(results, "two labels")
         rounds, most = curves.rounds, curves.regrets.max(0)
-        bound = published_bound(rounds, dimension=2, beta=0.05)
+        bound = published_bound(rounds, DIMENSION, beta=0.05)
         check = Check(f"most regret, n = {self.rounds:,}", most[-1], high=bound[-1])
         lines = [Line("most regret", rounds, most), Line("the bound", rounds, bound, True)]
         panel = Panel("β = 0.05", "Round", "Regret", lines, log_x=True, log_y=True)
@@ -104,11 +114,10 @@ class ManyLabelsRate(_Rate):
     bandit_learner: Any = "bandit-estochad"
     rounds: int = 2**18
 
-    def settings(self) -> dict[str, tuple[Any, Any, str]]:
+    def settings(self) -> dict[str, tuple[int, Any, str]]:
         return {
-            "three labels": ("adaptive:labels=3", self.learner, "full"),
-            "bandit feedback": ("adaptive:labels=3", self.bandit_learner, "bandit"),
-            "three arms": ("arms", self.bandit_learner, "bandit"),
+            "three labels": (3, self.learner, "full"),
+            "bandit feedback": (3, self.bandit_learner, "bandit"),
         }
 
 

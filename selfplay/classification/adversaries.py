@@ -17,8 +17,9 @@ from numpy.typing import ArrayLike
 from selfplay.agents.catalogue import _options
 from selfplay.classification import script as reactions
 from selfplay.classification.hypotheses import numbered
-from selfplay.classification.script import MAX_LABELS, SURCHARGE, Script, check_size, zero_one
+from selfplay.classification.script import SURCHARGE, Script, check_size, zero_one
 from selfplay.games.arrays import Floats, Ints, finite_floats
+from selfplay.games.dimensions import MAX_LABELS
 from selfplay.games.errors import InputError, unknown
 from selfplay.settings import whole_number
 
@@ -87,7 +88,7 @@ class Realizable(_RandomInputs):
 
 @dataclass(frozen=True, kw_only=True)
 class Noisy(Realizable):
-    """The same, but each label is swapped for another with probability `noise`."""
+    """Random inputs and a threshold's labels, each swapped with probability `noise`."""
 
     noise: float = 0.1
 

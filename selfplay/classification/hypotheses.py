@@ -15,7 +15,7 @@ from selfplay.games.contexts import Feature, Grid, View
 from selfplay.games.errors import InputError, unknown
 from selfplay.games.policies import class_of
 from selfplay.games.policies.base import PolicyClass
-from selfplay.games.policies.halfspaces import Halfspaces
+from selfplay.games.policies.halfspaces import MAX_POINTS, Halfspaces
 from selfplay.games.policies.tabular import Tabular
 from selfplay.games.user_code import is_reference
 
@@ -69,11 +69,18 @@ class Hypotheses:
         policies = class_of(View(grid, seen, self.actions), self.policies)
         return None if isinstance(policies, Tabular) and policies.view.seen else policies
 
+    def check_points(self, count: int) -> None:
+        if isinstance(self.on_reals, Halfspaces) and count > MAX_POINTS:
+            raise InputError(
+                f"halfspaces can split at most {MAX_POINTS:,} distinct inputs, and there are "
+                f"{count:,}. Use fewer rounds, or stumps."
+            )
+
     def on_points(self, x: Floats) -> tuple[PolicyClass, Ints]:
         """The class as it acts on the rows of x, and each row's cell."""
-        lines = isinstance(self.on_reals, Halfspaces)
         view, cells = view_of(x, self.features, self.actions)
-        if lines:
+        self.check_points(view.grid.size)
+        if isinstance(self.on_reals, Halfspaces):
             return PointHalfspaces(self.policies, view), cells
         if np.asarray(self.policies, dtype=object).ndim > 2:
             raise InputError(

@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from selfplay.classification.player import Seeds
-from selfplay.classification.script import MAX_LABELS, Script, check_size
+from selfplay.classification.script import Script, check_size
 from selfplay.classification.stream import Stream
 from selfplay.games.arrays import Floats, Ints, finite_floats
+from selfplay.games.dimensions import MAX_LABELS
 from selfplay.games.errors import InputError
 from selfplay.settings import whole_number
 
@@ -45,6 +46,8 @@ class Duel:
         options |= {name: getattr(own, name, None) for name in ("features", "points")}
         self.stream = Stream(self.labels, self.labelled, rounds=rounds, seed=seed, **options)
         check_size(rounds, len(self.stream.features), self.labels)
+        if self.stream.points is None:
+            self.stream.hypotheses.check_points(rounds)
 
     def play(self, progress: Callable[[int], None]) -> tuple[Script, Ints, Floats]:
         """The rounds as they went, with the learner's predictions and its losses."""

@@ -11,9 +11,8 @@ import numpy as np
 
 from selfplay.games.arrays import Floats, Ints
 from selfplay.games.contexts import Feature, Grid, View
-from selfplay.games.errors import InputError
 from selfplay.games.policies.dichotomies import Dichotomies
-from selfplay.games.policies.halfspaces import MAX_POINTS, Halfspaces
+from selfplay.games.policies.halfspaces import Halfspaces
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +62,6 @@ class _PointView(View):
 class PointHalfspaces(Halfspaces):
     @cached_property
     def _dichotomies(self) -> Dichotomies:
-        if self.view.grid.size > MAX_POINTS:
-            raise InputError(
-                f"{self.name} can split at most {MAX_POINTS:,} distinct inputs, and there are "
-                f"{self.view.grid.size:,}. Use fewer rounds, or stumps."
-            )
         return Dichotomies(self.view.grid.points)
 
 

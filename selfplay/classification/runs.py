@@ -31,7 +31,6 @@ class Run:
         rounds, actions = script.losses.shape
         hypotheses = Hypotheses(policies, script.features, actions)
         finite, cells = _finite(hypotheses, script)
-        finite.least_cost(np.zeros((finite.view.grid.size, actions)))  # refuses what is too large
         raw = hypotheses.without_points(self.agent, rounds)
         notes = () if raw else self._foresight(script, finite)
         labelled = script.loss == "zero-one"

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 from selfplay.games.arrays import MAX_CELLS, Floats, Ints
 from selfplay.games.errors import InputError
 
-MAX_LABELS = 256
-
 # How a round's losses react to the learner.
 FIXED = 0
 LEAST_LIKELY = 1  # the true label is the one that the learner is least likely to predict

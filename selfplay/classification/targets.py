@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.classification.script import MAX_LABELS
 from selfplay.games.arrays import Floats, finite_floats
+from selfplay.games.dimensions import MAX_LABELS
 from selfplay.games.errors import InputError, unknown
 from selfplay.settings import whole_number
 
