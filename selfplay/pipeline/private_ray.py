@@ -44,6 +44,7 @@ def private_environment(folder: str) -> dict[str, str]:
         "RAY_USAGE_STATS_REPORT_URL": "disabled:",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_TMPDIR": folder,
+        "RAY_worker_niceness": "0",  # at Ray's 15, any other program on the machine starves them
     }
 
 
