@@ -63,7 +63,7 @@ def _from_name(text: str) -> Agent:
     family, _, listed = text.partition(":")
     if family not in built_in():
         raise unknown("agent", family, built_in())
-    agent, options = built_in()[family], _options(listed, family)
+    agent, options = built_in()[family], parse_options(listed, family)
     known = [option.name for option in fields(agent) if option.compare]
     for name in options:
         if name not in known:
@@ -74,7 +74,7 @@ def _from_name(text: str) -> Agent:
 def _from_file(text: str) -> Agent:
     path, source, rest = read_reference(text)
     name, _, listed = rest.partition(":")
-    options = _options(listed, name)
+    options = parse_options(listed, name)
     player = _construct(class_in(path, source, name), options)
     _check_methods(player)
     return OwnAgent(Shipped(player, source), options, label=f"{path.name}:{rest}")
@@ -97,7 +97,7 @@ def _check_methods(player: Any) -> None:
         )
 
 
-def _options(listed: str, owner: str) -> dict[str, Any]:
+def parse_options(listed: str, owner: str) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for item in listed.split(",") if listed else ():
         name, equals, value = map(str.strip, item.partition("="))

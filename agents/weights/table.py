@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.agents.compiled import struct
+from selfplay.agents.compiled import inline, struct
 from selfplay.agents.compiled.maths import SMALL, Bits, choose, exp, least, small_exp, total
 from selfplay.agents.menus import Menu, by_action, to_shares
 from selfplay.games.arrays import Floats
@@ -13,6 +13,23 @@ from selfplay.games.arrays import Floats
 # before a weight that was held at FLOOR could matter. The floor keeps out slow subnormal numbers.
 FADED = 1e-50
 FLOOR = 1e-200
+
+
+@inline
+def _charge(totals: Floats, weights: Floats, losses: Floats, rate: float, size: int) -> None:
+    """The smaller the rate, whose `size` is 0, 1 or 2, the cheaper the exp that will do."""
+    for action in range(len(weights)):
+        loss = losses[action]
+        if size == 0:
+            factor = small_exp(-rate * loss)
+        elif size == 1:
+            factor = small_exp(-rate / 8 * loss)
+            for _ in range(3):
+                factor *= factor
+        else:
+            factor = exp(-rate * loss)
+        totals[action] += loss
+        weights[action] = max(weights[action] * factor, FLOOR)
 
 
 @struct
@@ -69,16 +86,12 @@ class Table(NamedTuple):
                 action = self.menu.action_of(choice, cell, x)
                 totals[choice] += losses[action]
                 weights[choice] = max(weights[choice] * self.factors[action], FLOOR)
-        elif self.rate <= SMALL:
-            for action in range(len(weights)):
-                loss = losses[action]
-                totals[action] += loss
-                weights[action] = max(weights[action] * small_exp(-self.rate * loss), FLOOR)
+        elif self.rate <= SMALL:  # each branch is a loop of its own, so that it vectorises
+            _charge(totals, weights, losses, self.rate, 0)
+        elif self.rate <= 8 * SMALL:
+            _charge(totals, weights, losses, self.rate, 1)
         else:
-            for action in range(len(weights)):
-                loss = losses[action]
-                totals[action] += loss
-                weights[action] = max(weights[action] * exp(-self.rate * loss), FLOOR)
+            _charge(totals, weights, losses, self.rate, 2)
 
     def add_one(self, cell: int, x: Floats, action: int, loss: float) -> None:
         row = self.menu.row_of(cell)

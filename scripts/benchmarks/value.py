@@ -5,9 +5,9 @@ import time
 
 import nashpy
 import numpy as np
-from benchmarks.timing import duration, header, row
 
 import selfplay as sp
+from benchmarks.timing import duration, header, row
 from selfplay.games.policies import classes_of
 
 SEEDS = (0, 1, 2)  # a new game each time, since `solve` remembers its answers

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from selfplay.agents.catalogue import _options
+from selfplay.agents.catalogue import parse_options
 from selfplay.classification import script as reactions
 from selfplay.classification.hypotheses import numbered
 from selfplay.classification.script import SURCHARGE, Script, check_size, zero_one
@@ -212,7 +212,7 @@ def adversary_of(text: str) -> Adversary:
     family, _, listed = text.strip().partition(":")
     if family not in ADVERSARIES:
         raise unknown("adversary", family, ADVERSARIES)
-    options = _options(listed, family)
+    options = parse_options(listed, family)
     known = [option.name for option in fields(ADVERSARIES[family])]
     for name in options:
         if name not in known:

@@ -68,8 +68,10 @@ def convert(
 
 @app.command("list")
 def list_names(json: Json = False) -> None:
-    """List the games, agents and policy classes that come with selfplay."""
+    """List the games, agents, policy classes and adversaries that come with selfplay."""
     from selfplay.agents import catalogue as agents
+    from selfplay.agents.online import catalogue as online
+    from selfplay.classification import adversaries
     from selfplay.games import catalogue as games
     from selfplay.games.policies import CLASSES
 
@@ -77,6 +79,18 @@ def list_names(json: Json = False) -> None:
         ("games", "Games", ("name", "description"), games.descriptions()),
         ("agents", "Agents", ("name", "feedback", "description"), agents.descriptions()),
         ("policies", "Policy classes", ("name", "description"), CLASSES.items()),
+        (
+            "learners",
+            "More learners, for classify",
+            ("name", "feedback", "description"),
+            online.descriptions(),
+        ),
+        (
+            "adversaries",
+            "Adversaries, for classify",
+            ("name", "description"),
+            adversaries.descriptions(),
+        ),
     ]
     if json:
         _print_json(
