@@ -23,6 +23,7 @@ from selfplay.games.value import solve_classes
 FEW_PLAYS = 5
 _NAMED = 10  # cells in a sentence
 _REMARKS = {"", "id", "date", "timestamp", "note", "notes", "comment", "comments", "remarks"}
+_TALLIES = {"n", "count", "counts", "freq", "frequency", "plays", "times", "occurrences"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,7 @@ def estimate(path: str | os.PathLike[str], policies: Any = "tabular", seed: int 
     if unseen := int((probs == 0).sum()):
         notes.append(f"Combinations of features with no plays ({unseen:,}) have probability 0.")
     if not all(isinstance(own, Tabular) for own in classes):
-        notes += [axis.order_note("alphabetically") for axis in layout.contexts if not axis.ordered]
+        notes += [axis.order_note() for axis in layout.contexts if not axis.ordered]
     return replace(found, game=game.replace(notes=notes))
 
 
@@ -147,13 +148,24 @@ def _layout(roles: Roles) -> tuple[Layout, list[Column]]:
             f"A log has no column {quoted(roles.probability.name)}: the rows are counted. "
             "Remove it, or leave out --log if each row is one cell of the game."
         )
+    for column in roles.others:
+        if _is_tally(column):
+            raise InputError(
+                f"Column {quoted(column.name)} seems to count plays, but each row of a log is one "
+                "play. Repeat each row that many times and remove the column, or else rename it."
+            )
     contexts = roles.contexts or [column for column in roles.others if not _is_remark(column)]
     axes = [*map(context_axis, contexts), action_axis(roles.a), action_axis(roles.b)]
     for axis in axes:
         if not axis.ordered:
             axis.column.check_spelling(axis.column.levels())
-    *features, a, b = (axis.alphabetical() for axis in axes)
+    *features, a, b = (axis.in_natural_order() for axis in axes)
     return Layout(features, a, b), [column for column in roles.others if column not in contexts]
+
+
+def _is_tally(column: Column) -> bool:
+    named = key_of(column.name) in _TALLIES and column.numeric
+    return named and bool((np.diff(np.sort(column.numbers())) != 1).any())  # else it numbers them
 
 
 def _is_remark(column: Column) -> bool:

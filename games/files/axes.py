@@ -18,6 +18,19 @@ _INTERVALS = tuple(
     for between, end in ((";", r"[^;\s]"), (r",\s", r"[^;\s]"), (",", r"[^;,\s]"))
 )
 
+# Words whose order is not that of the alphabet.
+_SCALES = (
+    "none, very low, low, mid, middle, medium, moderate, high, very high",
+    "tiny, small, medium, large, huge",
+    "short, medium, long",
+    "slow, medium, fast",
+    "cold, cool, mild, warm, hot",
+    "early, mid, middle, late",
+    "morning, noon, afternoon, evening, night",
+    "monday, tuesday, wednesday, thursday, friday, saturday, sunday",
+    "mon, tue, wed, thu, fri, sat, sun",
+)
+
 
 class Axis(NamedTuple):
     column: Column
@@ -30,19 +43,31 @@ class Axis(NamedTuple):
     def name(self) -> str:
         return feature_name(self.column)
 
-    def order_note(self, how: str) -> str:
+    def order_note(self) -> str:
         shown = ", ".join(self.labels[:6]) + (", …" if len(self.labels) > 6 else "")
         return (
-            f"Ordered classes, such as thresholds, take the labels of {quoted(self.name)} {how}: "
-            f"{shown}. For another order, use numbers as labels."
+            f"Ordered classes, such as thresholds, take the labels of {quoted(self.name)} in this "
+            f"order: {shown}. For another order, use numbers as labels."
         )
 
-    def alphabetical(self) -> "Axis":
+    def in_natural_order(self) -> "Axis":
+        """An order that the labels alone decide, whatever that of the rows."""
         if self.ordered:
             return self
-        order = np.array(sorted(range(len(self.labels)), key=self.labels.__getitem__))
+        keys = _sort_keys(self.labels)
+        order = np.array(sorted(range(len(keys)), key=lambda i: (keys[i], self.labels[i])))
         labels = [self.labels[level] for level in order]
         return self._replace(labels=labels, codes=order.argsort()[self.codes])
+
+
+def _sort_keys(labels: list[str]) -> list[Any]:
+    """By a familiar scale, or else by the alphabet, with "zone 2" before "zone 10"."""
+    plain = [label.casefold() for label in labels]
+    for scale in (words.split(", ") for words in _SCALES):
+        if set(plain) <= set(scale):
+            return [scale.index(label) for label in plain]
+    pieces = (re.split(r"(\d+(?:\.\d+)?)", label) for label in plain)
+    return [[float(piece) if i % 2 else piece for i, piece in enumerate(own)] for own in pieces]
 
 
 def action_axis(column: Column) -> Axis:

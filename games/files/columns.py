@@ -35,14 +35,20 @@ class Roles(NamedTuple):
 
 
 def roles_of(table: Table) -> Roles:
-    a, b = (_required(table, seat, f"{seat.upper()}'s action") for seat in "ab")
+    a, b = (table.find(*ACTIONS[seat]) for seat in "ab")
     found = {role: column for role, names in OUTCOMES.items() if (column := table.find(*names))}
     senses = [sense for sense in SENSES if (sense, "a") in found]
-    if len(senses) != 1:
-        raise InputError(
-            f"{_header(table)}. Exactly one must be named 'payoff' (A maximises it) "
-            "or 'loss' (A minimises it)."
+    if a is None or b is None or len(senses) != 1:
+        fixes = (
+            (a is None, "The one with A's action must be named 'a'."),
+            (b is None, "The one with B's action must be named 'b'."),
+            (
+                len(senses) != 1,
+                "Exactly one, with the outcome as a number, must be named 'payoff' "
+                "(A maximises it) or 'loss' (A minimises it).",
+            ),
         )
+        raise InputError(f"{_header(table)}. {' '.join(fix for needed, fix in fixes if needed)}")
     sense = senses[0]
     outcomes = found[sense, "a"].numbers()
     notes = list(table.notes)
@@ -81,13 +87,6 @@ def feature_name(column: Column) -> str:
 def ignoring(columns: Iterable[Column]) -> list[str]:
     names = [quoted(column.name) for column in columns if column.name]
     return [f"These columns were not used: {', '.join(names)}."] if names else []
-
-
-def _required(table: Table, seat: str, meaning: str) -> Column:
-    column = table.find(*ACTIONS[seat])
-    if column is None:
-        raise InputError(f"{_header(table)}. The one with {meaning} must be named {seat!r}.")
-    return column
 
 
 def _header(table: Table) -> str:

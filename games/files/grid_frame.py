@@ -63,6 +63,12 @@ def frame_of(sheet: Sheet) -> Frame:
         return Frame(top, left, right, named, above[named:])
     if named and len(above) == width - 1 > 1:  # no cell for the corner
         return Frame(top, left, right, named, above)
+    if len(above) == width - 1 > 1 and _counts(side):  # as R's write.table numbers them
+        raise InputError(
+            f"The first column may number the rows, or may hold payoffs. If it numbers them, start "
+            f"line {sheet.lines[top - 1]} with A\\B as a cell of its own. If they are payoffs, "
+            "remove that line."
+        )
     if len(side) > 1 and _counts(first[named:]):
         _check_not_numbering(sheet, top, first[named:], named)
     return Frame(top, left, right, named, None)

@@ -1,5 +1,7 @@
 """A matrix as a grid of numbers, bare or with the actions' names around it."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -40,6 +42,8 @@ def from_grid(sheet: Sheet, name: str) -> Game:
                 "Remove it, or rename it if it is an action."
             )
     is_loss = key_of(corner) in ("loss", "losses")
+    if not is_loss and key_of(corner) not in ("payoff", "payoffs"):
+        _check_not_called_losses(sheet, top, bool(header), left)
     return Game(
         payoff=None if is_loss else matrix,
         loss=matrix if is_loss else None,
@@ -48,6 +52,19 @@ def from_grid(sheet: Sheet, name: str) -> Game:
         name=name,
         notes=[*sheet.notes, *notes],
     )
+
+
+def _check_not_called_losses(sheet: Sheet, top: int, has_header: bool, left: int) -> None:
+    """To read "Loss matrix" as payoffs would turn the game around, but whose losses are they?"""
+    for row in range(top):
+        cells = sheet.row(row)[: left if has_header and row == top - 1 else HEAD]
+        words = set(re.findall("[a-z]+", " ".join(cells).lower()))
+        if words & {"loss", "losses"} and not words & {"payoff", "payoffs", "win", "wins"}:
+            raise InputError(
+                f"Line {sheet.lines[row]} speaks of losses, but a grid holds A's payoffs unless "
+                "its corner says otherwise. Name the rows and columns, and write just 'loss' "
+                "(A minimises it) or 'payoff' (A maximises it) in the corner."
+            )
 
 
 def _lists_cells(matrix: Floats) -> bool:

@@ -21,6 +21,9 @@ def from_table(table: Table, name: str) -> Game:
     named = [context_axis(column) for column in roles.contexts]
     needed = _needed(roles.others, [*named, a, b])
     contexts = sorted([*named, *map(context_axis, needed)], key=lambda axis: axis.column.index)
+    shuffled = [i for i, axis in enumerate(contexts) if _is_shuffled(axis, [*contexts, a, b])]
+    for i in shuffled:
+        contexts[i] = contexts[i].in_natural_order()
     layout = Layout(contexts, a, b)
     unused = [column for column in roles.others if column not in needed]
     cells = layout.cells()
@@ -33,7 +36,7 @@ def from_table(table: Table, name: str) -> Game:
     else:
         probs = _probabilities(roles.probability, places, layout.shape[:-2])
     notes = [*roles.notes, *ignoring(unused), *_fill_absent(tensor, probs, layout)]
-    notes += _doubtful_orders(layout)
+    notes += [contexts[i].order_note() for i in shuffled if len(contexts[i].labels) > 2]
     fields = layout.fields()
     fields[roles.sense] = tensor
     return Game(**fields, probs=probs, name=name, notes=notes)
@@ -104,7 +107,8 @@ def _probabilities(column: Column, places: Ints, shape: tuple[int, ...]) -> Floa
         if wrong.any():
             place = column.place(int(wrong.argmax()))
             raise InputError(f"{place} is {cause}. Give the probability of that row's context.")
-    return np.nan_to_num(probs).reshape(shape)
+    in_percent = "%" in column.name and np.nansum(probs) > 2  # and the cells have no % themselves
+    return np.nan_to_num(probs).reshape(shape) / (100 if in_percent else 1)
 
 
 def _check_not_probabilities(unused: list[Column], places: Ints) -> None:
@@ -141,13 +145,10 @@ def _fill_absent(tensor: Floats, probs: Floats | None, layout: Layout) -> list[s
     return [f"Combinations of features with no rows ({absent.sum():,}) have probability 0."]
 
 
-def _doubtful_orders(layout: Layout) -> list[str]:
-    """Notes on the features whose labels the rows list in no one order."""
-    notes = []
-    for axis in layout.contexts:
-        if not axis.ordered and len(axis.labels) > 2:
-            rest = _joined(other.codes for other in layout.axes if other is not axis)
-            order = rest.argsort(kind="stable")
-            if ((np.diff(rest[order]) == 0) & (np.diff(axis.codes[order]) < 0)).any():
-                notes.append(axis.order_note("as they first appear"))
-    return notes
+def _is_shuffled(axis: Axis, every: list[Axis]) -> bool:
+    """Whether the rows list these labels in no one order."""
+    if axis.ordered:
+        return False
+    rest = _joined(other.codes for other in every if other is not axis)
+    order = rest.argsort(kind="stable")
+    return bool(((np.diff(rest[order]) == 0) & (np.diff(axis.codes[order]) < 0)).any())

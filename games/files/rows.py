@@ -14,6 +14,7 @@ from selfplay.games.files.source import check_bytes, text_of, unpacking
 
 MAX_ENTRIES = 200_000_000
 _SAMPLE = 4096  # characters from which the separator is found
+_CODE_PAGE = "The file was read as Windows-1252. If its names look wrong, save it as UTF-8."
 
 
 class Rows(NamedTuple):
@@ -35,12 +36,15 @@ def text_rows(data: bytes) -> Rows:
 
     with text_of(data) as text:
         sample = text.read(_SAMPLE).replace("\0", "")
+        doubtful = not text.encoding.lower().startswith("utf") and not data.isascii()
     lines = [line for line in sample.splitlines() if line.strip()]
     whole_lines = lines[:-1] if len(sample) == _SAMPLE and len(lines) > 1 else lines
-    dialect = clevercsv.Sniffer().sniff("\n".join(whole_lines), delimiters=[",", ";", "\t"])
-    separator = (dialect and dialect.delimiter) or ("," if "," in sample else " ")
+    # The later lines count several times, or a title's punctuation would outvote a small table.
+    body = "\n".join(whole_lines + 3 * whole_lines[len(whole_lines) // 2 :])
+    dialect = clevercsv.Sniffer().sniff(body, delimiters=[",", ";", "\t"])
+    separator = (dialect and dialect.delimiter) or ("," if "," in body else " ")
     _check_entries(data.count(separator.encode()))
-    return Rows(_split(data, separator), separator)
+    return Rows(_split(data, separator), separator, (_CODE_PAGE,) * doubtful)
 
 
 def _split(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -50,7 +54,8 @@ def _split(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
         line = 1
         try:
             for row in reader:
-                yield line, row
+                if separator != " " or row[:1] != ["#"]:  # a comment, as np.savetxt writes it
+                    yield line, row
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(

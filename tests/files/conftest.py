@@ -15,4 +15,4 @@ def write(tmp_path):
 
 @pytest.fixture
 def load(write):
-    return lambda *args, **options: sp.load_game(write(*args, **options))
+    return lambda *args, log=False, **options: sp.load_game(write(*args, **options), log=log)

@@ -94,6 +94,7 @@ def test_a_cell_with_no_data_is_named_and_widens_the_interval(write):
         ("a,b,outcome\nu,x,1", "'payoff' .A maximises"),
         ("a,b,payoff\nleft,x,1\nLeft,x,0", "Line 3.*Spell them alike"),
         ("a,b,payoff\nu,x,1\nu,x,goal", "Line 3.*'goal'"),
+        ("a,b,payoff,count\nu,x,1,58\nu,x,0,42", "'count' seems to count plays"),
         ("c,probability,a,b,payoff\nd,1,u,x,1", "leave out --log"),
         ("speed,a,b,payoff\n0.1,u,x,1\n0.2,v,y,1\n0.3,u,y,0", "Most cells have no data.*'speed'"),
     ],

@@ -42,6 +42,9 @@ SAVED = {
     "quotes": '"' + CLEAN.strip().replace(",", '", "').replace("\n", '"\n"') + '"',
     "fractions": CLEAN.replace("0.75", "3/4").replace("0.25", "25%").replace("-1", "−1"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308", 1),
+    "per cent in the header": CLEAN.replace("ity", "ity (%)")
+    .replace("y,0.75", "y,75")
+    .replace("t,0.25", "t,25"),
     "remarks": CLEAN.replace("payoff", "payoff,remark").replace("-2", "-2,checked"),
     "index": "\n".join([f",{HEADER}", *(f"{i},{row}" for i, row in enumerate(ROWS))]),
     "a probability once": CLEAN.replace("0.75,up", ",up"),
@@ -100,6 +103,7 @@ def test_a_workbook_with_a_cover_a_title_a_margin_and_merged_cells(tmp_path):
         (CLEAN.replace("probability", "chance"), "'chance'.*name it 'probability'"),
         (CLEAN.replace("payoff", "score"), "'score'.*'payoff' .A maximises"),
         (CLEAN.replace(",b,", ",keeper,"), "B's action must be named 'b'"),
+        ("context,kicker,keeper,goal\nd,u,x,1", "named 'a'.*named 'b'.*named 'payoff'"),
         (CLEAN + "Total,,,,2704", "Line 10, column 'a', is empty"),
         ("a,b,payoff,loss\nx,y,1,2", "Exactly one"),
         ("a,b,payoff,Payoff\nx,y,1,2", "mean the same"),
@@ -135,8 +139,24 @@ def test_text_labels_keep_their_order_and_a_doubtful_order_is_noted(load):
     game = load("\n".join(["risk,a,b,payoff", *rows]))
     assert (game.grid.features[0].labels, game.notes) == (("low", "mid", "high"), ())
     shuffled = load("\n".join(["risk,a,b,payoff", *(rows[i] for i in (4, 1, 0, 3, 2, 5))]))
-    assert "first appear: high, low, mid" in shuffled.notes[0]
-    assert sp.solve(shuffled).value_payoff == pytest.approx(1)
+    assert "in this order: low, mid, high" in shuffled.notes[0]
+    assert shuffled.digest == game.digest
+
+
+@pytest.mark.parametrize("log", [False, True])
+@pytest.mark.parametrize("labels", ["zone 1,zone 2,Zone 10,zone 11", "Mon,Tue,Wed,Thu", "a,B,c,D"])
+def test_shuffled_text_labels_come_back_in_their_natural_order(load, labels, log):
+    labels = labels.split(",")
+    rows = [f"{c},{a},{b},{i}" for i, c in enumerate(labels) for a in "uv" for b in "xy"]
+    random.Random(0).shuffle(rows)
+    game = load("\n".join(["when,a,b,payoff", *rows]), log=log)
+    assert game.grid.features[0].labels == tuple(labels)
+    assert game.payoff[:, 0, 0].tolist() == [0, 1, 2, 3]
+
+
+def test_a_guessed_code_page_is_noted(load):
+    assert "save it as UTF-8" in load("a,b,loss\nсевер,юг,1", encoding="cp1251").notes[0]
+    assert load("a,b,loss\nсевер,юг,1").notes == ()
 
 
 @pytest.mark.parametrize(
@@ -178,6 +198,9 @@ def test_a_combination_that_never_occurs_needs_probabilities(load):
         ("1,-2,3\n4,5.5,6", "01", "012"),
         ("1 -2  3\n4 5.5 6", "01", "012"),
         ("My game\n\n1;-2;3\n4;5,5;6", "01", "012"),
+        ("Game, v2\n1,0\t-2,0\t3\n4,0\t5,5\t6", "01", "012"),
+        ("# made by me in 2024\n1 -2 3\n4 5.5 6", "01", "012"),
+        ("Losses of B\npayoff,x,y,z\nu,1,-2,3\nv,4,5.5,6", "uv", "xyz"),
         (",x,y,z\nu,1,-2,3\nv,4,5.5,6", "uv", "xyz"),
         ("Title\n,,x,y,z\n,u,1,-2,3\n,v,4,5.5,6", "uv", "xyz"),
         ("kicker,x,y,z\nu,1,-2,3\nv,4,5.5,6", "uv", "xyz"),
@@ -217,6 +240,9 @@ def test_a_grid_holds_losses_if_its_corner_says_so(load):
         (",2,5\n3,4,1\n7,8,9", "Line 1 starts with an empty cell"),
         (",x,y,z\nu,1,2\nv,3,4", "Line 2, column 4, is empty"),
         ("0,1\n0.5,1.5\n2.5,3.5", "Line 1 may number the columns"),
+        ('"V1","V2"\n"1",3,4\n"2",5,6', "may number the rows"),
+        ("Loss matrix\n1,2\n3,4", "Line 1 speaks of losses"),
+        ("Title\nA's loss,x,y\nu,1,2\nv,3,4", "Line 2 speaks of losses"),
         ("bid,x,y\n1,5,6\n2,7,8", "may number the rows"),
         (",x,y\nu,1,2\nv,3,4\nTotal,4,6", "sum up the others"),
         ("row,col,value\n0,0,5\n0,1,6\n1,0,7\n1,1,8", "a, b and payoff"),
