@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from selfplay.games.arrays import Floats
 from selfplay.games.game import Game
@@ -22,6 +22,7 @@ class SolvedGame:
     certified: bool  # otherwise only the bounds are known
     strategy_a: Floats
     strategy_b: Floats
+    log: Mapping[str, Any] | None = None  # `Estimate.summary()`, if the game comes from a log
 
 
 class Entrant(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 from selfplay.analysis.groups import QUANTITIES, GroupSummary
 from selfplay.analysis.ranking import Ranking
-from selfplay.experiment import Group
+from selfplay.experiment import Group, SolvedGame
 
 Record = dict[str, Any]
 
@@ -30,6 +30,12 @@ def options(group: Group) -> Record:
 def values(group: Group) -> Record:
     value = float(group.solved.value_loss)
     return {"value_loss": value, "value_payoff": 0.0 - value}
+
+
+def game_record(solved: SolvedGame) -> Record:
+    policies_a, policies_b = solved.policies
+    record = {"game": solved.name, "policies_a": policies_a, "policies_b": policies_b}
+    return record | {"notes": solved.game.notes, "log": solved.log}
 
 
 def match_records(summaries: Iterable[GroupSummary]) -> Iterator[Record]:

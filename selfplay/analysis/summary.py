@@ -44,6 +44,8 @@ class Summary:
         report: dict[str, Any] = {"kind": experiment.kind}
         if experiment.kind == "run":
             report |= records.values(experiment.groups[0])
+            if log := experiment.groups[0].solved.log:
+                report["log"] = dict(log)
         if experiment.kind == "tournament" or len(self.rankings) == 1:
             report["ranking"] = records.json_ready([s._asdict() for s in self.ranking])
         failures = (
@@ -52,6 +54,7 @@ class Summary:
             for failure in experiment.failures
         )
         tables = {
+            "games": map(records.game_record, dict.fromkeys(g.solved for g in experiment.groups)),
             "rankings": map(records.ranking_record, self.rankings),
             "groups": map(records.group_record, self.groups),
             "matches": records.match_records(self.groups),

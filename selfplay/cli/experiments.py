@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -200,14 +201,25 @@ def _matches(count: int) -> str:
 
 @contextmanager
 def stopping_cleanly(on_interrupt: str) -> Iterator[None]:
+    """SIGTERM, which a job scheduler sends when time is up, is taken like Ctrl-C."""
+    received = signal.SIGINT
+
+    def interrupt(*_: object) -> None:
+        nonlocal received
+        received = signal.SIGTERM
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGTERM, interrupt)
     try:
         yield
     except KeyboardInterrupt:
         print(on_interrupt, file=sys.stderr)
-        raise typer.Exit(130) from None
+        raise typer.Exit(128 + received) from None
     except StoppedError as error:
         print(f"error: {error}", file=sys.stderr)
         raise typer.Exit(1) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -36,19 +36,29 @@ def open_ray(
     workers: int | None, address: str | None, jobs: int, watcher: Watcher
 ) -> Iterator["OnRay"]:
     with ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():  # Ray installs its own handler
-            stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        stack.enter_context(_keeping_sigterm())
         if ray.is_initialized():
             cluster.check_same_cluster(address or "auto")
             executor = OnRay(cluster.upload_package(), watcher, workers)
         elif address is not None:
-            stack.enter_context(cluster.joined(address))
+            with _keeping_sigterm():
+                stack.enter_context(cluster.joined(address))
             executor = OnRay(cluster.upload_package(), watcher)
         else:
-            stack.enter_context(private_ray(min(workers or cores(), jobs)))
+            with _keeping_sigterm():
+                stack.enter_context(private_ray(min(workers or cores(), jobs)))
             executor = OnRay({}, watcher)
         stack.callback(executor.cancel)
         yield executor
+
+
+@contextmanager
+def _keeping_sigterm() -> Iterator[None]:
+    """Ray replaces the caller's handler when it starts or is joined, and again when it is left."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        yield
 
 
 class OnRay:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import ALGORITHMS_VERSION, agent_of, default_agent
@@ -91,13 +91,23 @@ def plan_of(design: Design) -> Plan:
                 try:
                     check_match(arena, a, b, settings)
                 except InputError as error:
-                    where = f"In {solved.name}: " if len(design.games) > 1 else ""
-                    raise InputError(f"{where}{error}") from None
+                    raise InputError(f"{_where(design, solved, a, b, settings)}{error}") from None
                 entrants = Entrant(a.name, a.options), Entrant(b.name, b.options)
                 groups.append(Group(solved, *entrants, settings, design.seeds))
                 setups.append(Setup(arena, a, b, settings))
     command = design.command or _command(design, groups)
     return Plan(design.kind, command, tuple(groups), tuple(setups), design.seeds)
+
+
+def _where(design: Design, solved: SolvedGame, a: Agent, b: Agent, settings: Settings) -> str:
+    """Which of the combinations a message is about."""
+    if design.kind != "study":
+        return f"In {solved.name}: " if len(design.games) > 1 else ""
+    return (
+        f"The study crosses all of its keys, so it includes {a.name} v {b.name} on {solved.name} "
+        f"with {' v '.join(dict.fromkeys(solved.policies))} policies, {settings.feedback} feedback "
+        f"and {settings.rounds:,} rounds. That cannot be played: "
+    )
 
 
 def _command(design: Design, groups: list[Group]) -> str:
@@ -157,11 +167,17 @@ def _located(given: Any, folder: Path | None) -> Any:
     return given if given.startswith("~") else os.path.join(folder, given)
 
 
+class _Choice(NamedTuple):
+    game: Game
+    classes: tuple[PolicyClass, PolicyClass]
+    log: dict[str, Any] | None
+
+
 def _arenas(design: Design) -> Iterator[tuple[SolvedGame, Arena]]:
     names = _Names()
     for choices in [_choices(given, design) for given in dict.fromkeys(design.games)]:
-        name = names.claim(choices[0][0].name)
-        for game, classes in choices:
+        name = names.claim(choices[0].game.name)
+        for game, classes, log in choices:
             arena = Arena.of(game, classes)
             solution = arena.solution
             solved = SolvedGame(
@@ -173,11 +189,12 @@ def _arenas(design: Design) -> Iterator[tuple[SolvedGame, Arena]]:
                 certified=solution.certified,
                 strategy_a=solution.strategy_a,
                 strategy_b=solution.strategy_b,
+                log=log,
             )
             yield solved, arena
 
 
-def _choices(given: Any, design: Design) -> list[tuple[Game, tuple[PolicyClass, PolicyClass]]]:
+def _choices(given: Any, design: Design) -> list[_Choice]:
     """One game with each pair of classes, once. Different lists of policies get different names."""
     names = _Names()
     lists: dict[tuple[str, str], str] = {}
@@ -189,22 +206,28 @@ def _choices(given: Any, design: Design) -> list[tuple[Game, tuple[PolicyClass, 
         lists[identity] = lists.get(identity) or names.claim(policies.name)
         return replace(policies, name=lists[identity])
 
-    game, choices = None, {}
+    game, log, choices = None, None, {}
     for policies in (_located(choice, design.folder) for choice in design.policies):
         if game is None or design.log:  # a log's notes speak of V in one class
-            game = _game(given, policies, design)
+            game, log = _game(given, policies, design)
         a, b = map(named, classes_of(game, policies))
-        choices[a.name, b.name] = game, (a, b)
+        choices[a.name, b.name] = _Choice(game, (a, b), log)
     return list(choices.values())
 
 
-def _game(given: Any, policies: Any, design: Design) -> Game:
+def _game(given: Any, policies: Any, design: Design) -> tuple[Game, dict[str, Any] | None]:
+    """The game, and the findings of its log if it has one."""
     if isinstance(given, Game):
-        return given
+        return given, None
     if design.folder is not None:
         path = design.folder / Path(given).expanduser()
         named = not path.is_file() and (in_catalogue(str(given)) or not path.suffix)
         if named and not design.log:
-            return from_catalogue(str(given))
+            return from_catalogue(str(given)), None
         given = path
-    return load_game(given, log=design.log, policies=policies)
+    if not design.log:
+        return load_game(given), None
+    from selfplay.games.observations import estimate
+
+    found = estimate(given, policies)
+    return found.game, found.summary()

@@ -24,8 +24,10 @@ from ray._private.utils import get_num_cpus
 from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
 from selfplay.pipeline import janitor
+from selfplay.pipeline.errors import StoppedError
 
 OBJECT_STORE_BYTES = 500 * 2**20  # what does not fit goes to disk
+MAX_STARTS = 3  # Ray gives its node 30 s to start, and no setting gives it more
 LONGEST_TEMP = 24  # Ray adds about 64 bytes to a socket's path, of which a system allows 103
 
 
@@ -48,9 +50,35 @@ def private_environment(folder: str) -> dict[str, str]:
     }
 
 
+# On a busy machine, or after a laptop's sleep, Ray would take a slow process for a dead one.
+_PATIENCE = {
+    "RAY_health_check_failure_threshold": "1000000",
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "600",
+    "RAY_gcs_server_port_wait_time_s": "300",
+    "RAY_agent_register_timeout_ms": "300000",
+    "RAY_worker_register_timeout_seconds": "600",
+}
+
+
 @contextmanager
 def private_ray(workers: int) -> Iterator[None]:
     """Start Ray, and leave no process, file or setting behind."""
+    with ExitStack() as stack:
+        for attempt in range(1, MAX_STARTS + 1):
+            try:
+                stack.enter_context(_started(workers))
+                break
+            except Exception as error:  # Ray raises nothing more exact
+                if attempt == MAX_STARTS:
+                    raise StoppedError(
+                        f"Ray did not start in {MAX_STARTS} tries: {error} Run the command again "
+                        "when the machine is less busy, or add --workers 0 to do without Ray."
+                    ) from error
+        yield
+
+
+@contextmanager
+def _started(workers: int) -> Iterator[None]:
     with ExitStack() as stack:
         folder = stack.enter_context(_cleared_away())
         stack.enter_context(_private_settings(folder.name))
@@ -71,7 +99,8 @@ def private_ray(workers: int) -> Iterator[None]:
 
 @contextmanager
 def _private_settings(folder: str) -> Iterator[None]:
-    environment = private_environment(folder) | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = private_environment(folder) | _PATIENCE
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
     try:
         with (
             environment_with(environment),

@@ -79,6 +79,7 @@ class _Reader:
             value_loss=value,
             value_bounds=(low, high),
             certified=entry["certified"],
+            log=entry.get("log"),
             **arrays,
         )
 

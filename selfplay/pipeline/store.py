@@ -138,6 +138,7 @@ class Store:
             "policies": solved.policies,
             "solution": self._add_blob("solutions", pack(arrays)),
             "certified": bool(solved.certified),
+            **({"log": solved.log} if solved.log else {}),
         }
 
     def _add_blob(self, table: str, data: bytes) -> str:

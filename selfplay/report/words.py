@@ -76,6 +76,14 @@ def caveats(summary: Summary) -> list[str]:
             f"A few extreme entries stretch the range of {listed(stretched)}, so a small share "
             "of it may still be a large amount. Verdicts use a narrower margin."
         )
+    if estimated := [name for name, one in games.items() if one.log]:
+        found.append(
+            f"The numbers of {listed(estimated)} are estimated from a log, and the results take "
+            "them as exact."
+        )
+        if len(games) == 1:
+            solved = games[estimated[0]]
+            found += solved.game.notes[:1]  # V with its interval
     if failures:
         learners = listed(list(dict.fromkeys(failure.learner for failure in failures)))
         found.append(

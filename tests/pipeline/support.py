@@ -31,6 +31,7 @@ wet,0.3,south,right,2
 
 LEARNERS = """\
 import os
+import signal
 import time
 
 import numpy as np
@@ -83,6 +84,11 @@ class Raises(Mine):
     def midway(self):
         if not os.path.exists(GATE + "/mended"):
             raise ZeroDivisionError("out of ideas")
+
+
+class Preempted(Mine):
+    def midway(self):
+        signal.raise_signal(signal.SIGTERM)
 
 
 class Exits(Mine):

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from selfplay.cli import main
-from selfplay.pipeline.api import load_results
+from selfplay.pipeline.api import load_results, run
 from tests.pipeline.support import Bench, all_bits
 
 
@@ -64,6 +64,30 @@ def test_json_stays_clean_when_one_learner_prints_and_another_fails(tmp_path):
     assert (answer["played"], answer["reused"], len(answer["failures"])) == (8, 0, 10)
     for words in ("chatter\n", "raw chatter", "Raises failed in round 20", "out of ideas"):
         assert words in done.stderr
+
+
+def test_the_findings_of_a_log_reach_the_json_and_the_answer(selfplay, tmp_path):
+    (tmp_path / "log.csv").write_text("a,b,payoff\n" + "u,x,1\nu,x,0\nu,y,0\nv,x,0.2\n" * 5)
+    found = json.loads(selfplay("solve log.csv --log --json")[1])["log"]
+    run("log.csv", "hedge", log=True, rounds=10, seeds=1, workers=0, report=False)
+    results = load_results()
+    assert results.to_json()["log"] == results.to_json()["games"][0]["log"] == found
+    assert "bootstrap interval" in results._repr_html_()
+
+
+def test_a_study_names_the_combination_that_cannot_be_played(selfplay, tmp_path):
+    keys = 'games = "oneill"\nagents = ["exp4", "hedge"]\nfeedback = ["full", "bandit"]'
+    (tmp_path / "study.toml").write_text(keys)
+    code, _, said = selfplay("study study.toml")
+    assert code == 2
+    assert "hedge v hedge on oneill with tabular policies, bandit feedback" in said
+
+
+def test_sigterm_stops_as_cleanly_as_ctrl_c(selfplay, tmp_path):
+    Bench(tmp_path)
+    code, _, said = selfplay("run game.csv --a learners.py:Preempted --b hedge --workers 0")
+    assert code == 143
+    assert "run the command again" in said
 
 
 def test_a_dry_run_counts_and_writes_nothing(selfplay, tmp_path):

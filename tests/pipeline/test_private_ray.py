@@ -10,6 +10,9 @@ import sys
 
 import pytest
 
+from selfplay.pipeline.errors import StoppedError
+from selfplay.pipeline.private_ray import private_ray
+
 # A caller who imported Ray before us, has settings of their own, and needs Ray twice.
 CALLER = """
 import json, os, signal, subprocess, sys, time
@@ -40,8 +43,10 @@ def fussy(item):
     if item == 3:
         raise InputError("three will not do")
 
-seen = {"before": state()}
+signal.signal(signal.SIGTERM, lambda *_: seen["signals"].append("heard"))
+seen = {"before": state(), "signals": []}
 with open_executor(2, None, 100, Watcher()):
+    signal.raise_signal(signal.SIGTERM)
     seen["squares"] = map_items(lambda n: n * n, range(100))  # finds this Ray running
     seen["token"], seen["folder"] = os.environ["RAY_AUTH_TOKEN"], os.environ["RAY_TMPDIR"]
     processes = psutil.Process().children(recursive=True)
@@ -56,6 +61,7 @@ with open_executor(2, None, 100, Watcher()):
         seen["error"] = [type(error).__name__, str(error)]
 seen["second token"] = map_items(os.getenv, ["RAY_AUTH_TOKEN"], workers=1)[0]
 seen["after"] = state()
+signal.raise_signal(signal.SIGTERM)
 seen["left"] = [p.pid for p in processes if p.is_running() and p.status() != "zombie"]
 json.dump(seen, open("seen.json", "w"))
 """
@@ -130,6 +136,16 @@ def test_each_ray_has_a_fresh_token_that_no_command_line_or_file_shows(seen, fol
     assert seen["token"] != seen["second token"]
     assert not any(seen["token"] in command for command in seen["commands"])
     assert not (folder / ".ray" / "auth_token").exists()
+
+
+def test_a_ray_that_will_not_start_is_tried_again_and_then_reported():
+    refused = pytest.raises(StoppedError, match=r"did not start in 3 tries.*--workers 0")
+    with refused, private_ray(-1):  # Ray refuses such a number of CPUs
+        pass
+
+
+def test_sigterm_goes_to_the_callers_handler_while_ray_runs_and_afterwards(seen):
+    assert seen["signals"] == ["heard", "heard"]
 
 
 def test_nothing_is_left_behind(seen):
