@@ -41,6 +41,12 @@ def from_grid(sheet: Sheet, name: str) -> Game:
                 f"The last {what}, {quoted(names[-1])}, seems to sum up the others. "
                 "Remove it, or rename it if it is an action."
             )
+    for what, named, line in (("row", header, matrix[0]), ("column", rows, matrix[:, 0])):
+        if not named and len(line) > 2 and (line == np.arange(len(line))).all():
+            notes.append(
+                f"The first {what} counts 0, 1, 2, … and was read as payoffs. "
+                "If it only numbers the actions, remove it."
+            )
     is_loss = key_of(corner) in ("loss", "losses")
     if not is_loss and key_of(corner) not in ("payoff", "payoffs"):
         _check_not_called_losses(sheet, top, bool(header), left)

@@ -68,7 +68,10 @@ def _plus_minus(mean: str, error: float) -> str:
 
 def _gap(summary: GroupSummary, quantity: str) -> str:
     low, high = summary.mean(f"{quantity}_low")[-1], summary.mean(quantity)[-1]
-    return number(high) if low == high else span(low, high, partial(number, digits=2))
+    if low == high:
+        return number(high)
+    brief = partial(number, digits=2)
+    return brief(high) if brief(low) == brief(high) else span(low, high, brief)
 
 
 def ranking_table(ranking: Ranking, most: int) -> Table:

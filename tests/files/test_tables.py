@@ -226,6 +226,12 @@ def test_small_grids(load, matrix):
     assert load("\n".join(",".join(map(str, row)) for row in matrix)).payoff.tolist() == matrix
 
 
+def test_payoffs_that_may_be_a_data_frames_numbering_are_noted(load):
+    assert "first row counts" in load("0,1,2\n3,-1,2").notes[0]
+    assert "first column counts" in load("0,5\n1,-1\n2,4").notes[0]
+    assert load(",x,y,z\nu,0,1,2").notes == ()
+
+
 def test_a_grid_holds_losses_if_its_corner_says_so(load):
     assert load("Loss,x,y\nu,1,2").loss.tolist() == [[1, 2]]
 

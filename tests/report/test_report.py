@@ -17,7 +17,7 @@ from rich.console import Console
 
 from selfplay.analysis import summarise
 from selfplay.experiment import Failure
-from selfplay.report import data, figures, latex, page, style, terminal, write_report
+from selfplay.report import data, figures, latex, page, style, tables, terminal, write_report
 from selfplay.report.notebook import result_html
 from tests.report.synthetic import by_strength, experiment, group, result, round_robin, solved
 
@@ -185,6 +185,14 @@ def test_a_large_study_is_capped_and_says_so(tmp_path, no_figures):
     assert len({plate.name for plate in gallery.plates}) == len(gallery.plates) == 15
     assert "first 3 of 250" in gallery.note
     assert len(shown(summary).splitlines()) < 35
+
+
+def test_bounds_on_a_gap_that_round_alike_are_one_number():
+    def play(g, seed):
+        return result(g, seed, gap=lambda n: 0.1 + 0.0 * n, gap_low=lambda n: 0.09999 + 0.0 * n)
+
+    table = tables.brief(summarise(experiment([group()], play)), 5)[0]
+    assert " to " not in table.rows[0][table.header.index("Nash gap")]
 
 
 def test_a_summary_does_not_hold_on_to_its_matches():
