@@ -9,8 +9,8 @@ The compiled match loop calls it through a C function pointer, so it meets any b
 
 import copy
 import ctypes
+import inspect
 import traceback
-from collections import namedtuple
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.core.errors import NumbaError
 
 from selfplay.agents.base import Agent, Cost, Seat
 from selfplay.agents.compiled import Packed, struct
@@ -36,11 +37,13 @@ TOLERANCE = 1e-6
 REQUEST, ROW, UPDATES, FAILED = range(4)
 STRATEGY, UPDATE = range(2)
 
+_servers: dict[tuple[str, Any], Any] = {}
+
 
 def compiled(cls: Class) -> Class:
     """Have numba compile a learner's `strategy` and `update`.
 
-    They can read the arrays and numbers that `start` left on self, and change the arrays in place.
+    They can read the arrays and numbers on self after `start`, and change the arrays in place.
     """
     cls.selfplay_compiled = True  # type: ignore[attr-defined]
     return cls
@@ -94,15 +97,18 @@ class _Exchange(NamedTuple):
 
 class OwnLearner(SimplexLearner):
     def __init__(self, name: str, player: Any, seat: Seat) -> None:
-        self.name, self.own = name, player
+        self.name = name
         self.error: BaseException | None = None
         menu, view = whole_menu(seat.policies), seat.policies.view
         rows, choices = shape_of(menu, view)
         self.message, self.vector = np.zeros(4, dtype=np.int64), np.zeros(choices)
         try:
-            player.start(rows, choices, np.random.default_rng(seat.seed))
+            self.own = copy.deepcopy(player)
+            self.own.start(rows, choices, np.random.default_rng(seat.seed))
             is_compiled = getattr(player, "selfplay_compiled", False)
             addresses = self._compiled_server() if is_compiled else self._python_server()
+        except LearnerError:
+            raise
         except (Exception, SystemExit) as error:
             raise LearnerError(name, 1, _traceback(error)) from None
         rule = Foreign(*addresses, self.message, self.vector)
@@ -137,19 +143,24 @@ class OwnLearner(SimplexLearner):
         return ctypes.cast(self.server, ctypes.c_void_p).value or 0, 0
 
     def _compiled_server(self) -> tuple[int, int]:
-        attributes = {
-            name: value.item() if isinstance(value, np.generic) else value
-            for name, value in vars(self.own).items()
-            if isinstance(value, np.ndarray | np.generic | int | float)
-        }
-        for name, value in attributes.items():
-            if isinstance(value, np.ndarray):
-                attributes[name] = np.ascontiguousarray(value)
-                setattr(self.own, name, attributes[name])
-        state = _attribute_tuple(tuple(attributes))(**attributes)
+        attributes = _attributes_of(self.own)
+        state = _attribute_tuple(tuple(attributes))(attributes.values())
         self.server = Packed(_Exchange(self.message, self.vector, state))
-        cls: type = type(self.own)
-        return _compile(cls, self.server.pointer_type()).address, self.server.address
+        cls, pointer_type = type(self.own), self.server.pointer_type()
+        # numba freezes the globals that the methods read, so those are part of the key.
+        key = Shipped((cls.strategy, cls.update)).fingerprint, pointer_type
+        if key not in _servers:
+            try:
+                _servers[key] = _compile(cls, pointer_type)
+            except (NumbaError, NotImplementedError) as error:
+                raise LearnerError(
+                    self.name,
+                    1,
+                    "numba cannot compile it. Under @compiled, strategy and update can read only "
+                    f"the arrays and numbers on self ({', '.join(attributes)}), and cannot assign "
+                    f"to self or call other methods.\n{str(error).partition('During:')[0].strip()}",
+                ) from None
+        return _servers[key].address, self.server.address
 
     def raise_failure(self) -> None:
         if not self.message[FAILED]:
@@ -183,12 +194,34 @@ def _traceback(error: BaseException) -> str:
     return "".join(report.format()).rstrip()
 
 
+def _attributes_of(player: Any) -> dict[str, Any]:
+    """The arrays and numbers on an object and its class, in forms that can be packed."""
+    found: dict[str, Any] = {}
+    for name, member in inspect.getmembers_static(player):
+        value = getattr(player, name, None) if inspect.ismemberdescriptor(member) else member
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+            found[name] = value
+        elif isinstance(value, np.number | np.bool_ | int | float) and name != "selfplay_compiled":
+            found[name] = value.item() if isinstance(value, np.generic) else value
+    arrays = {name: value for name, value in found.items() if isinstance(value, np.ndarray)}
+    for name, array in arrays.items():
+        if not array.flags.c_contiguous:
+            if sum(np.may_share_memory(array, other) for other in arrays.values()) > 1:
+                raise ValueError(
+                    f"self.{name} is a strided view of another attribute, which @compiled cannot "
+                    "keep in step. Take the view inside the methods."
+                )
+            found[name] = np.ascontiguousarray(array)
+            setattr(player, name, found[name])
+    return found
+
+
 @cache
 def _attribute_tuple(names: tuple[str, ...]) -> Any:
-    return namedtuple("Attributes", names)
+    """A struct's class, whose names may start with "_". numba tells them apart by __qualname__."""
+    return type("Attributes", (tuple,), {"_fields": names, "__qualname__": f"Attributes{names}"})
 
 
-@cache
 def _compile(cls: Any, pointer_type: Any) -> Any:
     strategy, update = map(numba.njit(boundscheck=True), (cls.strategy, cls.update))
 
@@ -229,4 +262,4 @@ class OwnAgent(Agent):
         return menu_cost(seat)
 
     def learner(self, seat: Seat) -> OwnLearner:
-        return OwnLearner(self.name, copy.deepcopy(self.shipped.value), seat)
+        return OwnLearner(self.name, self.shipped.value, seat)

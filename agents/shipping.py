@@ -1,12 +1,16 @@
 """A user's object with its code: fingerprinted for the store, and pickled whole for workers."""
 
+import dis
 import hashlib
 import io
 import pickle
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -15,8 +19,10 @@ from numba import cloudpickle
 from numba.core.dispatcher import Dispatcher
 
 from selfplay.games.errors import InputError
+from selfplay.games.user_code import place_of
 
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib"))
+_CACHED_FUNCTION: Any = type(cache(len))
 
 
 class Shipped:
@@ -46,7 +52,9 @@ class Shipped:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
-            return bytes(cloudpickle.dumps(self.value))
+            payload = io.BytesIO()
+            _Sender(payload).dump(self.value)
+            return payload.getvalue()
         finally:
             for module in modules:
                 cloudpickle.unregister_pickle_by_value(module)
@@ -61,6 +69,21 @@ def _arrived(payload: bytes, fingerprint: str) -> Shipped:
     return shipped
 
 
+class _Sender(cloudpickle.Pickler):  # type: ignore[misc]
+    """Also sends what functools caches, which cloudpickle would only name, or refuse."""
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, _CACHED_FUNCTION) and _is_users(item.__module__):
+            return _cached, (item.__wrapped__, item.cache_parameters())
+        if isinstance(item, cached_property):
+            return cached_property, (item.func,), {"attrname": item.attrname}
+        return super().reducer_override(item)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
 class _Describer(pickle.Pickler):
     """Writes the user's classes and functions by what they do, where pickle writes their names."""
 
@@ -72,23 +95,24 @@ class _Describer(pickle.Pickler):
 
     def persistent_id(self, item: Any) -> Any:
         if isinstance(item, ModuleType):
-            file = getattr(item, "__file__", None)
-            if file and self._is_users(item.__name__):
-                return item.__name__, Path(file).read_bytes()
-            return item.__name__, getattr(item, "__version__", "")
+            return self._module(item)
         if isinstance(item, CodeType):
-            return item.co_code, item.co_consts, item.co_names
+            return item.co_code, item.co_consts, item.co_names, item.co_varnames
         if isinstance(item, set | frozenset):  # whose order differs between processes
             return sorted(item, key=repr)
         if isinstance(item, staticmethod | classmethod):
             return type(item).__name__, item.__func__
         if isinstance(item, property):
             return item.fget, item.fset
+        if isinstance(item, cached_property):
+            return "cached", item.func
+        if isinstance(item, _CACHED_FUNCTION):
+            return "cached", item.__wrapped__
         if isinstance(item, Dispatcher):
             return "compiled", item.py_func
         if not isinstance(item, type | FunctionType):
             return None
-        if item in self.described or not self._is_users(item.__module__):
+        if item in self.described or not self._takes(item.__module__):
             return self._name_of(item)
         self.described.add(item)
         if isinstance(item, type):
@@ -96,25 +120,56 @@ class _Describer(pickle.Pickler):
             return item.__name__, item.__bases__, members
         used = {n: item.__globals__[n] for n in _names_in(item.__code__) if n in item.__globals__}
         enclosed = [cell.cell_contents for cell in item.__closure__ or ()]
-        return item.__code__, item.__defaults__, item.__kwdefaults__, enclosed, used
+        imported = list(_users_imports(item.__code__))
+        return item.__code__, item.__defaults__, item.__kwdefaults__, enclosed, used, imported
+
+    def _module(self, module: ModuleType) -> tuple[Any, ...]:
+        """A user's module is its members, and not its file: they may be set or imported."""
+        if module in self.described or not self._takes(module.__name__):
+            return module.__name__, _version(module.__name__)
+        self.described.add(module)
+        names = sorted(name for name in vars(module) if not name.startswith("__"))
+        return module.__name__, {name: vars(module)[name] for name in names}
 
     def _name_of(self, item: Any) -> tuple[Any, ...]:
         if item in self.described:
             return (item.__qualname__,)
-        package = sys.modules.get(str(item.__module__).partition(".")[0])
-        return item.__module__, item.__qualname__, getattr(package, "__version__", "")
+        return item.__module__, item.__qualname__, _version(str(item.__module__))
 
-    def _is_users(self, name: str) -> bool:
-        """Whether a module is the user's own, as opposed to an installed one."""
-        module = sys.modules.get(name)
-        if module is None or name == "__main__":
-            return True
-        file = Path(getattr(module, "__file__", None) or _STANDARD_LIBRARY)
-        installed = {"site-packages", "dist-packages"} & set(file.parts)
-        if installed or file.is_relative_to(_STANDARD_LIBRARY) or name.split(".")[0] == "selfplay":
-            return False
-        self.modules.add(module)
+    def _takes(self, name: str) -> bool:
+        """Whether a module is the user's. If so, it is noted, to be sent whole."""
+        if _is_users(name) and name in sys.modules and name != "__main__":
+            self.modules.add(sys.modules[name])
+        return _is_users(name)
+
+
+def _version(name: str) -> Any:
+    """The version of the package that a module belongs to."""
+    return getattr(sys.modules.get(name.partition(".")[0]), "__version__", "")
+
+
+def _is_users(name: str) -> bool:
+    """Whether a module is the user's own, as opposed to an installed one."""
+    if name not in sys.modules or name == "__main__":
         return True
+    return name.partition(".")[0] != "selfplay" and _is_users_file(place_of(sys.modules[name]))
+
+
+def _is_users_file(file: Path) -> bool:
+    installed = {"site-packages", "dist-packages"} & set(file.parts)
+    return bool(file.parts) and not installed and not file.is_relative_to(_STANDARD_LIBRARY)
+
+
+def _users_imports(code: CodeType) -> Iterator[ModuleType]:
+    """The user's modules that a function imports as it runs."""
+    for step in dis.get_instructions(code):
+        if isinstance(step.argval, CodeType):
+            yield from _users_imports(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            with suppress(ImportError, ValueError):  # an optional import, or a relative one
+                spec = find_spec(step.argval)
+                if spec and spec.has_location and _is_users_file(Path(str(spec.origin))):
+                    yield import_module(step.argval)
 
 
 def _is_behaviour(name: str, member: Any) -> bool:

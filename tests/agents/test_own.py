@@ -1,5 +1,6 @@
 """Learners of the user's."""
 
+import importlib
 import pickle
 import signal
 import subprocess
@@ -222,3 +223,129 @@ def test_an_objects_key_follows_the_code_that_it_uses_and_no_other():
 def test_a_bad_agent_is_refused_with_its_cause(agent, said):
     with pytest.raises(sp.InputError, match=said):
         agent_of(agent)
+
+
+def average_loss(agent):
+    return sp.play(GAME, agent, "uniform", rounds=300).average_loss
+
+
+GAIN = 1.0
+
+
+class Scaled:
+    """Sets its two numbers in either order."""
+
+    shift = 0.0
+
+    def __init__(self, **numbers):
+        vars(self).update(numbers)
+
+    def start(self, contexts, actions, rng):
+        self._last = np.zeros((contexts, actions))
+
+    def strategy(self, context):
+        second = self._last[context, 0] * GAIN * self.top / self.bottom + self.shift
+        return (1 - second, second, 0.0)
+
+    def update(self, context, losses):
+        self._last[context, 0] = losses[0]
+
+
+@sp.compiled
+class CompiledScaled(Scaled):
+    pass
+
+
+def test_a_compiled_learner_reads_what_the_plain_one_reads(monkeypatch):
+    for numbers in ({"top": 1, "bottom": 2}, {"bottom": 2, "top": 1}):
+        assert average_loss(CompiledScaled(**numbers)) == average_loss(Scaled(**numbers))
+    monkeypatch.setitem(globals(), "GAIN", 0.25)
+    assert average_loss(CompiledScaled(**numbers)) == average_loss(Scaled(**numbers))
+
+
+def test_compiled_learners_with_attributes_of_the_same_types_keep_their_own_names():
+    @sp.compiled
+    class Renamed(Scaled):
+        def strategy(self, context):
+            return (float(self.up), float(self.down), 0.0)
+
+    average_loss(CompiledScaled(top=1, bottom=2))
+    assert average_loss(Renamed(up=1, down=0, shift=0.0)) == average_loss("fixed:strategy=1/0/0")
+
+
+@sp.compiled
+class Counting(Scaled):
+    def strategy(self, context):
+        self.shift += 1
+        return (1.0, 0.0, 0.0)
+
+
+@sp.compiled
+class Viewing(Softmax):
+    def start(self, contexts, actions, rng):
+        self.both = np.zeros((contexts, actions, 2))
+        self.totals = self.both[..., 0]
+
+
+@pytest.mark.parametrize(("agent", "said"), [(Counting, "cannot assign"), (Viewing, "strided")])
+def test_what_cannot_be_compiled_is_explained(agent, said):
+    with pytest.raises(sp.LearnerError, match=said):
+        average_loss(agent)
+
+
+SHARED = """
+import functools
+import numbers_of_mine
+import parts.more
+class Mine:
+    def start(self, contexts, actions, rng):
+        pass
+    @functools.cached_property
+    def first(self):
+        return first()
+    def strategy(self, context):
+        return [self.first, 1 - self.first, 0]
+    def update(self, context, losses):
+        pass
+@functools.cache
+def first():
+    return numbers_of_mine.deeper.FIRST * parts.more.ONE
+"""
+
+
+def test_each_file_gets_the_modules_beside_it_and_takes_them_along(tmp_path):
+    agents = []
+    for first in (0, 1):
+        folder = tmp_path / str(first)
+        (folder / "parts").mkdir(parents=True)
+        (folder / "mine.py").write_text(SHARED, encoding="utf-8-sig", newline="\r\n")
+        (folder / "numbers_of_mine.py").write_text("import deeper\nfrom numpy import *")
+        (folder / "deeper.py").write_text(f"FIRST = {first}")
+        (folder / "parts" / "more.py").write_text("ONE = 1")
+        agents.append(agent_of(f"{folder}/mine.py:Mine"))
+    assert agents[0].key != agents[1].key
+    for first, agent in enumerate(agents):
+        assert average_loss(agent) == average_loss(f"fixed:strategy={first}/{1 - first}/0")
+    worker = (
+        "import pickle, sys; from selfplay.agents.catalogue import agent_of; "
+        "print(pickle.load(sys.stdin.buffer).value.strategy(0), agent_of(sys.argv[1]).key)"
+    )
+    command = [sys.executable, "-c", worker, f"{folder}/mine.py:Mine"]
+    said = subprocess.check_output(command, input=pickle.dumps(agent.shipped))
+    assert said.decode().strip() == f"[1, 0, 0] {agent.key}"
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["import my_config\ndef eta(): return my_config.ETA", "def eta(): from my_config import ETA"],
+)
+def test_the_key_follows_a_setting_in_another_module(source, tmp_path, monkeypatch):
+    (tmp_path / "my_config.py").write_text("ETA = 1")
+    monkeypatch.syspath_prepend(tmp_path)
+    notebook = {"__name__": "__main__"}
+    exec(source, notebook)
+    before = agent_of(Softmax(notebook["eta"])).key
+    importlib.import_module("my_config").ETA = 2
+    after = agent_of(Softmax(notebook["eta"])).key
+    del sys.modules["my_config"]
+    assert after != before
