@@ -18,6 +18,7 @@ __all__ = ["Halfspaces", "halfspaces", "line_means", "separating_lines"]
 
 MAX_POINTS = 4096  # the sweep's memory grows with their square
 _VC_DIMENSION = 3
+_LEAST_SPREAD = 1e-10  # of a feature's values, relative to their size
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +94,12 @@ def halfspaces(name: str, view: View) -> PolicyClass:
         fix = f"Name two, as in halfspaces@{'+'.join(names[:2])}" if names[2:] else "Use thresholds"
         seen = ", ".join(names) or "none"
         raise InputError(f"{name} needs two features, and this player sees {seen}. {fix}.")
+    for feature in (view.grid.features[axis] for axis in view.seen):
+        if 0 < np.ptp(feature.coordinates) < _LEAST_SPREAD * np.abs(feature.coordinates).max():
+            raise InputError(
+                f"The values of {feature.name} differ too little for their size: {name} could "
+                "not tell them from rounding. Subtract an offset from them."
+            )
     lines = Halfspaces(name, view)
     if view.grid.continuous:
         return lines

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from selfplay.games.solving.problem import Play, Problem, typical_sizes
 from selfplay.games.solving.sparse_interior import complementary_points
 
 SMALL = 20_000  # entries
-_SIMPLEX_ENTRIES = 400_000
+_HIGHS_ENTRIES = 400_000
 _SIMPLEX_WORK = 4e9  # pivots × entries
 _CHAIN_ENTRIES = 2_000_000
 _CHAIN_WORK = 2e11  # entries × (entries of a link)²
@@ -86,13 +87,15 @@ def _method(problem: Problem) -> Callable[[Any, Polytope, Polytope], _Points] | 
     size, (first, second) = entries(problem), problem.classes
     chain = all(isinstance(own, Tabular | Piecewise) for own in problem.classes)
     chain &= len(first.view.seen) == 1 and first.view.seen == second.view.seen
+    method = "highs"
     if chain and size > SMALL:
-        work = size * (size / first.view.signal_count) ** 2
-        return _by_interior_point if size <= _CHAIN_ENTRIES and work <= _CHAIN_WORK else None
-    return _by_simplex if size <= _SIMPLEX_ENTRIES else None
+        if size <= _CHAIN_ENTRIES and size * (size / first.view.signal_count) ** 2 <= _CHAIN_WORK:
+            return _by_interior_point
+        method = "highs-ipm"  # few links with many actions, where the simplex method stalls
+    return partial(_by_highs, method=method) if size <= _HIGHS_ENTRIES else None
 
 
-def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> _Points:
+def _by_highs(coupling: Any, a: Polytope, b: Polytope, method: str) -> _Points:
     """Minimise over A's mixes the dual of B's best response. The duals of that are B's mix."""
     pivots = int(_SIMPLEX_WORK / (coupling.nnz + 4 * (a.size + b.size)))
     answer = optimize.linprog(
@@ -102,6 +105,7 @@ def _by_simplex(coupling: Any, a: Polytope, b: Polytope) -> _Points:
         A_eq=sparse.hstack([a.matrix(), sparse.csr_array((len(a.targets), len(b.targets)))]),
         b_eq=a.targets,
         bounds=[(0, None)] * a.size + [(None, None)] * len(b.targets),
+        method=method,
         options=_OPTIONS | {"maxiter": min(pivots, 10 * (a.size + b.size) + 1000)},
     )
     if answer.success:

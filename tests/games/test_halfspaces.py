@@ -232,3 +232,9 @@ def test_the_opponents_lines_may_lie_in_other_features(axes):
 
     assert low - 1e-5 <= least_by_search(loss, rng) <= high + 2e-4
     assert high - low < 3e-3
+
+
+def test_contexts_that_an_offset_drowns_are_refused():
+    microseconds = 1.7e15 + np.arange(4.0)
+    with pytest.raises(InputError, match="offset"):
+        classes_of(Game(loss=np.ones((4, 4, 2, 2)), labels=[microseconds, range(4)]), "halfspaces")

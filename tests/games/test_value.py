@@ -157,7 +157,7 @@ def test_what_cannot_be_certified_gets_bounds(monkeypatch):
     value = class_value(game, "piecewise:1", "piecewise:1")
     monkeypatch.setattr(routes, "_ORACLE_ENTRIES", 2 * game.loss.size)
     monkeypatch.setattr(routes, "_FIRST_ITERATIONS", 2)
-    monkeypatch.setattr(program, "_SIMPLEX_ENTRIES", 0)
+    monkeypatch.setattr(program, "_HIGHS_ENTRIES", 0)
     monkeypatch.setattr(Work.__init__, "__defaults__", (0,))
     solution = solve(game, "piecewise:1")
     assert not solution.certified
@@ -205,3 +205,9 @@ def test_solving_uses_nashpy_and_nothing_heavier():
         "print(*(m for m in ('nashpy', 'numba', 'pandas', 'scipy.stats') if m in sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["nashpy"]
+
+
+def test_a_few_bins_with_many_actions_get_a_linear_program():
+    game = from_catalogue("random:3x90x90,continuous")
+    problem = Problem(game, classes_of(game, "thresholds"), game.probs)
+    assert any(problem.meets(problem.certify(*pair)) for pair in program.linear_programs(problem))
