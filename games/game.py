@@ -14,6 +14,8 @@ from selfplay.games.arrays import Floats, finite_floats
 from selfplay.games.contexts import Feature, Grid, View, distinct_names
 from selfplay.games.errors import InputError
 
+MAX_EDGE = 1e300  # so that widths and their multiples do not overflow
+
 
 class Game:
     """A tensor indexed [context…, action of A, action of B], and how contexts are drawn.
@@ -189,6 +191,8 @@ def _edges(given: ArrayLike, bins: int, what: str) -> Floats:
     edges = finite_floats(given, what)
     if edges.shape != (bins + 1,):
         raise InputError(f"{what} has shape {edges.shape}, but {bins} bins need {bins + 1} edges.")
+    if np.abs(edges).max() > MAX_EDGE:
+        raise InputError(f"{what} must lie within ±{MAX_EDGE:g}. Use larger units.")
     if not (np.diff(edges) > 0).all():
         raise InputError(f"{what} must increase from each edge to the next.")
     return edges

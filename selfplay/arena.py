@@ -35,7 +35,6 @@ def fine_grid(game: Game) -> Grid:
 class Arena:
     game: Game
     classes: tuple[PolicyClass, PolicyClass]
-    solution: Solution
 
     @classmethod
     def of(cls, game: Game, policies: Any = "tabular") -> "Arena":
@@ -44,11 +43,16 @@ class Arena:
                 f"Expected a Game, not {type(game).__name__}. Make one with sp.Game(payoff=…) "
                 "or sp.load_game(…)."
             )
-        classes = classes_of(game, policies)
-        return cls(game, classes, solve_classes(game, classes))
+        return cls(game, classes_of(game, policies))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Arena, (self.game, self.classes, self.solution)  # without the derived tensors
+        # Workers get the solution, and derive the tensors themselves.
+        return Arena, (self.game, self.classes), {"solution": self.solution}
+
+    @cached_property
+    def solution(self) -> Solution:
+        """Found on first use, so that a match can be refused without waiting for it."""
+        return solve_classes(self.game, self.classes)
 
     @cached_property
     def referee(self) -> Referee:

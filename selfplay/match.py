@@ -10,6 +10,7 @@ from selfplay.agents.base import Agent, Insight, Seat
 from selfplay.agents.catalogue import agent_of, default_agent
 from selfplay.agents.learner import Learner
 from selfplay.arena import Arena
+from selfplay.games.errors import InputError
 from selfplay.games.game import Game
 from selfplay.games.policies.halfspaces import Halfspaces
 from selfplay.games.policies.piecewise import Piecewise
@@ -19,6 +20,7 @@ from selfplay.scoring import Scorer, checkpoints
 from selfplay.settings import Settings, whole_number
 
 MAX_SEED = 2**63 - 1
+MAX_MISPLACED = 1e-5  # the share of rounds in which rounding may move x out of its bin
 BREATH = 0.1  # seconds between chances to report progress and to notice Ctrl-C
 
 
@@ -62,9 +64,22 @@ def default_rounds(arena: Arena) -> int:
 
 
 def check_match(arena: Arena, a: Agent, b: Agent, settings: Settings) -> None:
-    """Raise InputError if the match cannot be played. It neither compiles nor allocates."""
+    """Raise InputError if the match cannot be played. It does not solve, compile or allocate."""
+    _check_bins(arena.game)
     for agent, own in zip((a, b), arena.classes, strict=True):
         agent.check(Seat(own, settings.feedback, settings.rounds))
+
+
+def _check_bins(game: Game) -> None:
+    for axis, edges in enumerate(game.edges or ()):
+        sizes = np.maximum(np.abs(edges[:-1]), np.abs(edges[1:]))
+        rounding = np.spacing(sizes) / np.diff(edges)
+        if game.probs.ravel() @ rounding[game.grid.levels[:, axis]] > MAX_MISPLACED:
+            raise InputError(
+                f"The bins of {game.grid.features[axis].name} are so narrow for the size of their "
+                "edges that floats cannot place x within them. Subtract an offset from the edges, "
+                "or use wider bins."
+            )
 
 
 def play_match(

@@ -303,3 +303,52 @@ def test_estochad_plus_needs_memory_for_the_root_of_the_rounds():
         return learner.weights.memory.sums.nbytes
 
     assert held(2**30) == 32 * held(2**20)
+
+
+@pytest.mark.parametrize(
+    ("agent", "rounds", "said"),
+    [
+        ("estochad", 10**7, "would need"),
+        ("estochad+:cover=0.000001", 10**12, "would need"),
+        ("estochad", 0, "rounds must be"),
+    ],
+)
+def test_a_refusal_does_not_wait_for_the_value(agent, rounds, said, monkeypatch):
+    monkeypatch.delattr("selfplay.arena.solve_classes")
+    with pytest.raises(sp.InputError, match=said):
+        sp.play(
+            sp.load_game("random:3x3x2x2,continuous"), agent, policies="halfspaces", rounds=rounds
+        )
+
+
+@pytest.mark.parametrize(
+    ("edges", "said"), [([1e16, 1e16 + 2, 1e16 + 4], "offset"), ([-1e308, 0, 1e308], "units")]
+)
+def test_bins_in_which_floats_cannot_place_x_are_refused(edges, said):
+    with pytest.raises(sp.InputError, match=said):
+        sp.play(sp.Game(loss=np.ones((2, 2, 2)), edges=[edges]), rounds=1)
+
+
+def test_two_best_responders_play_the_mixes_that_are_counted():
+    game = sp.load_game("random:4x4,seed=4")
+    result = sp.play(game, "best-response", feedback="expected", rounds=50)
+    assert result.regret_a + result.regret_b == pytest.approx(50 * result.nash_gap)
+
+
+class Yielding:
+    def policies(self, x, actions):
+        yield from ([action] * len(x) for action in range(actions))
+
+
+class Failing:
+    def policies(self, x, actions):
+        return x[:, 7]
+
+
+def test_a_policy_class_may_yield_and_a_bad_one_is_explained():
+    game = sp.load_game("penalty-kicks")
+    constant = sp.solve(game, "constant").value_loss
+    assert sp.solve(game, Yielding).value_loss == pytest.approx(constant)
+    for policies, said in [(Failing, "Failing failed: IndexError"), (["tabular"], "not a policy")]:
+        with pytest.raises(sp.InputError, match=said):
+            sp.solve(game, policies)

@@ -163,15 +163,16 @@ class Responder(NamedTuple):
     asking: Ints  # one flag
     other: Floats  # [other's action], scratch
     expected: Floats  # [own action], scratch
+    costs: Floats  # [choice], scratch: being asked back overwrites the `out` of `propose`
 
     def propose(self, row: int, out: Floats) -> None:
         # Two responders would ask each other forever, so one that is asked back gives its last.
-        best = self.chosen[row] if self.asking[0] else self.respond(row, out)
+        best = self.chosen[row] if self.asking[0] else self.respond(row)
         fill(out, 0.0)
         out[best] = 1.0
 
-    def respond(self, row: int, costs: Floats) -> int:
-        opponent, best = Handle(self.opponent[0], self.opponent[1]), 0
+    def respond(self, row: int) -> int:
+        opponent, costs, best = Handle(self.opponent[0], self.opponent[1]), self.costs, 0
         self.asking[0] = 1
         fill(costs, 0.0)
         for cell in self.cells[row]:
@@ -211,7 +212,7 @@ class BestResponse(_Yardstick):
     def learner(self, seat: Seat) -> Learner:
         insight, view = _insight(self, seat), seat.policies.view
         menu = whole_menu(seat.policies)
-        rows, _ = shape_of(menu, view)
+        rows, choices = shape_of(menu, view)
         cells = np.argsort(view.signals, kind="stable").reshape(rows, -1)
         responder = Responder(
             menu,
@@ -224,5 +225,6 @@ class BestResponse(_Yardstick):
             asking=np.zeros(1, dtype=np.int64),
             other=np.zeros(insight.losses.shape[1]),
             expected=np.zeros(view.actions),
+            costs=np.zeros(choices),
         )
         return SimplexLearner(responder, menu, view)

@@ -16,6 +16,7 @@ from selfplay.games.policies.listed import Listed
 from selfplay.games.strategy import Strategy
 
 BYTES_PER_LINE = 200  # at the peak, while the lines are being found
+BYTES_PER_ROUND = 48  # in the ledger
 
 
 class ListedWeights(Weights):
@@ -61,7 +62,9 @@ class LineWeights(Weights):
         schedule = self.schedule
         partitioned = schedule.reset or schedule.cover
         count = schedule.inputs_at(schedule.last_epoch) ** 2 if partitioned else self.policies.count
-        return Cost(BYTES_PER_LINE * count, count * (schedule.rounds or 0))
+        rounds = schedule.rounds or 0
+        history = BYTES_PER_ROUND * rounds if schedule.cover else 0
+        return Cost(BYTES_PER_LINE * count + history, count * rounds)
 
     def begin_epoch(self, played: int) -> float:
         if self.schedule.reset or self.schedule.cover:

@@ -1,5 +1,6 @@
 """Policy classes, and how users name them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -47,11 +48,15 @@ def class_of(view: View, policies: Any) -> PolicyClass:
         if not is_reference(policies):
             return _named(view, policies.strip())
         policies = load_reference(policies)
-    if isinstance(policies, type):
-        policies = policies()
     if isinstance(policies, OwnClass):
         return from_own(policies, view)
-    return from_list(policies, view)
+    listed = list(policies) if isinstance(policies, Iterable) else None
+    if listed is None or any(isinstance(item, str) for item in listed):
+        raise InputError(
+            f"{policies!r} is not a policy class. Give a name such as 'thresholds', a pair of "
+            "names, a list of policies, or an object with a method policies(x, actions)."
+        )
+    return from_list(listed, view)
 
 
 def _named(view: View, text: str) -> PolicyClass:

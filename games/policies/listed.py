@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -87,7 +87,15 @@ def from_list(
     return Listed(name, view, np.ascontiguousarray(table[firsts][:, view.signals]), dimension)
 
 
-def from_own(own: OwnClass, view: View) -> Listed:
-    """A user's class, as it acts on the contexts, or on the middles of the bins."""
-    policies = own.policies(view.grid.points[view.first_cells][:, view.seen], view.actions)
-    return from_list(policies, view, type(own).__name__, getattr(own, "dimension", None))
+def from_own(given: Any, view: View) -> Listed:
+    """A user's class or object, as it acts on the contexts, or on the middles of the bins."""
+    name = getattr(given, "__name__", type(given).__name__)
+    try:
+        own = given() if isinstance(given, type) else given
+        policies = own.policies(view.grid.points[view.first_cells][:, view.seen], view.actions)
+        policies = list(policies)  # it may yield them
+    except Exception as error:
+        raise InputError(
+            f"The policy class {name} failed: {type(error).__name__}: {error}"
+        ) from error
+    return from_list(policies, view, name, getattr(own, "dimension", None))
