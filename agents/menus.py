@@ -20,8 +20,6 @@ from selfplay.games.policies.halfspaces import Halfspaces, line_means
 from selfplay.games.policies.tabular import Tabular
 from selfplay.games.strategy import LineMix, Strategy
 
-MOST_LINES = 4096  # that a strategy is judged by; the bounds on its gap allow for the others
-
 
 @struct
 class Actions(NamedTuple):
@@ -122,9 +120,6 @@ def strategy_of(menu: Menu, view: View, shares: Floats) -> Strategy:
     if isinstance(menu, Lookup):
         means = [np.where(menu.actions == a, shares, 0).sum(1) for a in range(view.actions)]
         return Strategy(np.stack(means, axis=1))
-    kept, omitted = np.flatnonzero(shares[0]), 0.0
-    if len(kept) > MOST_LINES:
-        lightest, kept = np.split(np.argsort(shares[0], kind="stable"), [-MOST_LINES])
-        omitted = float(shares[0, lightest].sum())
-    mix = LineMix((menu.first, menu.second), menu.lines[kept], shares[0, kept] / (1 - omitted))
-    return Strategy(line_means(view.grid, mix), lines=mix, omitted=omitted)
+    used = np.flatnonzero(shares[0])
+    mix = LineMix((menu.first, menu.second), menu.lines[used], shares[0, used])
+    return Strategy(line_means(view.grid, mix), lines=mix)

@@ -31,7 +31,6 @@ class Referee:
         self.centre = float(np.partition(loss, loss.size // 2, axis=None)[loss.size // 2])
         self.unit = math.ldexp(1.0, math.frexp(game.range)[1] - 1)
         self.centred: Floats = (loss - self.centre) / self.unit
-        self.span = game.range / self.unit
         weighted = self.centred * game.probs.reshape(-1, 1, 1)
         # Each player's probability × loss, shaped [cell, own action, other's action].
         self.weighted = weighted, np.negative(weighted.swapaxes(1, 2), order="C")
@@ -44,9 +43,7 @@ class Referee:
     def _least_losses(self, seat: int, opponents: Sequence[Strategy]) -> Floats:
         own, weighted = self.classes[seat], self.weighted[seat]
         if isinstance(own, Halfspaces) or opponents[0].lines is not None:
-            bounds = np.array([least_loss_bounds(own, weighted, one) for one in opponents]).T
-            slack = self.span * np.array([one.omitted for one in opponents])
-            return np.array([bounds[0] - slack, bounds[1] + slack])
+            return np.array([least_loss_bounds(own, weighted, one) for one in opponents]).T
         costs = np.einsum("cab,tcb->tca", weighted, np.array([one.means for one in opponents]))
         if isinstance(own, Piecewise) and opponents[0].steps:
             least = [

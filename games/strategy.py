@@ -76,7 +76,6 @@ class Strategy:
     means: Floats  # [cell, action]
     steps: tuple[Steps, ...] = ()
     lines: LineMix | None = None
-    omitted: float = 0.0  # the weight of lines left out, each too light to matter much
 
     @classmethod
     def of_steps(cls, grid: Grid, steps: tuple[Steps, ...]) -> "Strategy":

@@ -182,6 +182,12 @@ def test_halfspaces_get_bounds_on_the_gap():
     assert high < result.nash_gap_curve[4:10].mean() * 0.6
 
 
+def test_the_bounds_stay_tight_for_a_mix_of_very_many_lines():
+    result = sp.play(SQUARE, policies="halfspaces", feedback="expected", rounds=140)
+    assert result.nash_gap - result.nash_gap_low_curve[-1] < 0.005
+    assert result.latest_gap - result.latest_gap_low_curve[-1] < 0.005
+
+
 @pytest.mark.parametrize(("game", "policies"), [(UNEVEN, "tabular"), (LINE, "thresholds")])
 def test_minimax_holds_the_value_against_a_best_response(game, policies):
     result = sp.play(

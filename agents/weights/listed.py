@@ -7,9 +7,9 @@ import numpy as np
 
 from selfplay.agents.base import Cost
 from selfplay.agents.menus import lines, lookup, shape_of, strategy_of, whole_menu
-from selfplay.agents.weights.base import Schedule, Weights
+from selfplay.agents.weights.base import Schedule
 from selfplay.agents.weights.memory import Seen, new_inputs, new_ledger, widened
-from selfplay.agents.weights.table import Table, new_table
+from selfplay.agents.weights.table import TableWeights, new_table
 from selfplay.games.arrays import Floats
 from selfplay.games.policies.halfspaces import separating_lines
 from selfplay.games.policies.listed import Listed
@@ -19,7 +19,7 @@ BYTES_PER_LINE = 200  # at the peak, while the lines are being found
 BYTES_PER_ROUND = 48  # in the ledger
 
 
-class ListedWeights(Weights):
+class ListedWeights(TableWeights):
     def __init__(self, policies: Listed, schedule: Schedule) -> None:
         self.policies, self.view, self.schedule = policies, policies.view, schedule
 
@@ -41,17 +41,8 @@ class ListedWeights(Weights):
         self.table.totals[0, representatives] = 0
         return math.log(len(representatives))
 
-    def at_rate(self, rate: float) -> Table:
-        return self.table._replace(rate=rate)
 
-    def frequencies(self) -> Strategy:
-        return strategy_of(self.table.menu, self.view, self.table.frequencies)
-
-    def latest(self) -> Strategy:
-        return strategy_of(self.table.menu, self.view, self.table.latest)
-
-
-class LineWeights(Weights):
+class LineWeights(TableWeights):
     """Halfspaces in a continuous game: one line for each way of splitting the inputs."""
 
     def __init__(self, policies: Any, schedule: Schedule) -> None:
@@ -103,14 +94,8 @@ class LineWeights(Weights):
             np.concatenate([self.past_tally, self.table.tally[0, drawn]]),
         )
 
-    def at_rate(self, rate: float) -> Table:
-        return self.table._replace(rate=rate)
-
     def frequencies(self) -> Strategy:
         drawn, tally = self._all_drawn()
         if not len(drawn):
             return self.latest()
         return strategy_of(lines(self.policies.axes, drawn), self.view, tally[None] / tally.sum())
-
-    def latest(self) -> Strategy:
-        return strategy_of(self.table.menu, self.view, self.table.latest)

@@ -6,8 +6,11 @@ import numpy as np
 
 from selfplay.agents.compiled import inline, struct
 from selfplay.agents.compiled.maths import SMALL, Bits, choose, exp, least, small_exp, total
-from selfplay.agents.menus import Menu, by_action, to_shares
+from selfplay.agents.menus import Menu, by_action, strategy_of, to_shares
+from selfplay.agents.weights.base import Weights
 from selfplay.games.arrays import Floats
+from selfplay.games.contexts import View
+from selfplay.games.strategy import Strategy
 
 # Weights only shrink. A row is rebuilt from its totals when its mass falls below FADED, long
 # before a weight that was held at FLOOR could matter. The floor keeps out slow subnormal numbers.
@@ -121,3 +124,19 @@ class Table(NamedTuple):
 def new_table(menu: Menu, shape: tuple[int, int], actions: int) -> Table:
     totals, weights, tally, frequencies, latest = np.zeros((5, *shape))
     return Table(menu, 0.0, totals, weights, tally, frequencies, latest, np.zeros(actions))
+
+
+class TableWeights(Weights):
+    """Weights that `begin_epoch` leaves in a Table."""
+
+    table: Table
+    view: View
+
+    def at_rate(self, rate: float) -> Table:
+        return self.table._replace(rate=rate)
+
+    def frequencies(self) -> Strategy:
+        return strategy_of(self.table.menu, self.view, self.table.frequencies)
+
+    def latest(self) -> Strategy:
+        return strategy_of(self.table.menu, self.view, self.table.latest)

@@ -5,15 +5,14 @@ import math
 import numpy as np
 
 from selfplay.agents.base import Cost
-from selfplay.agents.menus import Actions, strategy_of
-from selfplay.agents.weights.base import Schedule, Weights
+from selfplay.agents.menus import Actions
+from selfplay.agents.weights.base import Schedule
 from selfplay.agents.weights.memory import Seen
-from selfplay.agents.weights.table import Table, new_table
+from selfplay.agents.weights.table import TableWeights, new_table
 from selfplay.games.policies.tabular import Tabular
-from selfplay.games.strategy import Strategy
 
 
-class TabularWeights(Weights):
+class TabularWeights(TableWeights):
     light = True
 
     def __init__(self, policies: Tabular, schedule: Schedule) -> None:
@@ -36,12 +35,3 @@ class TabularWeights(Weights):
         self.table.totals[:, 1:] = np.inf
         self.table.totals[seen] = 0
         return np.count_nonzero(np.bincount(seen)) * math.log(view.actions)
-
-    def at_rate(self, rate: float) -> Table:
-        return self.table._replace(rate=rate)
-
-    def frequencies(self) -> Strategy:
-        return strategy_of(self.table.menu, self.view, self.table.frequencies)
-
-    def latest(self) -> Strategy:
-        return strategy_of(self.table.menu, self.view, self.table.latest)

@@ -81,32 +81,39 @@ def plan_of(design: Design) -> Plan:
         Settings(1 if rounds is None else rounds, *rest)
     roster = _Roster(design)
     pairs = {feedback: roster.pairs(feedback) for feedback in design.feedback}
-    groups, setups = [], []
-    for solved, arena in _arenas(design):
-        for settings in dict.fromkeys(
+    checked = []
+    for name, arena, log in _arenas(design):
+        all_settings = dict.fromkeys(
             Settings(default_rounds(arena) if rounds is None else rounds, *rest)
             for rounds, *rest in ways
-        ):
-            for a, b in pairs[settings.feedback]:
-                try:
-                    check_match(arena, a, b, settings)
-                except InputError as error:
-                    raise InputError(f"{_where(design, solved, a, b, settings)}{error}") from None
-                entrants = Entrant(a.name, a.options), Entrant(b.name, b.options)
-                groups.append(Group(solved, *entrants, settings, design.seeds))
-                setups.append(Setup(arena, a, b, settings))
+        )
+        here = [Setup(arena, a, b, one) for one in all_settings for a, b in pairs[one.feedback]]
+        for setup in here:
+            try:
+                check_match(arena, setup.a, setup.b, setup.settings)
+            except InputError as error:
+                raise InputError(f"{_where(design, name, setup)}{error}") from None
+        checked.append((name, arena, log, here))
+    groups, setups = [], []
+    for name, arena, log, here in checked:
+        solved = _solved(name, arena, log)
+        for setup in here:
+            a, b = (Entrant(agent.name, agent.options) for agent in (setup.a, setup.b))
+            groups.append(Group(solved, a, b, setup.settings, design.seeds))
+        setups += here
     command = design.command or _command(design, groups)
     return Plan(design.kind, command, tuple(groups), tuple(setups), design.seeds)
 
 
-def _where(design: Design, solved: SolvedGame, a: Agent, b: Agent, settings: Settings) -> str:
+def _where(design: Design, game: str, setup: Setup) -> str:
     """Which of the combinations a message is about."""
     if design.kind != "study":
-        return f"In {solved.name}: " if len(design.games) > 1 else ""
+        return f"In {game}: " if len(design.games) > 1 else ""
+    policies = " v ".join(dict.fromkeys(own.name for own in setup.arena.classes))
     return (
-        f"The study crosses all of its keys, so it includes {a.name} v {b.name} on {solved.name} "
-        f"with {' v '.join(dict.fromkeys(solved.policies))} policies, {settings.feedback} feedback "
-        f"and {settings.rounds:,} rounds. That cannot be played: "
+        f"The study crosses all of its keys, so it includes {setup.a.name} v {setup.b.name} on "
+        f"{game} with {policies} policies, {setup.settings.feedback} feedback and "
+        f"{setup.settings.rounds:,} rounds. That cannot be played: "
     )
 
 
@@ -173,25 +180,27 @@ class _Choice(NamedTuple):
     log: dict[str, Any] | None
 
 
-def _arenas(design: Design) -> Iterator[tuple[SolvedGame, Arena]]:
+def _arenas(design: Design) -> Iterator[tuple[str, Arena, dict[str, Any] | None]]:
     names = _Names()
     for choices in [_choices(given, design) for given in dict.fromkeys(design.games)]:
         name = names.claim(choices[0].game.name)
         for game, classes, log in choices:
-            arena = Arena.of(game, classes)
-            solution = arena.solution
-            solved = SolvedGame(
-                name=name,
-                game=game,
-                policies=(classes[0].name, classes[1].name),
-                value_loss=solution.value_loss,
-                value_bounds=solution.bounds,
-                certified=solution.certified,
-                strategy_a=solution.strategy_a,
-                strategy_b=solution.strategy_b,
-                log=log,
-            )
-            yield solved, arena
+            yield name, Arena.of(game, classes), log
+
+
+def _solved(name: str, arena: Arena, log: dict[str, Any] | None) -> SolvedGame:
+    solution = arena.solution
+    return SolvedGame(
+        name=name,
+        game=arena.game,
+        policies=(arena.classes[0].name, arena.classes[1].name),
+        value_loss=solution.value_loss,
+        value_bounds=solution.bounds,
+        certified=solution.certified,
+        strategy_a=solution.strategy_a,
+        strategy_b=solution.strategy_b,
+        log=log,
+    )
 
 
 def _choices(given: Any, design: Design) -> list[_Choice]:
