@@ -57,7 +57,7 @@ class FullRule(NamedTuple):
     memory: Any
 
     def learn(self, cell: int, x: Floats, action: int, loss: float, losses: Floats) -> None:
-        self.weights.add(cell, x, losses)
+        self.weights.add(cell, x, losses, 1.0)
         self.memory.note(cell, x, losses)
 
 
@@ -75,6 +75,37 @@ class EstimateRule(NamedTuple):
         estimate = loss / (self.probabilities[action] + self.gamma)
         self.weights.add_one(cell, x, action, estimate)
         self.memory.note_one(cell, x, action, estimate)
+
+
+@rule
+class BaselineRule(NamedTuple):
+    """Charges with the mean of EstimateRule's, and less variance.
+
+    Each action a is charged (played·loss − b·(played − p_a)) / (p_a + gamma), where b is the mean
+    loss in this epoch. For a rare action b is cut, so that no weight grows by more than a factor e.
+    """
+
+    weights: Any
+    memory: Any
+    gamma: float
+    seen: Floats  # two numbers: the epoch's rounds and their mean loss
+    charges: Floats  # scratch
+
+    def learn(self, cell: int, x: Floats, action: int, loss: float, losses: Floats) -> None:
+        charges, baseline = self.charges, self.seen[1]
+        self.weights.mix(cell, x, charges)
+        for a in range(len(charges)):
+            played, scale = a == action, 1 / (charges[a] + self.gamma)
+            correction = min(baseline * scale, 1 / self.weights.rate)
+            charges[a] = played * loss * scale - correction * (played - charges[a])
+        lowest, most = least(charges), 0.0
+        for a in range(len(charges)):
+            charges[a] -= lowest
+            most = max(most, charges[a])
+        self.weights.add(cell, x, charges, most)
+        self.memory.note(cell, x, charges)
+        self.seen[0] += 1
+        self.seen[1] += (loss - baseline) / self.seen[0]
 
 
 @rule
@@ -113,7 +144,7 @@ class BonusRule(NamedTuple):
         lowest = least(charges)
         for a in range(len(charges)):
             charges[a] = (charges[a] - lowest) * self.floor / (1 + self.bonus)
-        self.weights.add(cell, x, charges)
+        self.weights.add(cell, x, charges, 1.0)
         self.memory.note(cell, x, charges)
 
 
@@ -131,6 +162,10 @@ class Epoch(NamedTuple):
     def estimating(self, eta: float, gamma: float) -> EstimateRule:
         scratch = np.zeros(self.actions)
         return EstimateRule(self.weights.at_rate(eta), self.weights.memory, gamma, scratch)
+
+    def with_baseline(self, eta: float, gamma: float) -> BaselineRule:
+        weights, scratch = self.weights.at_rate(eta), np.zeros(self.actions)
+        return BaselineRule(weights, self.weights.memory, gamma, np.zeros(2), scratch)
 
     def exp4_eta(self, rounds: int) -> float:
         return math.sqrt(2 * self.log_size / (self.actions * rounds))

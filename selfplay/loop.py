@@ -28,7 +28,7 @@ from selfplay.games.arrays import Floats, Ints
 from selfplay.settings import Settings
 
 TRAJECTORY_SAMPLES = 1000
-WORTH_INLINING = 2**18  # rounds
+WORTH_INLINING = 2**17  # rounds
 
 
 @struct

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from selfplay.agents.base import Seat
-from selfplay.agents.exponential import Epoch, EstimateRule, ExponentialAgent, FullRule
+from selfplay.agents.exponential import BaselineRule, Epoch, ExponentialAgent, FullRule
 from selfplay.agents.weights import Schedule
 from selfplay.games.policies.halfspaces import Halfspaces
 
@@ -40,19 +40,22 @@ class EStochAdPlus(_Carrying):
 
 @dataclass(frozen=True)
 class BanditEStochAdPlus(_Carrying):
-    """The epochs of estochad+, on the loss estimates of Exp4-IX.
+    """The epochs of estochad+, on the loss estimates of Exp4-IX with their variance cut.
 
-    It charges the played action loss / (p + γ), with η = step·√(ln |H_k| / (K t)) and
-    γ = bias·η. It is ours, and its regret is measured, not proved.
+    It charges each action (I·loss − b·(I − p)) / (p + γ), where I is 1 if it was played and p is
+    its probability. The baseline b is the epoch's mean loss, but at most (p + γ)/η, and it leaves
+    the estimate's mean as it is. η = step·√(ln |H_k| / (K t)) and γ = bias·η. It is ours, and its
+    regret is measured, not proved.
 
     After Lazaric and Munos (2009), and Neu (2015), "Explore no more".
     """
 
     family = "bandit-estochad+"
     needs = "bandit"
-    step: float = 1.0
-    bias: float = 0.1
+    # A longer step or less bias lowers the median gap a little, and raises the worst of many seeds.
+    step: float = 1.5
+    bias: float = 0.05
 
-    def rule_for(self, epoch: Epoch, seat: Seat) -> EstimateRule:
+    def rule_for(self, epoch: Epoch, seat: Seat) -> BaselineRule:
         eta = self.step * math.sqrt(epoch.log_size / (epoch.actions * epoch.length))
-        return epoch.estimating(eta, gamma=self.bias * eta)
+        return epoch.with_baseline(eta, gamma=self.bias * eta)

@@ -175,7 +175,7 @@ class Forest(NamedTuple):
             self.nodes.join(tree.node_at(place), tree.node_at(2 * place))
             place >>= 1
 
-    def add(self, cell: int, x: Floats, losses: Floats) -> None:
+    def add(self, cell: int, x: Floats, losses: Floats, most: float) -> None:
         for k in range(len(self.trees)):
             here = self.cell_at(self.tree_at(k), x)
             for action in range(len(losses)):
@@ -187,7 +187,7 @@ class Forest(NamedTuple):
         losses = self.masses[0, : self.totals.shape[1]]
         fill(losses, 0.0)
         losses[action] = loss
-        self.add(cell, x, losses)
+        self.add(cell, x, losses, loss)
 
     def prepare(self) -> None:
         for k in range(len(self.trees)):

@@ -20,7 +20,7 @@ FLOOR = 1e-200
 
 @inline
 def _charge(totals: Floats, weights: Floats, losses: Floats, rate: float, size: int) -> None:
-    """The smaller the rate, whose `size` is 0, 1 or 2, the cheaper the exp that will do."""
+    """The smaller the step, whose `size` is 0, 1 or 2, the cheaper the exp that will do."""
     for action in range(len(weights)):
         loss = losses[action]
         if size == 0:
@@ -79,7 +79,8 @@ class Table(NamedTuple):
         if self.menu.is_direct():  # a list need not hold the constant policies
             self.tally[self.menu.row_of(cell), action] += weight
 
-    def add(self, cell: int, x: Floats, losses: Floats) -> None:
+    def add(self, cell: int, x: Floats, losses: Floats, most: float) -> None:
+        """Charge each policy the loss of its action. The losses lie between 0 and `most`."""
         row = self.menu.row_of(cell)
         totals, weights = self.totals[row], self.weights[row]
         if not self.menu.is_direct():
@@ -89,9 +90,9 @@ class Table(NamedTuple):
                 action = self.menu.action_of(choice, cell, x)
                 totals[choice] += losses[action]
                 weights[choice] = max(weights[choice] * self.factors[action], FLOOR)
-        elif self.rate <= SMALL:  # each branch is a loop of its own, so that it vectorises
+        elif self.rate * most <= SMALL:  # each branch is a loop of its own, so that it vectorises
             _charge(totals, weights, losses, self.rate, 0)
-        elif self.rate <= 8 * SMALL:
+        elif self.rate * most <= 8 * SMALL:
             _charge(totals, weights, losses, self.rate, 1)
         else:
             _charge(totals, weights, losses, self.rate, 2)

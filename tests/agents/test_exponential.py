@@ -30,7 +30,7 @@ AGENTS = {
     "exp4p": (lambda log, t, k: twins.exp4p(log, ROUNDS, k), "none", False),
     "estochad+:cover=1,step=3": (lambda log, t, k: {"eta": 3 * math.sqrt(log / t)}, "cover", False),
     "bandit-estochad+:cover=1,step=2,bias=0.5": (
-        lambda log, t, k: twins.exp4_ix(2 * log, t, k),
+        lambda log, t, k: twins.exp4_ix(2 * log, t, k) | {"baseline": True},
         "cover",
         False,
     ),
@@ -140,6 +140,37 @@ def test_policies_come_back_from_log_weights_below_minus_ten_thousand(name):
         lowest = min(lowest, *twin.log_weights())
         undecided += lowest < -10_000 and max(expected) < 0.99
     assert undecided > 50
+
+
+def test_a_rare_actions_large_charge_is_exact_at_a_small_step():
+    setting, x, losses = Setting("constant"), (0.0,), np.array([1.0, 0.0, 0.0])
+    learner = setting.learner("bandit-estochad+:step=0.05")
+    eta = 0.05 * math.sqrt(math.log(3) / 3)
+    tuning = {"eta": eta, "gamma": 0.05 * eta, "baseline": True}
+    twin = setting.twin(lambda log, t, k: tuning, "none", False)
+    learner.advance(0)
+    twin.advance(0)
+    for t in range(200):
+        learner.learn(0, np.array(x), t % 3, losses[t % 3], losses)
+        twin.learn(x, t % 3, losses)
+        assert learner.mix(0, np.array(x), 3) == pytest.approx(twin.mix(x), rel=1e-9, abs=1e-150)
+    assert twin.mix(x)[0] < 0.001
+
+
+@pytest.mark.parametrize("step", [0.5, 4])
+def test_the_baseline_keeps_the_mean_of_exp4_ix_estimates(step):
+    losses, x = np.array([0.9, 0.5, 0.7]), np.zeros(1)
+    charges = []
+    for action in range(3):
+        learner = Setting("constant").learner(f"bandit-estochad+:step={step}")
+        learner.advance(0)
+        for earlier in (0, 1, 2, 0):
+            learner.learn(0, x, earlier, losses[earlier], losses)
+        p, before = learner.mix(0, x, 3).copy(), learner.weights.table.totals[0].copy()
+        learner.learn(0, x, action, losses[action], losses)
+        charges.append(learner.weights.table.totals[0] - before)
+    gamma = 0.05 * step * math.sqrt(math.log(3) / 3)
+    assert np.ptp(p @ charges - p * losses / (p + gamma)) < 1e-12  # equal but for a common shift
 
 
 def trained(name, rounds=ROUNDS, agent="estochad"):

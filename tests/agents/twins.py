@@ -47,6 +47,7 @@ class ListingTwin:
         log_size = math.log(max(len(self.policies), 2))
         self.tuned = self.tuning(log_size, max(played, 1), self.actions)
         past = [] if self.reset else self.history
+        self.epoch_losses = []
         self.totals = [sum(charges[h(x)] for x, charges in past) for h in self.policies]
 
     def log_weights(self):
@@ -65,6 +66,14 @@ class ListingTwin:
         if "floor" in self.tuned:
             gains = [(a == action) * (1 - losses[a]) / p[a] for a in arms]
             charges = [-gains[a] - self.tuned["bonus"] / p[a] for a in arms]
+        elif "baseline" in self.tuned:
+            mean = np.mean(self.epoch_losses or [0])
+            self.epoch_losses.append(losses[action])
+            charges = []
+            for a in arms:
+                inflated = p[a] + self.tuned["gamma"]
+                b = min(mean, inflated / self.tuned["eta"])
+                charges.append((b * p[a] + (a == action) * (losses[a] - b)) / inflated)
         elif "gamma" in self.tuned:
             charges = [losses[a] / (p[a] + self.tuned["gamma"]) if a == action else 0 for a in arms]
         else:
