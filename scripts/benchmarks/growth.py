@@ -20,6 +20,7 @@ SERIES = [
     ("rounds, from 2^14", "estochad", "thresholds", lambda k: ("8x3x3,continuous", 2**14 * k)),
     ("rounds, from 2^16", "estochad+", "thresholds", lambda k: ("8x3x3,continuous", 2**16 * k)),
 ]
+THROUGH_A_SHELL = ["sh", "-c", '"$@"; exit', "sh"]  # a direct child would inherit our own peak
 PEAK = """
 import resource, sys, selfplay as sp
 game, agent, policies, rounds = sys.argv[1:]
@@ -55,7 +56,7 @@ def memory() -> None:
         ("estochad", "random:16x3x3", "tabular"),
         ("estochad+", "random:8x3x3,continuous", "thresholds"),
     ]:
-        command = [sys.executable, "-c", PEAK, game, agent, policies]
+        command = [*THROUGH_A_SHELL, sys.executable, "-c", PEAK, game, agent, policies]
         # The first two runs leave the kernels compiled, so that the compiler is not measured.
         peaks = [float(subprocess.check_output([*command, str(10**e)])) for e in (6, 4, 4, 8)]
         row(f"`{agent}`", f"`{game}`, {policies}", *(f"{peak:.0f} MB" for peak in peaks[2:]))

@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 
+from benchmarks.timing import header, row
 from selfplay.classification.api import classify
 
 SIZES = (10**4, 10**5, 10**6)
@@ -26,14 +27,13 @@ def seconds_a_row(learner: str, rows: int, seed: int) -> float:
 
 
 def main() -> None:
-    print("| learner |", *(f"µs a row, of {rows:,} |" for rows in SIZES), "growth |")
-    print("|---" * (len(SIZES) + 2) + "|")
+    header("learner", *(f"µs a row, of {rows:,}" for rows in SIZES), "growth")
     for learner in LEARNERS:
         seconds_a_row(learner, 100, 0)  # compiles
         runs = [[seconds_a_row(learner, rows, seed) for rows in SIZES] for seed in range(REPEATS)]
         costs = [statistics.median(column) for column in zip(*runs, strict=True)]
-        cells = (f"{cost * 1e6:.2f} |" for cost in costs)
-        print(f"| `{learner}` |", *cells, f"{costs[-1] / costs[0]:.1f}× |", flush=True)
+        cells = (f"{cost * 1e6:.2f}" for cost in costs)
+        row(f"`{learner}`", *cells, f"× {costs[-1] / costs[0]:.1f}")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from benchmarks.timing import header, row
 from selfplay.pipeline.api import study
 from selfplay.pipeline.driver import play_all
 from selfplay.pipeline.executor import Executor, ThisProcess, Watcher, open_executor
@@ -133,9 +134,9 @@ def compiling(size: float) -> Iterator[Row]:
 
 def main(size: float = 1.0) -> None:
     play_here(short(8))  # so that only the last row compiles
-    print("| what | measured | target |\n|---|---|---|")
-    for row in itertools.chain(growth(size), workers(size), compiling(size)):
-        print(f"| {' | '.join(row)} |", flush=True)
+    header("what", "measured", "target")
+    for cells in itertools.chain(growth(size), workers(size), compiling(size)):
+        row(*cells)
 
 
 if __name__ == "__main__":
