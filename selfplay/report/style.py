@@ -135,7 +135,8 @@ class _Decades(LogLocator):
 
 
 def _short(low: float, high: float) -> bool:
-    return 0 < high / 40 < low
+    """Whether the powers of ten alone would not show the scale."""
+    return 0 < high / 40 < low or (low > 0 and high < 10 ** (math.ceil(math.log10(low)) + 1))
 
 
 def _log_tick(value: float, short: bool) -> str:

@@ -149,3 +149,11 @@ def test_odd_games_are_drawn_without_a_warning(loss, rounds):
         with style.styled():
             figure.draw_without_rendering()
         assert np.isfinite(figure.axes[0].get_ylim()).all()
+
+
+@pytest.mark.parametrize("limits", [(0.11, 9.5), (1.1, 60), (3e-7, 8e-6), (0.5, 300)])
+def test_a_log_axis_has_enough_ticks_to_show_its_scale(limits):
+    axes = style.new_figure("", 3).subplots()
+    style.log_scale(axes.yaxis)
+    axes.set_ylim(limits)
+    assert sum(limits[0] <= tick <= limits[1] for tick in axes.get_yticks()) >= 3

@@ -92,6 +92,8 @@ def head_to_head_figure(ranking: Ranking) -> Figure:
     axes.grid(False)
     axes.spines[:].set_visible(False)
     bar = figure.colorbar(mesh, label="row's advantage (% of range)", aspect=30)
+    if stretched:  # smaller powers of ten would crowd the 0
+        bar.set_ticks([t for t in bar.get_ticks() if t == 0 or typical / 2 <= abs(t) <= top])
     bar.ax.yaxis.set_major_formatter(lambda value, _: text.number(value))
     return figure
 
