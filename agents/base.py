@@ -88,6 +88,11 @@ class Agent(ABC):
     def cost(self, seat: Seat) -> Cost:
         """What the seat would take. Raises InputError if the agent is not defined there."""
 
+    def horizon(self, seat: Seat) -> int:
+        if seat.rounds is None:
+            raise InputError(f"{self.name} is tuned to the number of rounds: give `rounds`.")
+        return seat.rounds
+
     def check(self, seat: Seat) -> None:
         """Refuse, before any work, a seat that this agent cannot fill."""
         if seat.feedback == "bandit" and self.needs == "full":

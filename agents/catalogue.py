@@ -36,10 +36,11 @@ def default_agent(feedback: str) -> str:
 
 def descriptions() -> list[tuple[str, str, str]]:
     """Each agent's name, the feedback that it needs, and the first line of its docstring."""
-    return [
-        (name, agent.needs, inspect.cleandoc(agent.__doc__ or "").splitlines()[0])
-        for name, agent in built_in().items()
-    ]
+    return [(name, agent.needs, headline(agent)) for name, agent in built_in().items()]
+
+
+def headline(cls: type) -> str:
+    return inspect.cleandoc(cls.__doc__ or "").splitlines()[0]
 
 
 def agent_of(given: Any) -> Agent:
@@ -63,18 +64,14 @@ def _from_name(text: str) -> Agent:
     family, _, listed = text.partition(":")
     if family not in built_in():
         raise unknown("agent", family, built_in())
-    agent, options = built_in()[family], parse_options(listed, family)
-    known = [option.name for option in fields(agent) if option.compare]
-    for name in options:
-        if name not in known:
-            raise unknown(f"option of {family}:", name, known)
-    return agent(**options, label=text)
+    agent = built_in()[family]
+    return agent(**options_for(agent, listed, family), label=text)
 
 
 def _from_file(text: str) -> Agent:
     path, source, rest = read_reference(text)
     name, _, listed = rest.partition(":")
-    options = parse_options(listed, name)
+    options = _parse_options(listed, name)
     player = _construct(class_in(path, source, name), options)
     _check_methods(player)
     return OwnAgent(Shipped(player, source), options, label=f"{path.name}:{rest}")
@@ -97,7 +94,17 @@ def _check_methods(player: Any) -> None:
         )
 
 
-def parse_options(listed: str, owner: str) -> dict[str, Any]:
+def options_for(cls: Any, listed: str, family: str) -> dict[str, Any]:
+    """The listed options, each of which must be a field of the dataclass."""
+    options = _parse_options(listed, family)
+    known = [option.name for option in fields(cls) if option.compare]
+    for name in options:
+        if name not in known:
+            raise unknown(f"option of {family}:", name, known)
+    return options
+
+
+def _parse_options(listed: str, owner: str) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for item in listed.split(",") if listed else ():
         name, equals, value = map(str.strip, item.partition("="))

@@ -17,7 +17,6 @@ from selfplay.agents.compiled.maths import Bits, least, random_bits, scale_bits,
 from selfplay.agents.learner import Learner
 from selfplay.agents.weights import Schedule, Weights, weights_for
 from selfplay.games.arrays import Floats
-from selfplay.games.errors import InputError
 from selfplay.games.strategy import Strategy
 
 
@@ -186,11 +185,6 @@ class ExponentialAgent(Agent):
     @abstractmethod
     def rule_for(self, epoch: Epoch, seat: Seat) -> Any:
         """The struct that plays one epoch."""
-
-    def horizon(self, seat: Seat) -> int:
-        if seat.rounds is None:
-            raise InputError(f"{self.name} is tuned to the number of rounds: give `rounds`.")
-        return seat.rounds
 
     def cost(self, seat: Seat) -> Cost:
         return weights_for(seat.policies, self.schedule(seat)).cost()

@@ -52,8 +52,7 @@ def _digits(size: float, spread: float, least: int) -> int:
 def strategy_lines(view: View, strategy: Floats, actions: tuple[str, ...]) -> list[tuple[str, str]]:
     """Pairs of where and what to play. Neighbours on one feature that play alike share a line."""
     seen = Grid(tuple(view.grid.features[axis] for axis in view.seen))
-    first_cells = np.unique(view.signals, return_index=True)[1]
-    mixes = strategy.reshape(view.grid.size, -1)[first_cells]
+    mixes = strategy.reshape(view.grid.size, -1)[view.first_cells]
     if np.allclose(mixes, mixes[0], rtol=0, atol=1e-9):
         return [("always", _mix(mixes[0], actions))]
     if len(seen.features) == 1:

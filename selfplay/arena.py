@@ -62,8 +62,9 @@ class Arena:
     def scaled_losses(self) -> tuple[Floats, Floats]:
         """Each player's losses in [0, 1], shaped [cell, other's action, own action]."""
         loss, span = self.game.flat_loss, self.game.range or 1.0
-        of_a = np.ascontiguousarray((loss - loss.min()).swapaxes(1, 2) / span)
-        return of_a, (loss.max() - loss) / span
+        least, most = self.game.extremes
+        of_a = np.ascontiguousarray((loss - least).swapaxes(1, 2) / span)
+        return of_a, (most - loss) / span
 
     @cached_property
     def alias_table(self) -> tuple[NDArray[np.uint64], Ints]:

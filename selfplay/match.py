@@ -17,9 +17,8 @@ from selfplay.games.policies.piecewise import Piecewise
 from selfplay.loop import build, new_board
 from selfplay.result import Result
 from selfplay.scoring import Scorer, checkpoints
-from selfplay.settings import Settings, whole_number
+from selfplay.settings import MAX_SEED, Settings, whole_number
 
-MAX_SEED = 2**63 - 1
 MAX_MISPLACED = 1e-5  # the share of rounds in which rounding may move x out of its bin
 BREATH = 0.1  # seconds between chances to report progress and to notice Ctrl-C
 
@@ -102,7 +101,7 @@ def play_match(
             start, played, began = played, min(played + stride, stop), time.monotonic()
             play_rounds(start, played)
             now = time.monotonic()
-            stride = int(BREATH * (played - start) / max(now - began, 1e-5)) + 1
+            stride = rounds_in_a_breath(played - start, now - began)
             for learner in learners:
                 learner.raise_failure()
             if progress and now - reported > 2 * BREATH:
@@ -116,6 +115,11 @@ def play_match(
         learner.raise_failure()
     value = arena.solution.value_loss
     return Result(a.name, b.name, seed, arena.game.sense, value, **scorer.fields(stops))
+
+
+def rounds_in_a_breath(played: int, seconds: float) -> int:
+    """How many rounds the next call of compiled code may play, at the speed of the last."""
+    return int(BREATH * played / max(seconds, 1e-5)) + 1
 
 
 def seat_learners(

@@ -10,6 +10,7 @@ FEEDBACKS = ("full", "bandit", "expected")
 UPDATES = ("simultaneous", "alternating")
 AVERAGINGS = ("uniform", "linear", "quadratic")
 MAX_ROUNDS = 10**12
+MAX_SEED = 2**63 - 1
 
 
 @dataclass(frozen=True)

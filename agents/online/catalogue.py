@@ -1,10 +1,9 @@
 """Learners for classification by name: those of this package, and every agent of the games."""
 
-import inspect
 from typing import Any
 
 from selfplay.agents.base import Agent
-from selfplay.agents.catalogue import agent_of, built_in
+from selfplay.agents.catalogue import agent_of, built_in, headline
 from selfplay.agents.online.forecasters import Forecaster, WeightedMajority
 from selfplay.agents.online.littlestone import AgnosticLearner, StandardOptimal
 from selfplay.agents.online.voting import Consistent, Halving, OnlineERM
@@ -24,10 +23,7 @@ _CLASSIFIERS: dict[str, type[Agent]] = {
 
 def descriptions() -> list[tuple[str, str, str]]:
     """Each classifier's name, the feedback that it needs, and the first line of its docstring."""
-    return [
-        (name, agent.needs, inspect.cleandoc(agent.__doc__ or "").splitlines()[0])
-        for name, agent in _CLASSIFIERS.items()
-    ]
+    return [(name, agent.needs, headline(agent)) for name, agent in _CLASSIFIERS.items()]
 
 
 def learner_of(given: Any) -> Agent:

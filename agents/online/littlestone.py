@@ -13,7 +13,6 @@ from selfplay.agents.learner import Learner
 from selfplay.agents.online.base import PLAYED, LabelAgent, PointLearner, new_clock, tick
 from selfplay.agents.online.spaces import EMPTY, WHOLE, Spaces, spaces_of
 from selfplay.games.arrays import Floats, Ints
-from selfplay.games.errors import InputError
 
 
 @struct
@@ -132,12 +131,10 @@ class AgnosticLearner(Agent):
         return Cost(spaces.moves.nbytes, steps)
 
     def learner(self, seat: Seat) -> Learner:
-        if seat.rounds is None:
-            raise InputError(f"{self.name} is tuned to the number of rounds: give `rounds`.")
-        spaces = spaces_of(seat.policies)
-        experts = count_experts(seat.rounds, spaces.dimension, seat.policies.view.actions)
+        rounds, spaces = self.horizon(seat), spaces_of(seat.policies)
+        experts = count_experts(rounds, spaces.dimension, seat.policies.view.actions)
         logs = np.full((spaces.dimension + 1, spaces.advice.shape[1]), -np.inf)
         logs[-1, WHOLE] = 0
-        rate = math.sqrt(2 * math.log(experts) / seat.rounds)
-        rule = Overrulers(spaces, rate, seat.rounds, new_clock(), logs, np.exp(logs))
+        rate = math.sqrt(2 * math.log(experts) / rounds)
+        rule = Overrulers(spaces, rate, rounds, new_clock(), logs, np.exp(logs))
         return PointLearner(self.name, rule, seat)

@@ -80,7 +80,6 @@ class Table(NamedTuple):
             self.tally[self.menu.row_of(cell), action] += weight
 
     def add(self, cell: int, x: Floats, losses: Floats, most: float) -> None:
-        """Charge each policy the loss of its action. The losses lie between 0 and `most`."""
         row = self.menu.row_of(cell)
         totals, weights = self.totals[row], self.weights[row]
         if not self.menu.is_direct():

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from selfplay.games.arrays import MAX_CELLS, Floats, Ints
-from selfplay.games.contexts import View
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.policies.tabular import Tabular
@@ -77,15 +76,10 @@ class _Hull(Polytope):
         self.marginals[view.seen] = self._variables(view.signal_count, view.actions)
         sums = self._equations(0, view.signal_count, view.actions)
         self._add(sums, self.marginals[view.seen], -1)
-        self._add(sums[np.arange(len(sums)), self._table[:, one_cell_each(view)]], weights)
+        self._add(sums[np.arange(len(sums)), self._table[:, view.first_cells]], weights)
 
     def play(self, point: Floats) -> Play:
         return Play.of(self.own, self._table, probabilities(point[: len(self._table)]))
-
-
-def one_cell_each(view: View) -> Ints:
-    """One cell for each signal."""
-    return np.unique(view.signals, return_index=True)[1]
 
 
 class _Flows(Polytope):

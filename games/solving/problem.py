@@ -118,7 +118,7 @@ class Problem:
 
     def certificate(self, low: Fraction, high: Fraction, a: Play, b: Play) -> Certificate:
         """The certificate for such guarantees. V cannot lie outside the entries."""
-        least, most = Fraction(self.game.loss.min()), Fraction(self.game.loss.max())
+        least, most = map(Fraction, self.game.extremes)
         return Certificate(max(low / self.mass, least), min(high / self.mass, most), a, b)
 
     def _floor(self, seat: int, opponent: Play) -> Fraction:

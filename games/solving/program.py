@@ -13,7 +13,7 @@ from selfplay.games.arrays import Floats
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.policies.tabular import Tabular
-from selfplay.games.solving.polytopes import Polytope, one_cell_each, polytope_of
+from selfplay.games.solving.polytopes import Polytope, polytope_of
 from selfplay.games.solving.problem import Play, Problem, typical_sizes
 from selfplay.games.solving.sparse_interior import complementary_points
 
@@ -124,7 +124,7 @@ def _block(
 ) -> Any:
     """The loss between A's marginals on some features and B's on others, as a sparse matrix."""
     both = replace(a.own.view, seen=tuple(sorted({*mine, *theirs})))
-    cells = one_cell_each(both)
+    cells = both.first_cells
     rows = a.marginals[mine][replace(both, seen=mine).signals[cells], :, None]
     columns = b.marginals[theirs][replace(both, seen=theirs).signals[cells], None]
     values, *places = (x.ravel() for x in np.broadcast_arrays(problem.summed(both), rows, columns))

@@ -53,6 +53,7 @@ def random_class(size: int, seed: int) -> Ints:
 @dataclass(frozen=True, kw_only=True)
 class _MistakeBound(Claim):
     formula: ClassVar[str]
+    by_dimension: ClassVar[bool] = False  # as `Forcing` takes it
     learner: Any
     adversary: Callable[[Ints, bool], Any] = Forcing
     sizes: tuple[int, ...] = (4, 8, 16, 32, 64)
@@ -67,10 +68,10 @@ class _MistakeBound(Claim):
         }
 
     def trials(self) -> Trials:
-        seeds, by_dimension = range(self.seed, self.seed + 1), isinstance(self, SOABound)
+        seeds = range(self.seed, self.seed + 1)
         return {
             (family, i): Trial(
-                self.adversary(table, by_dimension), self.learner, table, 2 * len(table), seeds
+                self.adversary(table, self.by_dimension), self.learner, table, 2 * len(table), seeds
             )
             for family, tables in self.families().items()
             for i, table in enumerate(tables)
@@ -124,6 +125,7 @@ class SOABound(_MistakeBound):
     name = "soa"
     statement = "SOA makes at most Ldim mistakes, and an adversary forces that many."
     formula = "Ldim"
+    by_dimension = True
     learner: Any = "soa"
 
     def bound(self, table: Ints) -> float:

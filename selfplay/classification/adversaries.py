@@ -3,10 +3,9 @@
 Inputs lie in [0, 1], and labels are numbered from 0.
 """
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from selfplay.agents.catalogue import parse_options
+from selfplay.agents.catalogue import headline, options_for
 from selfplay.classification import script as reactions
 from selfplay.classification.hypotheses import numbered
 from selfplay.classification.script import SURCHARGE, Script, check_size, zero_one
@@ -202,22 +201,15 @@ ADVERSARIES: dict[str, type[Adversary]] = {
 
 def descriptions() -> list[tuple[str, str]]:
     """Each adversary's name, and the first line of its docstring."""
-    return [
-        (name, inspect.cleandoc(kind.__doc__ or "").splitlines()[0])
-        for name, kind in ADVERSARIES.items()
-    ]
+    return [(name, headline(kind)) for name, kind in ADVERSARIES.items()]
 
 
 def adversary_of(text: str) -> Adversary:
     family, _, listed = text.strip().partition(":")
     if family not in ADVERSARIES:
         raise unknown("adversary", family, ADVERSARIES)
-    options = parse_options(listed, family)
-    known = [option.name for option in fields(ADVERSARIES[family])]
-    for name in options:
-        if name not in known:
-            raise unknown(f"option of {family}:", name, known)
-    return ADVERSARIES[family](**options)
+    kind = ADVERSARIES[family]
+    return kind(**options_for(kind, listed, family))
 
 
 def _set_whole(adversary: Adversary, name: str, low: int, high: int) -> None:

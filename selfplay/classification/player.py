@@ -29,8 +29,8 @@ from selfplay.classification.script import (
 from selfplay.games.arrays import Floats, Ints
 from selfplay.games.errors import InputError, unknown
 from selfplay.games.policies.base import PolicyClass
-from selfplay.match import BREATH, MAX_SEED
-from selfplay.settings import whole_number
+from selfplay.match import rounds_in_a_breath
+from selfplay.settings import MAX_SEED, whole_number
 
 FEEDBACKS = ("full", "bandit")
 
@@ -175,7 +175,7 @@ class Player:
             start, began = self.played, time.monotonic()
             self.played = min(start + stride, self._epoch_end, count)
             call(state.address, handle.address, start, self.played)
-            stride = int(BREATH * (self.played - start) / max(time.monotonic() - began, 1e-5)) + 1
+            stride = rounds_in_a_breath(self.played - start, time.monotonic() - began)
             progress(self.played)
         self._learner.raise_failure()
         return rounds

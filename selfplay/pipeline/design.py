@@ -10,10 +10,9 @@ from typing import Any, Literal
 
 from selfplay.games.errors import InputError
 from selfplay.games.game import Game
-from selfplay.settings import whole_number
+from selfplay.settings import MAX_SEED, whole_number
 
 MAX_MATCHES = 1_000_000
-MAX_SEED = 2**63 - 1
 
 
 @dataclass(frozen=True)

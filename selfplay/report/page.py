@@ -68,7 +68,7 @@ def _game(solutions: Sequence[SolvedGame]) -> dict[str, Any]:
     grid = game.grid
     cells = " × ".join(f"{size:,}" for size in grid.shape) if grid.size > 1 else "1"
     kind = ("bin" if grid.continuous else "context") + "s" * (grid.size > 1)
-    low, high = sorted(game.in_own_sense(float(end)) for end in (game.loss.min(), game.loss.max()))
+    low, high = sorted(map(game.in_own_sense, game.extremes))
     extent = text.span(low, high, lambda end: text.precise(end, game.range * 1e-4))
     facts = [
         f"{cells} {kind} and {len(game.actions_a):,} × {len(game.actions_b):,} actions. "

@@ -10,7 +10,7 @@ import numpy as np
 from selfplay.analysis.groups import GroupSummary
 from selfplay.experiment import Experiment
 from selfplay.games.arrays import Floats, Ints
-from selfplay.games.contexts import Grid
+from selfplay.games.contexts import Grid, View
 from selfplay.games.game import Game
 from selfplay.result import Result
 
@@ -87,9 +87,7 @@ def _player(summary: GroupSummary, seat: int, results: Callable[[], Iterator[Res
 def _telling_signals(game: Game, axes: list[int], tracked: Ints, equilibrium: Floats) -> list[int]:
     """A place in `tracked` for each of a few signals: first where the equilibrium mixes, then
     the likeliest, and among equals spread out."""
-    signals = np.zeros(game.grid.size, dtype=np.int64)
-    for axis in axes:
-        signals = signals * game.grid.shape[axis] + game.grid.levels[:, axis]
+    signals = View(game.grid, tuple(axes), equilibrium.shape[-1]).signals
     chances = np.bincount(signals, weights=game.probs.ravel())
     distinct, places = np.unique(signals[tracked], return_index=True)
     mixes = equilibrium.reshape(game.grid.size, -1)[tracked[places]].max(1) < 0.999
