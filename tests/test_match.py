@@ -8,19 +8,12 @@ import pytest
 
 import selfplay as sp
 from selfplay import loop, match
-from selfplay.agents.algorithms.yardsticks import Fixed
 from selfplay.agents.base import Seat
 from selfplay.agents.catalogue import agent_of, built_in
 from selfplay.games.policies import class_of
 from selfplay.settings import Settings
+from tests.small_games import LINE, SIXTEEN, SQUARE, UNEVEN
 
-LINE = sp.Game(loss=np.random.default_rng(7).random((8, 3, 3)), edges=[np.linspace(0, 1, 9)])
-SIXTEEN = sp.Game(loss=np.random.default_rng(1).random((16, 3, 3)))
-UNEVEN = sp.Game(payoff=np.random.default_rng(3).normal(50, 20, (3, 2, 4)), probs=[0.6, 0.1, 0.3])
-SQUARE = sp.Game(
-    loss=np.random.default_rng(2).random((3, 4, 2, 2)),
-    edges=[np.linspace(0, 1, 4), np.linspace(-5, 3, 5)],
-)
 LEARNERS = [name for name, agent in built_in().items() if agent.needs != "none"]
 
 
@@ -273,33 +266,6 @@ def test_an_offset_and_a_scale_change_nothing_but_the_units():
     assert moved.regret_b == pytest.approx(4 * plain.regret_b, rel=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("game", "arguments", "said"),
-    [
-        (UNEVEN, {"a": "hedge", "feedback": "bandit"}, "bandit-estochad"),
-        (UNEVEN, {"a": "tsallis-inf", "policies": "thresholds"}, "not defined on thresholds"),
-        (UNEVEN, {"a": "fixed:strategy=0.5/0.5"}, r"shape \(4,\)"),
-        (
-            UNEVEN,
-            {"a": Fixed(np.eye(2)[[0, 1, 0]]), "b": "hedge", "policies": "constant"},
-            "not a mix",
-        ),
-        (UNEVEN, {"rounds": 0}, "whole number"),
-        (UNEVEN, {"rounds": 2.5}, "whole number"),
-        (UNEVEN, {"seed": -1}, "whole number"),
-        (UNEVEN, {"feedback": "ful"}, "Did you mean 'full'"),
-        (UNEVEN, {"policies": "one-sided"}, "two actions"),
-        (SQUARE, {"policies": "thresholds"}, "thresholds@x1"),
-        (LINE, {"policies": "thresholds", "rounds": 10**10}, r"GB a player.*estochad\+"),
-        (SQUARE, {"policies": "halfspaces", "rounds": 10**6}, r"GB a player.*estochad\+"),
-        ("penalty-kicks", {}, "load_game"),
-    ],
-)
-def test_a_match_that_cannot_be_played_is_refused(game, arguments, said):
-    with pytest.raises(sp.InputError, match=said):
-        sp.play(game, **arguments)
-
-
 def test_estochad_plus_needs_memory_for_the_root_of_the_rounds():
     own = class_of(LINE.views[0], "thresholds")
 
@@ -311,50 +277,7 @@ def test_estochad_plus_needs_memory_for_the_root_of_the_rounds():
     assert held(2**30) == 32 * held(2**20)
 
 
-@pytest.mark.parametrize(
-    ("agent", "rounds", "said"),
-    [
-        ("estochad", 10**7, "would need"),
-        ("estochad+:cover=0.000001", 10**12, "would need"),
-        ("estochad", 0, "rounds must be"),
-    ],
-)
-def test_a_refusal_does_not_wait_for_the_value(agent, rounds, said, monkeypatch):
-    monkeypatch.delattr("selfplay.arena.solve_classes")
-    with pytest.raises(sp.InputError, match=said):
-        sp.play(
-            sp.load_game("random:3x3x2x2,continuous"), agent, policies="halfspaces", rounds=rounds
-        )
-
-
-@pytest.mark.parametrize(
-    ("edges", "said"), [([1e16, 1e16 + 2, 1e16 + 4], "offset"), ([-1e308, 0, 1e308], "units")]
-)
-def test_bins_in_which_floats_cannot_place_x_are_refused(edges, said):
-    with pytest.raises(sp.InputError, match=said):
-        sp.play(sp.Game(loss=np.ones((2, 2, 2)), edges=[edges]), rounds=1)
-
-
 def test_two_best_responders_play_the_mixes_that_are_counted():
     game = sp.load_game("random:4x4,seed=4")
     result = sp.play(game, "best-response", feedback="expected", rounds=50)
     assert result.regret_a + result.regret_b == pytest.approx(50 * result.nash_gap)
-
-
-class Yielding:
-    def policies(self, x, actions):
-        yield from ([action] * len(x) for action in range(actions))
-
-
-class Failing:
-    def policies(self, x, actions):
-        return x[:, 7]
-
-
-def test_a_policy_class_may_yield_and_a_bad_one_is_explained():
-    game = sp.load_game("penalty-kicks")
-    constant = sp.solve(game, "constant").value_loss
-    assert sp.solve(game, Yielding).value_loss == pytest.approx(constant)
-    for policies, said in [(Failing, "Failing failed: IndexError"), (["tabular"], "not a policy")]:
-        with pytest.raises(sp.InputError, match=said):
-            sp.solve(game, policies)

@@ -1,49 +1,14 @@
 """Learners of the user's."""
 
-import importlib
 import pickle
 import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import selfplay as sp
-from selfplay.agents.catalogue import agent_of, built_in
-
-GAME = sp.Game(loss=np.random.default_rng(0).random((3, 3, 2)))
-SOURCE = """
-import numpy as np
-STEP = 0.1
-def softmax(scores):
-    weights = np.exp(scores - scores.max())
-    return weights / weights.sum()
-class Mine:
-    def __init__(self, boost=1):
-        self.boost = boost
-    def start(self, contexts, actions, rng):
-        self.totals = np.zeros((contexts, actions))
-    def strategy(self, context):
-        return softmax(-STEP * self.boost * self.totals[context])
-    def update(self, context, losses):
-        self.totals[context] += losses
-"""
-
-
-class Softmax:
-    def __init__(self, eta=0.02):
-        self.eta = eta
-
-    def start(self, contexts, actions, rng):
-        self.totals = np.zeros((contexts, actions))
-
-    def strategy(self, context):
-        weights = np.exp(-self.eta * (self.totals[context] - self.totals[context].min()))
-        return weights / weights.sum()
-
-    def update(self, context, losses):
-        self.totals[context] += losses
+from selfplay.agents.catalogue import agent_of
+from tests.agents.softmax import GAME, Softmax, average_loss
 
 
 @sp.compiled
@@ -69,47 +34,6 @@ def test_it_plays_like_the_built_in_learner_of_the_same_rule(mine, theirs, setti
     assert ours.average_loss_curve == pytest.approx(expected.average_loss_curve, abs=1e-9)
     assert ours.frequencies_a == pytest.approx(expected.frequencies_a, abs=1e-9)
     assert not hasattr(mine, "totals")
-
-
-@pytest.mark.parametrize("agent", [*sorted(built_in().keys() - {"fixed"}), Softmax])
-def test_every_learner_passes_the_checks(agent):
-    assert len(sp.check_agent(agent)) >= 4
-
-
-class Mutating(Softmax):
-    def update(self, context, losses):
-        losses -= losses.min()
-        super().update(context, losses)
-
-
-class Unseeded(Softmax):
-    def start(self, contexts, actions, rng):
-        self.totals = np.random.default_rng().random((contexts, actions))
-
-
-class Blind(Softmax):
-    def update(self, context, losses):
-        self.totals += losses
-
-
-class Unnormalised(Softmax):
-    def strategy(self, context):
-        return 2 * super().strategy(context)
-
-
-@pytest.mark.parametrize(
-    ("agent", "check"),
-    [
-        (Mutating, "inputs unchanged"),
-        (Unseeded, "same seed"),
-        (Blind, "beats a fixed"),
-        (Softmax(eta=-0.001), "beats a fixed"),
-        (Unnormalised, "valid probabilities"),
-    ],
-)
-def test_each_check_catches_its_fault(agent, check):
-    with pytest.raises(AssertionError, match=check):
-        sp.check_agent(agent)
 
 
 class Breaking(Softmax):
@@ -182,28 +106,6 @@ def test_bandit_feedback_shows_one_loss_and_full_feedback_one_column():
         )
 
 
-def test_the_key_follows_the_source_and_the_options_but_not_the_path(tmp_path):
-    def key(name, source, options=""):
-        (tmp_path / name).write_text(source)
-        return agent_of(f"{tmp_path / name}:Mine{options}").key
-
-    original = key("a.py", SOURCE)
-    assert key("b.py", SOURCE) == original
-    assert key("a.py", SOURCE, ":boost=2") != original
-    assert key("a.py", SOURCE.replace("0.1", "0.2")) != original
-
-
-def test_an_objects_key_follows_the_code_that_it_uses_and_no_other():
-    def key(source, more=""):
-        shown = "print(shipping.Shipped(Mine()).fingerprint)"
-        program = "\n".join([source, more, "from selfplay.agents import shipping", shown])
-        return subprocess.check_output([sys.executable, "-c", program])
-
-    original = key(SOURCE)
-    assert key(SOURCE, "seeds = 20") == original
-    assert key(SOURCE.replace("scores.max()", "scores.min()")) != original
-
-
 @pytest.mark.parametrize(
     ("agent", "said"),
     [
@@ -223,10 +125,6 @@ def test_an_objects_key_follows_the_code_that_it_uses_and_no_other():
 def test_a_bad_agent_is_refused_with_its_cause(agent, said):
     with pytest.raises(sp.InputError, match=said):
         agent_of(agent)
-
-
-def average_loss(agent):
-    return sp.play(GAME, agent, "uniform", rounds=300).average_loss
 
 
 GAIN = 1.0
@@ -291,61 +189,3 @@ class Viewing(Softmax):
 def test_what_cannot_be_compiled_is_explained(agent, said):
     with pytest.raises(sp.LearnerError, match=said):
         average_loss(agent)
-
-
-SHARED = """
-import functools
-import numbers_of_mine
-import parts.more
-class Mine:
-    def start(self, contexts, actions, rng):
-        pass
-    @functools.cached_property
-    def first(self):
-        return first()
-    def strategy(self, context):
-        return [self.first, 1 - self.first, 0]
-    def update(self, context, losses):
-        pass
-@functools.cache
-def first():
-    return numbers_of_mine.deeper.FIRST * parts.more.ONE
-"""
-
-
-def test_each_file_gets_the_modules_beside_it_and_takes_them_along(tmp_path):
-    agents = []
-    for first in (0, 1):
-        folder = tmp_path / str(first)
-        (folder / "parts").mkdir(parents=True)
-        (folder / "mine.py").write_text(SHARED, encoding="utf-8-sig", newline="\r\n")
-        (folder / "numbers_of_mine.py").write_text("import deeper\nfrom numpy import *")
-        (folder / "deeper.py").write_text(f"FIRST = {first}")
-        (folder / "parts" / "more.py").write_text("ONE = 1")
-        agents.append(agent_of(f"{folder}/mine.py:Mine"))
-    assert agents[0].key != agents[1].key
-    for first, agent in enumerate(agents):
-        assert average_loss(agent) == average_loss(f"fixed:strategy={first}/{1 - first}/0")
-    worker = (
-        "import pickle, sys; from selfplay.agents.catalogue import agent_of; "
-        "print(pickle.load(sys.stdin.buffer).value.strategy(0), agent_of(sys.argv[1]).key)"
-    )
-    command = [sys.executable, "-c", worker, f"{folder}/mine.py:Mine"]
-    said = subprocess.check_output(command, input=pickle.dumps(agent.shipped))
-    assert said.decode().strip() == f"[1, 0, 0] {agent.key}"
-
-
-@pytest.mark.parametrize(
-    "source",
-    ["import my_config\ndef eta(): return my_config.ETA", "def eta(): from my_config import ETA"],
-)
-def test_the_key_follows_a_setting_in_another_module(source, tmp_path, monkeypatch):
-    (tmp_path / "my_config.py").write_text("ETA = 1")
-    monkeypatch.syspath_prepend(tmp_path)
-    notebook = {"__name__": "__main__"}
-    exec(source, notebook)
-    before = agent_of(Softmax(notebook["eta"])).key
-    importlib.import_module("my_config").ETA = 2
-    after = agent_of(Softmax(notebook["eta"])).key
-    del sys.modules["my_config"]
-    assert after != before
