@@ -23,6 +23,7 @@ from selfplay.pipeline.private_ray import cores, private_ray
 TASKS_PER_WORKER = 2  # one runs and one waits, so that no worker waits for the driver
 TICK_SECONDS = 1.0
 CHECK_SECONDS = 2.0
+GRACE_SECONDS = 2.0
 PATIENCE_SECONDS = 30.0  # with workers that exist, but take none of our tasks
 
 _CRASHES = (exceptions.WorkerCrashedError, exceptions.OutOfMemoryError)
@@ -40,6 +41,7 @@ def open_ray(
         if ray.is_initialized():
             cluster.check_same_cluster(address or "auto")
             executor = OnRay(cluster.upload_package(), watcher, workers)
+            stack.callback(executor.cancel)  # elsewhere, leaving Ray ends the tasks
         elif address is not None:
             with _keeping_sigterm():
                 stack.enter_context(cluster.joined(address))
@@ -48,7 +50,6 @@ def open_ray(
             with _keeping_sigterm():
                 stack.enter_context(private_ray(min(workers or cores(), jobs)))
             executor = OnRay({}, watcher)
-        stack.callback(executor.cancel)
         yield executor
 
 
@@ -111,8 +112,14 @@ class OnRay:
                 self._check_cluster()
 
     def cancel(self) -> None:
-        """End our tasks, which would otherwise run on in a Ray that the caller keeps."""
-        for task in self._flying:
+        """End our tasks, which would otherwise run on in a Ray that the caller keeps.
+
+        Ray aborts this process if a task is cancelled just as it ends, and one that has raised is
+        just then ending. So short tasks get time to end by themselves.
+        """
+        ends = [task.completed() for task in self._flying]
+        _, running = ray.wait(ends, num_returns=len(ends), timeout=GRACE_SECONDS, fetch_local=False)
+        for task in running:
             ray.cancel(task, force=True)
 
     def _check_cluster(self) -> None:

@@ -122,7 +122,8 @@ def test_a_study_survives_the_loss_of_a_node_and_of_its_driver(bench, undisturbe
 
 # A caller who has connected to Ray, and whose learner comes from a module that workers lack.
 CALLER = """
-import json, socket, sys
+import json, socket, sys, time
+from unittest import mock
 import ray
 import selfplay
 from selfplay.games.errors import InputError
@@ -159,6 +160,21 @@ results = study(games=game, agents="hedge", pairings=[["hedge", learners.Exits()
                 rounds=50, seeds=1, out="crashed", report=False)
 seen["crash"] = [results.played, *[[f.learner, f.traceback] for f in results.failures]]
 
+def fails_or_sleeps(item):
+    if item == 0:
+        raise InputError("not this one")
+    time.sleep(600)
+
+with mock.patch.object(ray, "cancel", wraps=ray.cancel) as cancel:
+    try:
+        map_items(fails_or_sleeps, range(2))
+    except InputError:
+        seen["cancelled"] = cancel.call_count
+on_every_cpu = [ray.remote(num_cpus=node["Resources"]["CPU"])(lambda: True).options(
+    label_selector={"ray.io/node-id": node["NodeID"]}).remote()
+    for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+seen["freed"] = ray.get(on_every_cpu, timeout=120)
+
 ours = socket.socket()
 ours.bind(("127.0.0.1", 0))
 try:
@@ -182,6 +198,11 @@ def caller(bench, nodes, tmp_path_factory):
 def test_the_callers_ray_is_used_and_left_running(caller):
     assert caller[1]["still up"] >= 1
     assert "is connected to the Ray at" in caller[1]["other address"]
+
+
+def test_an_error_cancels_the_tasks_that_run_on_but_not_the_one_that_is_ending(caller):
+    assert caller[1]["cancelled"] == 1
+    assert set(caller[1]["freed"]) == {True}
 
 
 def test_workers_get_the_package_from_the_driver(caller):
