@@ -11,6 +11,7 @@ from selfplay.agents.learner import Handle, Learner
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.common.memory import memory_limit
+from selfplay.common.user_code import is_ours
 from selfplay.games.contexts import View
 from selfplay.games.policies.base import PolicyClass
 
@@ -111,6 +112,11 @@ class Agent(ABC):
         return self.label or self.key
 
     @property
+    def is_users(self) -> bool:
+        """Whether it runs code that is not ours."""
+        return not is_ours(type(self))
+
+    @property
     def uses_action(self) -> bool:
         """Whether it learns from the action that was drawn, so that one must be."""
         return self.needs == "bandit"
@@ -119,6 +125,10 @@ class Agent(ABC):
     def draws(self) -> bool:
         """Whether a seed can change its mixes, when the losses are the same."""
         return self.uses_action
+
+    def reads_text(self, view: View) -> bool:
+        """Whether it would play otherwise if labels in words were the numbers 0, 1, 2, …."""
+        return False
 
     def version_on(self, policies: PolicyClass) -> int:
         """`version`, unless a change left some classes as they were."""

@@ -19,7 +19,14 @@ from selfplay.agents.user.learner import OwnAgent
 from selfplay.agents.weights import has_weights
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import parse_options
-from selfplay.common.user_code import defined_in, is_reference, member_of, run_file, split_reference
+from selfplay.common.user_code import (
+    defined_in,
+    is_reference,
+    member_of,
+    run_file,
+    split_reference,
+    working_folder_kept,
+)
 from selfplay.games.policies.base import PolicyClass
 
 # What papers call the same algorithms.
@@ -125,7 +132,8 @@ def _only_learner(module: ModuleType) -> type:
 
 def _construct(cls: Any, options: dict[str, Any]) -> Any:
     try:
-        return cls(**options)
+        with working_folder_kept():
+            return cls(**options)
     except Exception as error:
         name = spelled(getattr(cls, "__name__", repr(cls)), options)
         raise InputError(f"Cannot make {name}: {type(error).__name__}: {error}") from error

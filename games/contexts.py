@@ -124,7 +124,11 @@ class Contexts(ABC):
 
     @abstractmethod
     def identity(self) -> list[Floats]:
-        """The numbers that, with the tensor's shape, tell these contexts from any others."""
+        """The numbers that, with the tensor's shape and `text_flags`, tell contexts apart."""
+
+    def text_flags(self) -> Floats:
+        """Whether it is text, for each feature of which `identity` leaves that open."""
+        return np.zeros(0)
 
     @cached_property
     def size(self) -> int:
@@ -220,6 +224,10 @@ class Grid(Contexts):
 
     def identity(self) -> list[Floats]:
         return [f.coordinates if f.edges is None else f.edges for f in self.features]
+
+    def text_flags(self) -> Floats:
+        counting = (f for f in self.features if np.array_equal(f.coordinates, range(len(f))))
+        return np.array([f.text for f in counting if f.edges is None], dtype=float)
 
 
 @dataclass(frozen=True, eq=False)

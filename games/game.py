@@ -85,7 +85,10 @@ class Game:
 
     @property
     def payoff(self) -> Floats:
-        return 0.0 - self.loss
+        """Like `loss`, it is read-only. `replace(payoff=…)` gives a changed game."""
+        payoff = 0.0 - self.loss
+        payoff.flags.writeable = False
+        return payoff
 
     @property
     def edges(self) -> list[Floats] | None:
@@ -140,9 +143,17 @@ class Game:
     @cached_property
     def digest(self) -> str:
         """A hash of all that decides play and V. Names and notes are not part of it."""
+        return self._hash(*self.grid.identity(), self.grid.text_flags())
+
+    @cached_property
+    def numbers_digest(self) -> str:
+        """The same for code that takes a label in words by its position, as if it were a number."""
+        return self._hash(*self.grid.identity())
+
+    def _hash(self, *contexts: Floats) -> str:
         layout = [self.loss.shape, self.grid.continuous, [view.seen for view in self.views]]
         digest = hashlib.sha256(json.dumps(layout).encode())
-        for array in (self.loss, self.probs, *self.grid.identity()):
+        for array in (self.loss, self.probs, *contexts):
             digest.update(np.ascontiguousarray(array, dtype="<f8").data)
         return digest.hexdigest()
 

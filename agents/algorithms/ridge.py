@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from selfplay.agents.base import Briefing, Cost
 from selfplay.agents.learner import Observation
 from selfplay.agents.rules.features import FeatureAgent
-from selfplay.agents.rules.regression import Regression, most_terms, new_regression
+from selfplay.agents.rules.regression import WORDS_A_FEATURE, Regression, most_terms, new_regression
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.games.contexts import View
 from selfplay.kernels import struct
 from selfplay.kernels.maths import fill
 
@@ -58,6 +59,10 @@ class _RegressionAgent(FeatureAgent):
         super().__post_init__()
         if self.penalty < LEAST_PENALTY:
             raise InputError(f"{self.family}: penalty must be at least {LEAST_PENALTY:g}.")
+
+    def reads_text(self, view: View) -> bool:
+        # On a grid, a feature with fewer levels is taken as words in any case.
+        return any(len(feature) > WORDS_A_FEATURE for feature in view.contexts.features)
 
     def _matrices(self, briefing: Briefing) -> int:
         return briefing.view.actions if self.needs == "bandit" else 1

@@ -22,10 +22,12 @@ from selfplay.agents.rules.simplex import SimplexLearner, choices_cost
 from selfplay.agents.user import relay
 from selfplay.agents.user.asks import Asks, require_opponent
 from selfplay.agents.user.servers import CompiledServer, PythonServer, attributes_of
-from selfplay.agents.user.stand_in import StandIn, global_draws_undone
+from selfplay.agents.user.stand_in import StandIn
 from selfplay.agents.user.watchdog import MoveTimeoutError, OutOfTime, Watchdog
 from selfplay.common import snapshot
 from selfplay.common.errors import InputError, LearnerError
+from selfplay.common.generators import draws_undone
+from selfplay.common.user_code import working_folder_kept
 from selfplay.kernels import methods
 from selfplay.kernels.jit import Class
 
@@ -61,6 +63,10 @@ class OwnAgent(Agent):
 
     def __post_init__(self) -> None:
         Asks.of(self.player)
+
+    @property
+    def is_users(self) -> bool:
+        return True
 
     @property
     def asks(self) -> Asks:
@@ -160,7 +166,8 @@ class OwnLearner(SimplexLearner):
         rng = np.random.default_rng(briefing.seed)
         try:
             self.stand_in = StandIn(snapshot.fresh_copy(player))
-            dog.call(lambda: self.live.start(rows, count, rng, **asked))
+            with working_folder_kept():
+                dog.call(lambda: self.live.start(rows, count, rng, **asked))
             self._connect()
         except methods.CompileError as error:
             raise self._failure(1, self._why_not_compiled(error)) from None
@@ -176,7 +183,7 @@ class OwnLearner(SimplexLearner):
             self.install(self.relay)
 
     def publish(self) -> None:
-        with global_draws_undone():
+        with draws_undone():
             super().publish()
 
     def _connect(self) -> None:

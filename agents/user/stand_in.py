@@ -1,13 +1,13 @@
 """Copies of a user's live object, which say what it would play without disturbing it."""
 
-import random
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
 
+from selfplay.common.generators import draws_undone, global_state
 from selfplay.common.snapshot import Snapshot, fingerprint, fresh_copy
 
 Call = Callable[[Any], Any]  # calls one method of the object that it is given
@@ -44,7 +44,7 @@ class StandIn:
             self.twin = _whole_copy(self.live)  # so that what it learns reaches nobody else
         if self.twin is not None:
             return strategy(self.twin)
-        with global_draws_undone():
+        with draws_undone():  # a copy shares `random` and `np.random` with the live object
             copied: dict[int, Any] = {}
             stand_in = self._copy(strategy, copied)
             self.patience = max(len(copied), 1)  # to copy one object takes about a round's time
@@ -80,27 +80,12 @@ class StandIn:
         self.entangled, states = True, set()
         for _ in range(2):  # the first call may leave scratch work on self
             strategy(trial)
-            states.add(fingerprint((trial, _global_generators())))
+            states.add(fingerprint((trial, global_state())))
         self.restless = len(states) > 1
         trial = _whole_copy(self.live)
         before = fingerprint(trial)
         strategy(deepcopy(trial))
         self.entangled = fingerprint(trial) != before
-
-
-@contextmanager
-def global_draws_undone() -> Iterator[None]:
-    """A copy shares `random` and `np.random` with the live object, and must leave it its draws."""
-    of_python, of_numpy = _global_generators()
-    try:
-        yield
-    finally:
-        random.setstate(of_python)
-        np.random.set_state(of_numpy)  # noqa: NPY002
-
-
-def _global_generators() -> tuple[Any, Any]:
-    return random.getstate(), np.random.get_state(legacy=False)  # noqa: NPY002
 
 
 def _whole_copy(player: Any) -> Any:

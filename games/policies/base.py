@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.user_code import is_ours
 from selfplay.games.contexts import View
 from selfplay.games.policies.polytopes import Polytope
 from selfplay.games.strategy import Policy
@@ -45,6 +46,7 @@ class PolicyClass(ABC):
 
     name: str
     view: View
+    reads_text: ClassVar[bool] = False  # whether labels in words differ, to it, from 0, 1, 2, …
 
     @abstractmethod
     def best_response(self, costs: Floats) -> Ints:
@@ -63,7 +65,7 @@ class PolicyClass(ABC):
     @property
     def user_object(self) -> Any:
         """The user's own object behind the best response. `key` cannot see all of it."""
-        return None
+        return None if is_ours(type(self)) else self
 
     @property
     def dimension(self) -> Dimension:

@@ -62,6 +62,8 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Linear(PolicyClass):
+    reads_text = True
+
     def __post_init__(self) -> None:
         entries = self.view.grid.size * len(self._encoder.columns) * self.view.actions
         if entries > MAX_ENTRIES:

@@ -4,13 +4,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
+from selfplay.common.generators import GlobalGenerators
+from selfplay.common.user_code import working_folder_kept
 from selfplay.games.contexts import Contexts, View
 from selfplay.games.encoding import Encoder
 from selfplay.games.policies.base import Dimension, PolicyClass, Response
@@ -33,7 +35,7 @@ def from_own(given: Any, view: View) -> PolicyClass:
     fit(x, y, sample_weight): that of a scikit-learn classifier.
     """
     name = getattr(given, "__name__", type(given).__name__)
-    with _blaming(name):
+    with _running(name):
         own = given() if isinstance(given, type) else given
         lists = hasattr(own, "policies")
         policies = list(own.policies(view.contexts.values.copy(), view.actions)) if lists else []
@@ -44,10 +46,17 @@ def from_own(given: Any, view: View) -> PolicyClass:
     return Estimators.of(own, view)
 
 
+@cache
+def _fixed_draws() -> GlobalGenerators:
+    return GlobalGenerators(0)
+
+
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _running(name: str) -> Iterator[None]:
+    """The same costs must give the same policy, or a seed would not decide V or a match."""
     try:
-        yield
+        with _fixed_draws().in_use(keep_draws=False), working_folder_kept():
+            yield
     except Exception as error:
         raise InputError(
             f"The policy class {name} failed: {type(error).__name__}: {error}"
@@ -75,7 +84,7 @@ class OwnOracle(PolicyClass):
 
     def best_response(self, costs: Floats) -> Ints:
         view, what = self.view, f"The best response of {self.name}"
-        with _blaming(self.name):
+        with _running(self.name):
             answer = self.own.best_response(view.contexts.values.copy(), view.total(costs) / 1)
         actions = finite_floats(answer, what)
         if actions.shape != (view.signal_count,):
@@ -128,6 +137,7 @@ class Estimators(PolicyClass):
 
     estimator: Any
     weights_keyword: str
+    reads_text = True
 
     @classmethod
     def of(cls, given: Any, view: View) -> PolicyClass:
@@ -138,14 +148,14 @@ class Estimators(PolicyClass):
         if hasattr(given, "steps"):  # a pipeline passes the weights to its last step
             step, last = given.steps[-1]
             keyword = f"{step}__{keyword}"
-        with _blaming(name):
+        with _running(name):
             estimator, usable = clone(given), is_classifier(last)
         if not usable or not has_fit_parameter(last, "sample_weight"):
             raise InputError(
                 f"{name} cannot be a policy class. That takes a classifier whose fit has "
                 "sample_weight, such as DecisionTreeClassifier or LogisticRegression."
             )
-        # The same costs must give the same policy, or a seed would not decide a match.
+        # Work in other threads or processes would escape the global generators' seed.
         parameters = estimator.get_params().items()
         estimator.set_params(
             **{k: 0 for k, v in parameters if k.endswith("random_state") and v is None}
@@ -170,9 +180,6 @@ class Estimators(PolicyClass):
 
     def responses(self, costs: Floats) -> list[Response]:
         """Each row is an example of each action, weighted by what it saves over the worst."""
-        from sklearn.base import clone
-        from sklearn.exceptions import ConvergenceWarning
-
         view, (encoder, x) = self.view, self._encoded
         costs = view.total(costs)
         savings = costs.max(1, keepdims=True) - costs
@@ -180,10 +187,24 @@ class Estimators(PolicyClass):
         constant = Leaf(int(costs.sum(0).argmin()))
         found = [Response(constant.act(x), constant)]
         if x.size and len(np.unique(labels)) > 1:
-            weights = {self.weights_keyword: savings[rows, labels] / savings[rows, labels].mean()}
-            with _blaming(self.name), warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)  # it is a heuristic anyway
-                model = clone(self.estimator).fit(x[rows], labels, **weights)
-                found.append(Response(model.predict(x).astype(np.int64), Fitted(model, encoder)))
+            with _running(self.name):
+                try:
+                    model = self._fitted(x[rows], labels, savings[rows, labels])
+                    actions = model.predict(x).astype(np.int64)
+                    found.append(Response(actions, Fitted(model, encoder)))
+                except ValueError:
+                    # AdaBoost refuses examples on which nothing beats chance, and cross-validation
+                    # refuses a rare label. It is the model's own fault if it fails on easy ones.
+                    ranks = x[:, np.ptp(x, axis=0).argmax()].argsort(kind="stable").argsort()
+                    self._fitted(x, ranks * view.actions // len(x), np.ones(len(x))).predict(x)
         found.sort(key=lambda one: costs[np.arange(len(x)), one.actions].sum())
         return [Response(actions[view.signals], policy) for actions, policy in found]
+
+    def _fitted(self, x: Floats, labels: Ints, weights: Floats) -> Any:
+        from sklearn.base import clone
+        from sklearn.exceptions import ConvergenceWarning
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # it is a heuristic anyway
+            keywords = {self.weights_keyword: weights / weights.mean()}
+            return clone(self.estimator).fit(x, labels, **keywords)

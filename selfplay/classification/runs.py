@@ -1,6 +1,9 @@
 """One run of a learner against a script or a user's adversary, judged against its whole class."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,8 +21,12 @@ from selfplay.classification.script import Script
 from selfplay.classification.vocabulary import from_codes
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.generators import GlobalGenerators
+from selfplay.common.options import whole_number
 from selfplay.common.progress import Watcher
+from selfplay.common.user_code import working_folder_kept
 from selfplay.games.policies.base import PolicyClass
+from selfplay.match.settings import MAX_SEED
 
 
 @dataclass(frozen=True)
@@ -41,9 +48,11 @@ class Run:
             own, notes = finite, _foresight(agent, script, finite)
             x, shown_cells = finite.view.grid.points[cells], cells
         labelled = script.loss == "zero-one"
-        player = Player(agent, own, self.feedback, rounds, Seeds.of(self.seed), labelled)
+        progress = partial(self.watcher.advance, total=rounds)
         try:
-            played = player.play(script, x, shown_cells, lambda t: self.watcher.advance(t, rounds))
+            with self._isolated():
+                player = Player(agent, own, self.feedback, rounds, Seeds.of(self.seed), labelled)
+                played = player.play(script, x, shown_cells, progress)
         except NoFitError as error:
             row = script.order[error.round - 1]
             place = "" if script.lines is None else f"line {script.lines[row]}"
@@ -54,11 +63,19 @@ class Run:
 
     def on_own(self, adversary: object, policies: object, rounds: int) -> Outcome:
         options = {"learner": self.agent, "policies": policies, "feedback": self.feedback}
-        own = OwnAdversary(adversary, rounds, self.seed, **options)
-        script, predictions, suffered = own.play(lambda t: self.watcher.advance(t, rounds))
+        with self._isolated():
+            own = OwnAdversary(adversary, rounds, self.seed, **options)
+            script, predictions, suffered = own.play(partial(self.watcher.advance, total=rounds))
         finite, cells = _finite(own.learner.hypotheses, script)
         best, agent = hindsight(finite, cells, script.losses), own.learner.player.agent
         return self._outcome(agent, script, finite, predictions, suffered, best, [])
+
+    @contextmanager
+    def _isolated(self) -> Iterator[None]:
+        """The seed decides the global draws of users' code too, and the caller's are left alone."""
+        generators = GlobalGenerators(whole_number(self.seed, "seed", 0, MAX_SEED))
+        with generators.in_use(), working_folder_kept():
+            yield
 
     def _outcome(
         self,

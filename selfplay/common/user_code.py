@@ -1,11 +1,13 @@
 """Users' own classes and functions, named as "file.py:Name"."""
 
+import gc
 import hashlib
+import os
 import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, chdir, contextmanager
 from functools import cache
 from importlib import invalidate_caches
 from pathlib import Path
@@ -48,7 +50,7 @@ def run_file(path: Path) -> ModuleType:
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path.absolute())
     try:
-        with _importing_from(path.resolve().parent):
+        with _importing_from(path.resolve().parent), working_folder_kept():
             exec(compile(source, path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         del sys.modules[name]
@@ -72,6 +74,11 @@ def defined_in(module: ModuleType) -> dict[str, Any]:
     }
 
 
+def working_folder_kept() -> AbstractContextManager[None]:
+    """Undo an `os.chdir` in users' code, after which every relative path would lead astray."""
+    return chdir(os.curdir)
+
+
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
     """Let a file import the modules in its folder, and then forget them: another learner's folder
@@ -85,11 +92,20 @@ def _importing_from(folder: Path) -> Iterator[None]:
     finally:
         new = sys.modules.keys() - known
         own = {name for name in new if is_users(name) and _lies_in(folder, name)}
-        for name in new:
-            if name.partition(".")[0] in own:
-                del sys.modules[name]
+        forgotten = {name for name in new if name.partition(".")[0] in own}
+        for name in forgotten:
+            del sys.modules[name]
+        _disable_numba_caches(forgotten)
         sys.path.remove(str(folder))
         sys.dont_write_bytecode = dont_write_bytecode
+
+
+def _disable_numba_caches(modules: set[str]) -> None:
+    """To load what @njit(cache=True) has kept, numba would import the module again by its name."""
+    if modules and (caching := sys.modules.get("numba.core.caching")):
+        for item in gc.get_referrers(caching.FunctionCache):
+            if isinstance(item, caching.FunctionCache) and item._py_func.__module__ in modules:
+                item.disable()
 
 
 def _lies_in(folder: Path, module: str) -> bool:
@@ -105,9 +121,18 @@ def is_users(module: str) -> bool:
 
 @cache
 def _is_users_place(place: Path) -> bool:
-    installed = {"site-packages", "dist-packages"} & set(place.parts)
     in_python = bool(place.parts) and (place.suffix == ".py" or place.is_dir())
-    return in_python and not installed and not place.is_relative_to(_STANDARD_LIBRARY)
+    return in_python and not is_installed(place)
+
+
+def is_installed(path: Path) -> bool:
+    """Whether a file belongs to Python or to an installed package."""
+    in_package = {"site-packages", "dist-packages"} & set(path.parts)
+    return bool(in_package) or path.is_relative_to(_STANDARD_LIBRARY)
+
+
+def is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("selfplay.")
 
 
 def _place_of(module: str) -> Path:

@@ -5,32 +5,30 @@ up and hands the rest back, and each batch is sized by the speed of the one befo
 """
 
 import math
-import random
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from selfplay.agents.user.stand_in import global_draws_undone
 from selfplay.agents.user.watchdog import MoveTimeoutError
 from selfplay.common.errors import LearnerError, StoppedError
+from selfplay.common.file_reads import recording_reads
+from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
 from selfplay.experiments.last_resort import play_or_give_up
 from selfplay.experiments.setups import Task, versions_of
 from selfplay.match.match import play_match
+from selfplay.match.result import Result
 from selfplay.store.packing import pack_result
-from selfplay.store.writing import Failed
+from selfplay.store.writing import Failed, Finished
 
 BATCH_SECONDS = 0.5
 DRIVER_SECONDS = 0.01  # about what a batch costs the driver: on many workers, batches grow
 MAX_MATCHES = 2000
 MAX_BYTES = 8 * 2**20  # of a batch's games, and of its results, unless one alone is larger
 
-Outcome = tuple[Task, bytes | Failed]
+Outcome = tuple[Task, Finished | Failed]
 
 
 class Stuck(Failed):
@@ -45,7 +43,7 @@ class Batch(NamedTuple):
 
 
 class Played(NamedTuple):
-    outcomes: list[bytes | Failed]  # of the batch's first matches
+    outcomes: list[Finished | Failed]  # of the batch's first matches
     seconds: float
 
 
@@ -67,20 +65,32 @@ def _memory(batch: Batch) -> float:
 def play_batch(batch: Batch, tick: Tick) -> Played:
     """What a worker does. `tick` hears how many matches are done, with a fraction."""
     start = time.perf_counter()
-    outcomes: list[bytes | Failed] = []
+    outcomes: list[Finished | Failed] = []
     size = 0
     for task in batch.tasks:
         forfeit = task.setup.forfeit()
         outcome = forfeit or _play(task, batch, lambda s: tick(len(outcomes) + s))
         _note_if_stuck(task, outcome)
         outcomes.append(outcome)
-        size += len(outcome)
+        size += len(outcome.arrays) if isinstance(outcome, Finished) else 0
         if size > MAX_BYTES or time.perf_counter() > start + batch.seconds:
             break
     return Played(outcomes, time.perf_counter() - start)
 
 
-def _play(task: Task, batch: Batch, tick: Tick) -> bytes | Failed:
+def _play(task: Task, batch: Batch, tick: Tick) -> Finished | Failed:
+    try:
+        if not task.setup.has_own_code:
+            return Finished(pack_result(_result_of(task, batch, tick)))
+        with working_folder_kept(), recording_reads() as reads:
+            result = _result_of(task, batch, tick)
+        return Finished(pack_result(result), frozenset(reads))
+    except LearnerError as error:
+        kind = Stuck if isinstance(error, MoveTimeoutError) else Failed
+        return kind(error.seat, error.round, error.traceback)
+
+
+def _result_of(task: Task, batch: Batch, tick: Tick) -> Result:
     setup, seed = task
     match = setup.prepared.fresh(), setup.a.fresh(), setup.b.fresh(), setup.settings.fresh()
     if versions_of(*match) != setup.versions:
@@ -90,27 +100,10 @@ def _play(task: Task, batch: Batch, tick: Tick) -> bytes | Failed:
         )
     seconds = batch.move_timeout
     play = partial(play_match, *match, seed, lambda done: tick(done / setup.rounds), seconds)
-    try:
-        with _seeded_globals(seed) if setup.has_own_code else nullcontext():
-            guarded = batch.on_worker and setup.own_seats
-            result = play_or_give_up(play, seconds) if guarded else play()
-    except LearnerError as error:
-        kind = Stuck if isinstance(error, MoveTimeoutError) else Failed
-        return kind(error.seat, error.round, error.traceback)
-    return pack_result(result)
+    return play_or_give_up(play, seconds) if batch.on_worker and setup.own_seats else play()
 
 
-@contextmanager
-def _seeded_globals(seed: int) -> Iterator[None]:
-    """Many bots draw from `random` or `np.random`, and their matches should repeat too."""
-    words = np.random.SeedSequence([seed, 1]).generate_state(8)
-    with global_draws_undone():
-        random.seed(words[:4].tobytes())
-        np.random.seed(words[4:])  # noqa: NPY002
-        yield
-
-
-def _note_if_stuck(task: Task, outcome: bytes | Failed) -> bool:
+def _note_if_stuck(task: Task, outcome: Finished | Failed) -> bool:
     if isinstance(outcome, Stuck):
         getattr(task.setup, outcome.seats[0]).stuck[task.setup.game] = outcome.traceback
     return isinstance(outcome, Stuck)

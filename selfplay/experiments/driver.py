@@ -6,12 +6,13 @@ from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
+from selfplay.common.file_reads import Read, changed_among
 from selfplay.common.progress import Watcher
-from selfplay.execution.executor import Executor, check_place, open_executor
+from selfplay.execution.executor import Executor, Lost, Tick, check_place, open_executor
 from selfplay.experiments.batches import Outcome, play_tasks
 from selfplay.experiments.design import Design
 from selfplay.experiments.plan import Plan, plan_of
-from selfplay.experiments.replay import changed_code, choose_revisions
+from selfplay.experiments.replay import all_reads, changed_code, choose_revisions
 from selfplay.experiments.results import Results
 from selfplay.experiments.setups import Setup, Task
 from selfplay.store import database
@@ -40,7 +41,12 @@ def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:
         watcher.say(f"{name} would not play: {reason}")
     connection = database.connect(folder)
     with closing(connection) if connection else nullcontext(), database.guarded(folder):
-        latest = {setup: found[-2:][0] for setup, found in look_up(plan, connection).items()}
+        found = look_up(plan, connection)
+    changed = changed_among(all_reads(found))
+    latest = {
+        setup: next((one for one in reversed(played) if not one.reads & changed), empty)
+        for setup, (*played, empty) in found.items()
+    }
     return {"planned": plan.size, "to_play": len(missing(plan, latest))}
 
 
@@ -90,12 +96,10 @@ def play_plan(
         for outcomes in play_tasks(tasks, executor, move_timeout, lambda _: None):
             yield from outcomes
 
-    chosen = choose_revisions(found, replay, partial(packed_match, store.connection))
-    for name in changed_code(found, chosen):
-        watcher.say(
-            f"{name} did not repeat a stored match, so its matches are played again. Something "
-            "that it reads has changed, or it draws random numbers that the seed does not decide."
-        )
+    changed = _changed_for_workers(all_reads(found), executor)
+    chosen = choose_revisions(found, changed, replay, partial(packed_match, store.connection))
+    for name, files in changed_code(found, chosen, changed).items():
+        watcher.say(_why_again(name, files))
     keys = [chosen[plan.setups[text][0]].description for text in plan.descriptions]
     number, tasks = store.begin(plan.experiment, keys), missing(plan, chosen)
     over = played = 0
@@ -112,3 +116,23 @@ def play_plan(
         played += sum(not isinstance(outcome, Failed) for _, outcome in outcomes)
         watcher.advance(over, len(tasks))
     return number, played
+
+
+def _why_again(name: str, changed_files: set[str]) -> str:
+    if changed_files:
+        return f"The matches of {name} are played again, since {min(changed_files)} has changed."
+    return (
+        f"{name} did not repeat a stored match, so its matches are played again. Something that "
+        "it reads may have changed, or it draws random numbers that the seed does not decide."
+    )
+
+
+def _changed_for_workers(reads: set[Read], executor: Executor) -> set[Read]:
+    """A worker looks, since its disk may not be the driver's. If it is lost, none is trusted."""
+    jobs = iter([reads] if reads else [])
+    answers = executor.run(_changed, lambda: next(jobs, None), lambda _: None)
+    return {read for job, found in answers for read in (job if isinstance(found, Lost) else found)}
+
+
+def _changed(reads: set[Read], tick: Tick) -> set[Read]:
+    return changed_among(reads)

@@ -78,13 +78,8 @@ def plan_of(design: Design) -> Plan:
             game_bytes=loaded.prepared.game.loss.nbytes,
             memory=memory,
         )
-        keys = (
-            f"own:{part.code}" if part.code else agent.key
-            for part, agent in ((setup.a, a), (setup.b, b))
-        )
-        code = [part.code for part in (setup.prepared, setup.settings) if part.code]
-        agents = list(zip(keys, setup.versions[1:], strict=True))
-        descriptions.append(describe(loaded.prepared, agents, settings, code))
+        codes = [part.code for part in setup.parts]
+        descriptions.append(describe(loaded.prepared, (a, b), settings, codes))
         setups.setdefault(descriptions[-1], (setup, groups[-1]))
     several = design.kind == "run" and len(groups) > 1  # a family of games
     experiment = Experiment(

@@ -1,20 +1,23 @@
 """Which stored matches may be used again.
 
-A key holds a fingerprint of the user's code, but that code may read files, environment variables
-or the clock. So before its matches are used, one of them is played again and must give the same
-bits. One replay speaks for the matches of the same invocation in which that code had the same game,
-seat and settings: for other seeds, other opponents and the rest of a family of games.
+A key holds a fingerprint of the user's code, but that code may read more as it plays. So each file
+that its matches read must be as it was. Environment variables, the clock and what compiled
+libraries open leave no such record, so one match is also played again, and must give the same bits.
+That replay speaks for the matches of the same invocation in which the code had the same game, seat
+and settings: for other seeds, other opponents and the rest of a family of games.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from selfplay.common.file_reads import Read
 from selfplay.experiments.setups import Part, Setup, Task
 from selfplay.store.lookup import Stored
 from selfplay.store.packing import same_bits
-from selfplay.store.writing import Failed
+from selfplay.store.writing import Failed, Finished
 
-Play = Callable[[list[Task]], Iterable[tuple[Task, bytes | Failed]]]
+Play = Callable[[list[Task]], Iterable[tuple[Task, Finished | Failed]]]
 
 
 class Claim(NamedTuple):
@@ -28,29 +31,43 @@ class Claim(NamedTuple):
 
 
 def choose_revisions(
-    found: Mapping[Setup, list[Stored]], play: Play, read: Callable[[int], bytes]
+    found: Mapping[Setup, list[Stored]],
+    changed: set[Read],
+    play: Play,
+    read: Callable[[int], bytes],
 ) -> dict[Setup, Stored]:
-    """Each setup's latest revision whose matches still repeat, or else its empty one."""
+    """Each setup's latest revision whose matches still hold, or else its empty one."""
     held: set[Claim] = set()
     refuted: set[Claim] = set()
-    replayed: dict[Task, bytes | Failed] = {}
+    replayed: dict[Task, Finished | Failed] = {}
+    recorded = {one.digest for one in all_reads(found)}
+
+    def repeats(outcome: Finished | Failed, row: int) -> bool:
+        """A file that has no record may have been anything, as in a store of format 2."""
+        return (
+            isinstance(outcome, Finished)
+            and all(one.digest in recorded for one in outcome.reads)
+            and same_bits(outcome.arrays, read(row))
+        )
+
     # Few parts of users' make blame easy, and a long match shows the most.
     ordered = sorted(found, key=lambda setup: (len(_own_parts(setup)), -setup.rounds))
     while True:
         chosen = {setup: _best(setup, found[setup], refuted) for setup in ordered}
-        tests, covered = {}, set(held)
+        tests, failed, covered = {}, [], set(held)
         for setup, stored in chosen.items():
-            if (claims := _claims(setup, stored)) - covered:
+            claims = _claims(setup, stored)
+            if stored.reads & changed:
+                failed.append(claims)
+            elif claims - covered:
                 seed, row = next(iter(stored.matches.items()))
                 tests[Task(setup, seed)] = claims, row
                 covered |= claims
-        if not tests:
+        if not tests and not failed:
             return chosen
         replayed |= play([task for task in tests if task not in replayed])
-        failed = []
         for task, (claims, row) in tests.items():
-            outcome = replayed[task]
-            if isinstance(outcome, bytes) and same_bits(outcome, read(row)):
+            if repeats(replayed[task], row):
                 held |= claims
             else:
                 failed.append(claims)
@@ -58,14 +75,22 @@ def choose_revisions(
             refuted |= claims - held or claims
 
 
-def changed_code(found: Mapping[Setup, list[Stored]], chosen: Mapping[Setup, Stored]) -> list[str]:
-    """The names of the code that had stored matches, and kept none on some game."""
+def all_reads(found: Mapping[Setup, list[Stored]]) -> set[Read]:
+    return {read for revisions in found.values() for stored in revisions for read in stored.reads}
+
+
+def changed_code(
+    found: Mapping[Setup, list[Stored]], chosen: Mapping[Setup, Stored], changed: set[Read]
+) -> dict[str, set[str]]:
+    """The code that had stored matches and kept none on some game, with its changed files."""
     lost: dict[tuple[str, str], bool] = {}
+    files: defaultdict[str, set[str]] = defaultdict(set)
     for setup, stored in chosen.items():
         for part in _own_parts(setup) if len(found[setup]) > 1 else ():
             key = part.name, setup.game
             lost[key] = lost.get(key, True) and not stored.matches
-    return list(dict.fromkeys(name for (name, _), all_lost in lost.items() if all_lost))
+            files[part.name] |= {read.path for read in found[setup][-2].reads & changed}
+    return {name: files[name] for (name, _), all_lost in lost.items() if all_lost}
 
 
 def _own_parts(setup: Setup) -> list[Part[Any]]:

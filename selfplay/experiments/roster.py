@@ -143,7 +143,7 @@ def _code_of(agent: Agent) -> str:
     """The fingerprint of the user's code in an agent, or "" for one of ours."""
     if isinstance(agent, OwnAgent):
         return fingerprint((agent.player, agent.options))
-    return "" if type(agent).__module__.startswith("selfplay.") else fingerprint(agent)
+    return fingerprint(agent) if agent.is_users else ""
 
 
 def _name_of(given: Any) -> str:

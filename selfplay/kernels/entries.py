@@ -10,7 +10,7 @@ import inspect
 import os
 import pickle
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,7 +22,10 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
 
+from selfplay.common.errors import InputError
+from selfplay.common.user_code import is_ours
 from selfplay.kernels.jit import translate
+from selfplay.kernels.packing import StructPointer
 
 _C_TYPES: dict[Any, Any] = {
     numba.int64: ctypes.c_int64,
@@ -51,6 +54,8 @@ class Entry(NamedTuple):
 def entry(function: Callable[..., int], *arguments: Any) -> Entry:
     """`function` as a C function of these numba types. It gives an int, and can neither allocate
     nor raise. A change to any file in its own folder has it compiled again."""
+    for pointer in (one for one in arguments if isinstance(one, StructPointer)):
+        _refuse_foreign(pointer.classes(), function)
     codegen = cpu_target.target_context.codegen()
     sources = _digest(Path(inspect.getfile(function)).parent), _SHARED_SOURCE
     identity = function.__qualname__, arguments, sources, numba.__version__, codegen.magic_tuple()
@@ -65,6 +70,16 @@ def entry(function: Callable[..., int], *arguments: Any) -> Entry:
         address = library.get_pointer_to_function(name)
     c_types = [_C_TYPES.get(argument, ctypes.c_void_p) for argument in arguments]
     return Entry(ctypes.CFUNCTYPE(ctypes.c_int64, *c_types)(address), address, library)
+
+
+def _refuse_foreign(structs: Iterable[type], function: Callable[..., int]) -> None:
+    """No digest covers the methods of such a struct, so an edit to them would go unnoticed."""
+    for cls in structs:
+        if not is_ours(cls) and cls.__module__ != function.__module__:
+            raise InputError(
+                f"{cls.__name__} is a compiled rule from outside selfplay, which cannot tell when "
+                "its code changes. Write it as a learner of your own, with @sp.compiled."
+            )
 
 
 def _compile(function: Callable[..., int], arguments: tuple[Any, ...], name: str) -> Any:

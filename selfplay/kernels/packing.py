@@ -86,6 +86,11 @@ class StructPointer(types.Opaque):  # type: ignore[misc]
         digest = hashlib.sha256(repr(layout).encode()).hexdigest()
         super().__init__(f"{self.instance_class.__name__}_{digest[:16]}")
 
+    def classes(self) -> list[type]:
+        """Of this struct, and of all that it holds."""
+        held = (_pointer_type(field) for field in self.fields if issubclass(field[0], tuple))
+        return [self.instance_class, *(cls for pointer in held for cls in pointer.classes())]
+
     def field(self, name: str) -> tuple[int, Layout]:
         """A field's offset in words, and its layout."""
         position = self.instance_class._fields.index(name)

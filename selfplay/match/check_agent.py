@@ -112,7 +112,7 @@ def _repeats_itself(agent: Agent, feedback: str) -> str | None:
     )
     curves = ("average_loss_curve", "trajectory_a", "trajectory_b")
     if not all(np.array_equal(getattr(first, name), getattr(second, name)) for name in curves):
-        return "two matches differed. Draw only from the rng of start(), and keep state on self."
+        return "two matches differed. Draw from the rng of start(), and keep state on self."
     if unwatched.average_loss != first.average_loss:
         return "measuring a copy of it changed its play. Keep all its state on self."
     return None

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import agent_of, default_agent
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.common.generators import GlobalGenerators
 from selfplay.common.options import whole_number
 from selfplay.common.snapshot import Snapshot
 from selfplay.games.game import Game
@@ -120,7 +122,10 @@ class Match:
     ) -> None:
         self.a, self.b, self.settings, self.seed = agents[0].name, agents[1].name, settings, seed
         self._prepared, self._stops = prepared, settings.stops()
-        self._driver = Driver(make_learners(prepared, agents, settings, seed, move_timeout))
+        runs_users_code = settings.measures or any(agent.is_users for agent in agents)
+        self._generators = GlobalGenerators(seed) if runs_users_code else None
+        with self._seeded():
+            self._driver = Driver(make_learners(prepared, agents, settings, seed, move_timeout))
         keys = np.random.SeedSequence(seed).generate_state(5, np.uint64).view(np.int64).tolist()
         state = new_loop_state(prepared, agents, settings, keys)
         cells, learners = prepared.game.grid.size, self._driver.learners
@@ -139,13 +144,19 @@ class Match:
         if self._measuring:
             raise InputError("A measure may read the match, but not advance it.")
         more = MAX_ROUNDS if rounds is None else whole_number(rounds, "rounds", 0, MAX_ROUNDS)
+        if rounds and self.round == self.settings.rounds:
+            raise InputError(
+                f"The match is over: it has played its {self.round:,} rounds. For a longer one, "
+                "make it with more `rounds`."
+            )
         goal, play_rounds = min(self.round + more, self.settings.rounds), self._loop.compiled()
-        while len(self._history) < len(self._stops):
-            stop = self._stops[len(self._history)]
-            self._driver.play_until(min(stop, goal), play_rounds, progress)
-            if self.round < stop:
-                break
-            self._record(self._history)
+        with self._seeded():
+            while len(self._history) < len(self._stops):
+                stop = self._stops[len(self._history)]
+                self._driver.play_until(min(stop, goal), play_rounds, progress)
+                if self.round < stop:
+                    break
+                self._record(self._history)
         return self
 
     def result(self) -> Result:
@@ -154,7 +165,8 @@ class Match:
             raise InputError("No round has been played yet. Call advance() first.")
         history, state, prepared = self._history, self._loop.state, self._prepared
         if history.rounds[-1:] != [self.round]:
-            self._record(history := history.copy())
+            with self._seeded(keep_draws=False):
+                self._record(history := history.copy())
         arrays = history.arrays(self._moment())
         if self.settings.plays_mixes:
             taken = state.samples[0]
@@ -172,6 +184,10 @@ class Match:
             exact=prepared.calculator.exact,
             **arrays,
         )
+
+    def _seeded(self, keep_draws: bool = True) -> AbstractContextManager[None]:
+        """Many bots draw from `random` or `np.random`, and their matches should repeat too."""
+        return self._generators.in_use(keep_draws) if self._generators else nullcontext()
 
     def _record(self, history: History) -> None:
         taken = {name: self._take(name, one) for name, one in self.settings.measures.items()}
@@ -193,8 +209,9 @@ class Match:
 
     def _moment(self) -> Moment:
         if self._now is None or self._now[0] != self.round:
-            exact = self.settings.feedback == "exact"
-            taken = moment_of(self.game, self._loop.state, self._driver.learners, exact, self.round)
+            exact, learners = self.settings.feedback == "exact", self._driver.learners
+            with self._seeded(keep_draws=False):
+                taken = moment_of(self.game, self._loop.state, learners, exact, self.round)
             self._driver.raise_failure()
             self._now = self.round, taken
         return self._now[1]

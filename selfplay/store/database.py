@@ -10,11 +10,17 @@ from selfplay.common.errors import InputError, StoppedError
 from selfplay.common.locks import require_locks
 
 FILE_NAME = "selfplay.sqlite"
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"SfPl")
 
 # docs/store.md describes these tables. A change that an earlier version could not read, also in the
-# JSON that they hold, is a new FORMAT. Format 2 has the tables of format 1, with more in the JSON.
+# JSON that they hold, is a new FORMAT.
+_READS = """CREATE TABLE IF NOT EXISTS reads (
+    setup INTEGER NOT NULL REFERENCES setups,
+    path BLOB NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (setup, path, digest)
+)"""
 _TABLES = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
@@ -46,6 +52,7 @@ CREATE TABLE failures (
     traceback TEXT NOT NULL,
     PRIMARY KEY (setup, seed)
 );
+{_READS};
 COMMIT;
 """
 
@@ -65,7 +72,7 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection | None:
         raise InputError(f"Cannot open {path}: {error}. Choose another folder.") from None
     try:
         with guarded(folder):
-            if _has_tables(connection, path):
+            if _is_made(connection, path):
                 return connection
             if create:
                 connection.executescript(_TABLES)
@@ -77,7 +84,17 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection | None:
     return None
 
 
-def _has_tables(connection: sqlite3.Connection, path: Path) -> bool:
+def upgrade(connection: sqlite3.Connection) -> None:
+    """Give a store of an earlier format what it lacks. Until it is written to, it needs nothing."""
+    connection.execute(_READS)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def has_table(connection: sqlite3.Connection, name: str) -> bool:
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchall())
+
+
+def _is_made(connection: sqlite3.Connection, path: Path) -> bool:
     foreign = InputError(f"{path} is not a store of selfplay's. Move it, or choose another folder.")
     try:
         pages, application, version = connection.execute(

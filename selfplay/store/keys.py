@@ -1,7 +1,7 @@
 """The key of a stored match: all that decides it, but for its seed.
 
-Names play no part, so another spelling or label finds the same matches. Whatever has its default
-is left out, so a new setting or a new algorithm leaves the keys of stored matches as they are.
+It holds only what the match can read, so another spelling or label mostly finds the same matches.
+Whatever has its default is left out, so a new setting leaves the keys of stored matches alone.
 """
 
 import hashlib
@@ -9,6 +9,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from selfplay.agents.base import Agent
+from selfplay.common.user_code import is_ours
+from selfplay.games.policies.base import PolicyClass
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 
@@ -17,20 +20,45 @@ _ALWAYS_SPELLED = ("rounds", "feedback", "updates", "averaging")  # as format 1 
 
 def describe(
     prepared: PreparedGame,
-    agents: Sequence[tuple[str, int]],
+    agents: tuple[Agent, Agent],
     settings: Settings,
-    own_code: Sequence[str] = (),
+    codes: Sequence[str] = ("", "", "", ""),
 ) -> str:
-    """`agents` are each seat's key and version, and `own_code` the fingerprints of users' code."""
+    """`codes` are the fingerprints of users' code in the classes, each agent and the settings."""
+    game, classes = prepared.game, prepared.classes
+    in_classes, *in_agents, in_settings = codes
+    reads_text = any(own.reads_text for own in classes) or any(
+        agent.reads_text(view) for agent, view in zip(agents, game.views, strict=True)
+    )
     description: dict[str, Any] = {
         "algorithms": settings.version,
-        "game": prepared.game.digest,
-        "policies": [[own.key, own.view.seen] for own in prepared.classes],
-        "agents": [key if version == 1 else f"{key} v{version}" for key, version in agents],
+        "game": game.digest if reads_text else game.numbers_digest,
+        "policies": [[own.key, own.view.seen] for own in classes],
+        "agents": list(map(_agent_key, agents, in_agents, classes)),
         "settings": {name: getattr(settings, name) for name in _ALWAYS_SPELLED}
         | settings.changed(),
     }
-    return json.dumps(description | ({"code": own_code} if own_code else {}))
+    if in_classes or in_settings:
+        description["code"] = [code for code in (in_classes, in_settings) if code]
+    if in_settings or not all(is_ours(type(agent)) for agent in agents):
+        description["names"] = key_of(json.dumps(_names(prepared, agents)))
+    return json.dumps(description)
+
+
+def _agent_key(agent: Agent, code: str, policies: PolicyClass) -> str:
+    key, version = f"own:{code}" if code else agent.key, agent.version_on(policies)
+    return key if version == 1 else f"{key} v{version}"
+
+
+def _names(prepared: PreparedGame, agents: Sequence[Agent]) -> list[Any]:
+    """All the text that a measure, or a subclass of one of our agents, could read."""
+    game = prepared.game
+    return [
+        [game.name, game.sense, game.source, game.notes, game.actions_a, game.actions_b],
+        [(feature.name, feature.labels) for feature in game.grid.features],
+        [own.name for own in prepared.classes],
+        [agent.name for agent in agents],
+    ]
 
 
 def revised(description: str, revision: int) -> str:

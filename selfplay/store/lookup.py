@@ -1,9 +1,12 @@
 """What the store already has of a setup: a match but for its seed."""
 
 import itertools
+import os
 import sqlite3
 from typing import NamedTuple
 
+from selfplay.common.file_reads import Read
+from selfplay.store.database import has_table
 from selfplay.store.keys import key_of, revised
 
 
@@ -13,6 +16,7 @@ class Stored(NamedTuple):
     description: str
     matches: dict[int, int]  # the row of each seed, earliest first
     invocation: int | None  # which played the earliest
+    reads: frozenset[Read] = frozenset()  # of users' code, in any of the matches
 
 
 def revisions(connection: sqlite3.Connection | None, description: str) -> list[Stored]:
@@ -22,11 +26,17 @@ def revisions(connection: sqlite3.Connection | None, description: str) -> list[S
     found = []
     for revision in itertools.count():
         text = revised(description, revision)
-        rows = connection.execute(query, [key_of(text)]).fetchall() if connection else []
-        found.append(Stored(text, {row[0]: row[1] for row in rows}, rows[0][2] if rows else None))
-        if not rows:
+        if not connection or not (rows := connection.execute(query, [key_of(text)]).fetchall()):
             break
-    return found
+        matches = {seed: row for seed, row, _ in rows}
+        found.append(Stored(text, matches, rows[0][2], _reads(connection, key_of(text))))
+    return [*found, Stored(text, {}, None)]
+
+
+def _reads(connection: sqlite3.Connection, key: str) -> frozenset[Read]:
+    query = "SELECT path, digest FROM reads JOIN setups ON setup = setups.id WHERE key = ?"
+    rows = connection.execute(query, [key]) if has_table(connection, "reads") else ()
+    return frozenset(Read(os.fsdecode(path), digest) for path, digest in rows)
 
 
 def packed_match(connection: sqlite3.Connection, row: int) -> bytes:

@@ -1,6 +1,7 @@
 """Writing to the store. One driver at a time does, and it only ever adds results."""
 
 import json
+import os
 import platform
 import shlex
 import sqlite3
@@ -19,6 +20,7 @@ from filelock import FileLock, Timeout
 
 import selfplay
 from selfplay.common.errors import InputError
+from selfplay.common.file_reads import Read
 from selfplay.common.locks import require_locks
 from selfplay.games.files import npz
 from selfplay.games.game import Game
@@ -52,6 +54,13 @@ def open_store(folder: Path) -> Iterator["Store"]:
             yield Store(connection)
 
 
+class Finished(NamedTuple):
+    """What is stored of a match."""
+
+    arrays: bytes
+    reads: frozenset[Read] = frozenset()  # of users' code, as it played
+
+
 class Failed(NamedTuple):
     """What is stored in place of a match that a learner ended."""
 
@@ -83,12 +92,12 @@ class Store:
             self._invocation = execute(
                 "INSERT INTO invocations VALUES (NULL, ?, ?, ?, ?)", row
             ).lastrowid
-            execute(f"PRAGMA user_version = {database.FORMAT}")
+            database.upgrade(self.connection)
         return number
 
     def save(
         self,
-        outcomes: Iterable[tuple[str, int, bytes | Failed]],
+        outcomes: Iterable[tuple[str, int, Finished | Failed]],
         workers: Mapping[str, Mapping[str, str]],
     ) -> None:
         """Commit each setup's outcome for a seed, all or none, with the workers' own versions."""
@@ -100,8 +109,11 @@ class Store:
                 if isinstance(outcome, Failed):
                     execute("INSERT INTO failures VALUES (?, ?, ?, ?, ?)", [*key, *outcome])
                 else:
-                    row = [*key, self._invocation, outcome]
+                    row = [*key, self._invocation, outcome.arrays]
                     execute("INSERT INTO matches VALUES (NULL, ?, ?, ?, ?)", row)
+                    for path, digest in outcome.reads:
+                        read = [key[0], os.fsencode(path), digest]
+                        execute("INSERT OR IGNORE INTO reads VALUES (?, ?, ?)", read)
             if workers:
                 text = json.dumps({**self._versions, "workers": workers})
                 execute(

@@ -1,5 +1,8 @@
 """Stored matches of a user's code are used again only while that code plays as it did."""
 
+import pickle
+import random
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,7 +12,7 @@ import pytest
 from selfplay.experiments.api import load_results, run, study, tournament
 from selfplay.games.game import Game
 from selfplay.games.loading import load_game
-from selfplay.match.match import play
+from selfplay.match.match import Match, play
 from tests.experiments.support import bits
 
 LEARNER = """
@@ -88,7 +91,7 @@ def test_a_resume_replays_one_match_and_earlier_experiments_keep_theirs(capsys):
     assert "played again" not in capsys.readouterr().err
     Path("eta.txt").write_text("0.5")
     assert (contest().played, gaps(load_results(experiment=1))) == (5 * 3, before)
-    assert "mine.py did not repeat a stored match" in capsys.readouterr().err
+    assert "mine.py are played again, since eta.txt has changed" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("where", ["seat == 'a'", "seat == 'b'", "rounds == 20"])
@@ -206,3 +209,50 @@ def test_a_listed_class_that_reads_a_file_is_keyed_by_its_policies():
     assert [run(game, policies=Cut(), **QUICK).played for _ in range(2)] == [3, 0]
     Path("eta.txt").write_text("1.5")
     assert run(game, policies=Cut(), **QUICK).played == 3
+
+
+def test_a_bot_that_uses_the_global_generators_plays_one_match_everywhere():
+    source = NOTEBOOK.replace("self.chance) /", "random.random() * np.random.random()) /")
+    exec(source, book := {"__name__": "__main__"})
+    bot, game = book["Leaky"](lambda chance: chance), load_game("penalty-kicks")
+    stored = list(mine(bot, seeds=[0, 1]))
+    assert bits(stored[0]) != bits(stored[1])
+
+    def callers():
+        return random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
+
+    for seed in (0, 1):
+        before = callers()
+        assert bits(play(game, bot, "uniform", rounds=40, seed=seed)) == bits(stored[seed])
+        assert callers() == before
+
+    match = Match(game, bot, "uniform", rounds=40, seed=1)
+    for _ in range(5):
+        random.random(), np.random.random()  # noqa: NPY002
+        match.advance(7).result()
+    assert bits(pickle.loads(pickle.dumps(match)).advance().result()) == bits(stored[1])
+
+
+def test_a_bot_that_changes_folder_leads_nothing_astray(selfplay):
+    Path("bots").mkdir()
+    move = "os.chdir(os.path.dirname(__file__))"
+    source = LEARNER.replace("from helper import eta", f"import os\n{move}\neta = lambda: 0.1")
+    source = source.replace("rng):", f"rng):\n        {move}")
+    last_move = "losses, *, t):\n        t == 20 and os.chdir('/')"
+    Path("bots/mover.py").write_text(source.replace("losses):", last_move))
+    Path("helper.py").write_text(f"from functools import cache\n@cache\n{FROM_FILE}")
+    here = Path.cwd()
+    line = "tournament oneill --agents bots --agent mine.py --rounds 20 --seeds 2 --workers 0"
+    code, said, _ = selfplay(line)
+    assert (code, Path.cwd(), len(load_results().frame())) == (0, here, 4 * 2), said
+
+
+def test_a_helper_that_numba_has_cached_can_be_used():
+    Path("helper.py").write_text("import numba\n@numba.njit(cache=True)\ndef eta(): return 0.1")
+    subprocess.run([sys.executable, "-c", "import helper; helper.eta()"], check=True)
+    assert list(Path().glob("__pycache__/*.nbc"))
+    script = (
+        "import selfplay as sp; sp.play(sp.load_game('oneill'), 'mine.py', rounds=9);"
+        "sp.run('oneill', 'mine.py', rounds=9, seeds=1, workers=0, report=False)"
+    )
+    subprocess.run([sys.executable, "-W", "error::RuntimeWarning", "-c", script], check=True)

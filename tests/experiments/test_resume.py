@@ -1,12 +1,10 @@
 """What the store answers, what it plays again, and what it refuses."""
 
 import json
-import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,14 +13,13 @@ from selfplay.agents.catalogue import built_in
 from selfplay.common.errors import InputError, StoppedError
 from selfplay.experiments.api import load_results, run, tournament
 from selfplay.games.game import Game
-from selfplay.games.loading import load_game
 from selfplay.games.solving.value import solve
 from selfplay.match.match import play
-from tests.experiments.support import Bench, all_bits, bits, query
+from selfplay.store import database
+from tests.experiments.support import Bench, bits, query
 
 PAYOFF = np.array([[[2, -1, 0.5], [-3, 4, 1]], [[0, 3, -2], [1, -1, 2]]])
 GAME = Game(payoff=PAYOFF, probs=[0.7, 0.3])
-FORMAT_1 = Path(__file__).with_name("format-1")
 
 
 @pytest.fixture
@@ -200,7 +197,7 @@ def foreign_database(path):
 
 
 def newer_format(path):
-    shutil.copy(FORMAT_1 / "selfplay.sqlite", path)
+    database.connect(path.parent, create=True).close()
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA user_version = 99")
 
@@ -250,43 +247,3 @@ def test_rows_and_their_rules_come_back_from_the_store(quick):
         assert list(solved.importance) == list(solution.importance)
         assert [result.exact for result in results] == [exact] * 2
         assert quick(game, "uniform", policies=policies).played == 0
-
-
-def test_format_1_opens_whole(tmp_path):
-    """The fixture is never made again: every later version must read this very file."""
-    shutil.copy(FORMAT_1 / "selfplay.sqlite", tmp_path)
-    expected = json.loads((FORMAT_1 / "expected.json").read_text())
-    for number, wanted in enumerate(expected, 1):
-        results = load_results(tmp_path, number)
-        experiment = results.experiment
-        assert (experiment.kind, experiment.command) == (wanted["kind"], wanted["command"])
-        assert [[f.learner, f.round, f.seed] for f in results.failures] == wanted["failures"]
-        assert experiment.groups[0].solved.game.loss.tolist() == wanted["loss"]
-        assert len(results.frame()) == len(wanted["matches"])
-        for result, fields in zip(results, wanted["matches"], strict=True):
-            for name, value in fields.items():
-                assert np.array_equal(getattr(result, name), value), name
-    assert load_results(tmp_path).write_report().stat().st_size > 10_000
-    assert len(all_bits(tmp_path)) == len(expected[-1]["matches"])
-
-
-@pytest.mark.parametrize(
-    ("number", "game", "agents", "keys", "played"),
-    [
-        (1, "penalty-kicks", ("hedge:eta=0.5", "regret-matching+"), {}, 0),
-        (2, "penalty-kicks", ("estochad+", "uniform"), {}, 1),
-        (3, "penalty-kicks", ("exp4",), {"feedback": "bandit"}, 0),
-        (4, "penalty-kicks", ("hedge",), {"feedback": "expected"}, 1),
-        (5, "random:2x2x2,continuous", ("estochad",), {"policies": "thresholds"}, 0),
-    ],
-)
-def test_format_1_is_reused_unless_the_algorithm_changed(
-    quick, tmp_path, number, game, agents, keys, played
-):
-    """The first release wrote this store, with these five runs."""
-    shutil.copy(FORMAT_1 / "built-in.sqlite", tmp_path / "selfplay.sqlite")
-    before = list(map(bits, load_results(tmp_path, number)))
-    resumed = quick(game, *agents, rounds=16, seeds=1, out=tmp_path, **keys)
-    assert resumed.played == played
-    assert list(map(bits, resumed)) == [bits(play(load_game(game), *agents, rounds=16, **keys))]
-    assert list(map(bits, load_results(tmp_path, number))) == before

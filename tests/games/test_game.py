@@ -72,3 +72,9 @@ def test_both_players_payoffs_are_not_read_as_contexts(pairs):
         sp.Game(payoff=pairs)
     as_lists = sp.Game(payoff=np.array(pairs).tolist())
     assert sp.Game(payoff=pairs, features=["day"]).digest == as_lists.digest
+
+
+@pytest.mark.parametrize("name", ["payoff", "loss", "probs"])
+def test_a_game_cannot_be_changed_in_place(name):
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(sp.Game(payoff=TENSOR), name)[0] = 5

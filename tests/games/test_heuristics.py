@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
+from sklearn.model_selection import KFold
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -115,3 +118,27 @@ def test_linear_is_refused_past_its_limit():
     game = sp.Game(loss=np.zeros((2000, 100, 1)), x=np.arange(120_000).reshape(2000, 60))
     with pytest.raises(sp.InputError, match="the limit is 10,000,000"):
         sp.solve(game, "linear")
+
+
+def test_a_classifier_that_refuses_some_examples_still_plays():
+    x = np.random.default_rng(0).random((40, 3))
+    game = sp.Game(loss=np.eye(3) * (1 + x[:, :1, None]), x=x)
+    boosted = AdaBoostClassifier(n_estimators=3)
+    assert sp.play(game, policies=boosted, rounds=500).rounds == 500
+    with pytest.raises(sp.InputError, match="Negative values"):
+        sp.solve(game.replace(x=-x), MultinomialNB())
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_class_that_draws_from_the_global_generators_gives_one_answer():
+    class Guess:
+        def best_response(self, x, costs):
+            return np.random.randint(2, size=len(x))  # noqa: NPY002
+
+    rng = np.random.default_rng(0)
+    game = sp.Game(loss=rng.random((40, 3, 3)), x=rng.random((40, 3)))
+    costs, before = rng.random((40, 3)), np.random.get_state()[1].tolist()  # noqa: NPY002
+    for given in (LogisticRegressionCV(Cs=3, cv=KFold(3, shuffle=True)), Guess):
+        own = classes_of(game, given)[0]
+        assert len({own.best_response(costs).tobytes() for _ in range(10)}) == 1
+    assert np.random.get_state()[1].tolist() == before  # noqa: NPY002

@@ -132,7 +132,9 @@ def test_a_match_before_its_first_round_and_past_its_last():
         match.result()
     with pytest.raises(sp.InputError, match="whole number"):
         match.advance(-1)
-    assert match.advance(99).advance(1).round == 10
+    assert match.advance(99).advance().advance(0).round == 10
+    with pytest.raises(sp.InputError, match="is over: it has played its 10 rounds"):
+        match.advance(1)
 
 
 def test_the_users_live_object_can_be_read_and_steered_and_a_copy_has_its_own():
