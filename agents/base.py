@@ -14,6 +14,7 @@ from selfplay.common.memory import memory_limit
 from selfplay.common.user_code import is_ours
 from selfplay.games.contexts import View
 from selfplay.games.policies.base import PolicyClass
+from selfplay.games.solving.slices import Slices
 
 MAX_OPTION = 1000.0
 MAX_LISTED_STEPS = 10**12  # policies × rounds: about an hour
@@ -49,6 +50,7 @@ class Briefing:
     unit: float = 1.0
     offset: float = 0.0
     move_timeout: float | None = None  # seconds
+    slices: Slices | None = None  # on which to measure a learner that reads x
 
     @property
     def view(self) -> View:

@@ -83,13 +83,15 @@ class LineMix(NamedTuple):
 class Strategy:
     """A mix's mean on each cell and, if it varies inside bins, the function itself.
 
-    That function is the sum of `steps`, at most one for each feature, or else is `lines`.
+    That function is the sum of `steps`, at most one for each feature, or else is `lines`. Of a
+    learner that reads x, only `slices` is known.
     """
 
     means: Floats  # [cell, action]
     steps: tuple[Steps, ...] = ()
     lines: LineMix | None = None
     pieces: tuple[Pieces, ...] = ()  # of the steps, if they have been worked out
+    slices: Floats | None = None  # [slice, action]: the chance of the two together, given the bin
 
     @classmethod
     def of_steps(cls, grid: Contexts, steps: tuple[Steps, ...]) -> "Strategy":
@@ -106,7 +108,7 @@ class Strategy:
     @property
     def flat(self) -> bool:
         """Whether the means say it all."""
-        return not self.steps and self.lines is None
+        return not self.steps and self.lines is None and self.slices is None
 
 
 class Mix(NamedTuple):

@@ -7,7 +7,7 @@ The class is then only what their regret is measured against. Their rule is a st
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from selfplay.agents.choices import to_shares
 from selfplay.agents.learner import Learner, Observation, before_play
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import View
+from selfplay.games.solving.slices import Slices
 from selfplay.games.strategy import Strategy
 from selfplay.kernels import struct
 from selfplay.kernels.maths import Bits, choose, copy, natural, total
@@ -26,13 +27,13 @@ from selfplay.kernels.maths import Bits, choose, copy, natural, total
 class FeaturePlayer(NamedTuple):
     rule: Any
     signals: Ints  # [cell]
-    cells: Ints  # [signal]: its first cell
-    points: Floats  # [signal, feature]: the x at which it is measured
+    cells: Ints  # with `points`, a Survey's
+    points: Floats
     rounds: Ints  # one number: how many are over
     played: Floats  # [action]: the strategy that was last played
     tally: Floats  # [signal, action]
     frequencies: Floats
-    latest: Floats
+    latest: Floats  # [point, action]
 
     def act(self, seen: Observation, bits: Bits, weight: float) -> Any:
         self.rule.propose(seen, self.played)
@@ -59,21 +60,46 @@ class FeaturePlayer(NamedTuple):
 
     def publish(self) -> None:
         to_shares(self.tally, self.frequencies)
-        for signal in range(len(self.cells)):
-            seen = before_play(self.rounds[0] + 1, natural(self.cells[signal]), self.points[signal])
-            self.rule.propose(seen, self.latest[signal])
+        for point in range(len(self.cells)):
+            seen = before_play(self.rounds[0] + 1, natural(self.cells[point]), self.points[point])
+            self.rule.propose(seen, self.latest[point])
+
+
+class Survey:
+    """Where a learner that reads x is asked for its latest strategy, at a checkpoint.
+
+    That is at each signal, which for a bin is its middle, and then at the middle of any `slices`.
+    """
+
+    def __init__(self, view: View, slices: Slices | None) -> None:
+        self._view, self._slices = view, slices
+        self.cells, self.points = view.first_cells, view.grid.points[view.first_cells]
+        if slices:
+            self._sliced = replace(view, grid=slices.grid)
+            firsts = self._sliced.first_cells
+            self.cells = np.concatenate([self.cells, slices.bins[firsts]])
+            self.points = np.concatenate([self.points, slices.grid.points[firsts]])
+
+    def strategy(self, answers: Floats) -> Strategy:
+        """From the answers, shaped [point, action]."""
+        means = answers.take(self._view.signals, axis=0)
+        if not self._slices:
+            return Strategy(means)
+        on_slices = answers[self._view.signal_count + self._sliced.signals]
+        return Strategy(means, slices=on_slices / self._slices.in_a_bin)
 
 
 class FeatureLearner(Learner):
     """Its frequencies are what it played at each signal of `view`, or in each bin."""
 
-    def __init__(self, rule: Any, view: View) -> None:
-        points = view.grid.points[view.first_cells]
-        points = np.where(np.isin(np.arange(points.shape[1]), view.seen), points, 0.0)
-        tables = (np.zeros((view.signal_count, view.actions)) for _ in range(3))
+    def __init__(self, rule: Any, view: View, slices: Slices | None = None) -> None:
+        self._survey = survey = Survey(view, slices)
+        points = np.where(np.isin(np.arange(survey.points.shape[1]), view.seen), survey.points, 0.0)
+        tally, frequencies = (np.zeros((view.signal_count, view.actions)) for _ in range(2))
         rounds, played = np.zeros(1, dtype=np.int64), np.zeros(view.actions)
+        latest = np.zeros((len(points), view.actions))
         self.player = FeaturePlayer(
-            rule, view.signals, view.first_cells, points, rounds, played, *tables
+            rule, view.signals, survey.cells, points, rounds, played, tally, frequencies, latest
         )
 
     def advance(self, played: int) -> None:
@@ -84,7 +110,7 @@ class FeatureLearner(Learner):
         return Strategy(self.player.frequencies.take(self.player.signals, axis=0))
 
     def latest(self) -> Strategy:
-        return Strategy(self.player.latest.take(self.player.signals, axis=0))
+        return self._survey.strategy(self.player.latest)
 
 
 @dataclass(frozen=True)
@@ -99,7 +125,7 @@ class FeatureAgent(Agent):
         return features_cost(briefing)
 
     def learner(self, briefing: Briefing) -> Learner:
-        return FeatureLearner(self.rule(briefing), briefing.view)
+        return FeatureLearner(self.rule(briefing), briefing.view, briefing.slices)
 
 
 def features_cost(briefing: Briefing) -> Cost:

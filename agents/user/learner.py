@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from selfplay.agents.base import Agent, Briefing, Cost
-from selfplay.agents.choices import Actions, all_choices, shape_of
-from selfplay.agents.rules.features import features_cost
+from selfplay.agents.choices import Actions, all_choices, shape_of, strategy_of
+from selfplay.agents.rules.features import Survey, features_cost
 from selfplay.agents.rules.simplex import SimplexLearner, choices_cost
 from selfplay.agents.user import relay
 from selfplay.agents.user.asks import Asks, require_opponent
@@ -28,6 +28,7 @@ from selfplay.common import snapshot
 from selfplay.common.errors import InputError, LearnerError
 from selfplay.common.generators import draws_undone
 from selfplay.common.user_code import working_folder_kept
+from selfplay.games.strategy import Strategy
 from selfplay.kernels import methods
 from selfplay.kernels.jit import Class
 
@@ -127,7 +128,8 @@ class OwnLearner(SimplexLearner):
         choices = Actions(view.signals) if reads_x else all_choices(briefing.policies)
         rows, count = shape = shape_of(choices, view)
         axes = np.array(view.seen if reads_x else (), dtype=np.int64)
-        points = view.grid.points[np.ix_(view.first_cells[:rows], axes)]
+        self._survey = survey = Survey(view, briefing.slices) if reads_x else None
+        points = survey.points.take(axes, axis=1) if survey else np.zeros((rows, 0))
 
         self.watchdog = dog = Watchdog(briefing.move_timeout, "ab".index(briefing.seat))
         estimates = briefing.bandit or self.asks.needs == "bandit"
@@ -148,9 +150,11 @@ class OwnLearner(SimplexLearner):
             self.player,
             key=int(np.random.PCG64(briefing.seed).jumped().random_raw() >> 1),
             axes=axes,
+            rows=view.signals[survey.cells] if survey else np.arange(rows),
             points=points,
+            measured=np.zeros((len(points), count)),
             asked_in=_ints(rows),
-            asked_at=np.zeros_like(points),
+            asked_at=np.zeros((rows, len(axes))),
             from_live=_ints(rows),
             last_played=np.full(shape, 1 / count),
             scratch=np.zeros(count),
@@ -186,6 +190,11 @@ class OwnLearner(SimplexLearner):
         with draws_undone():
             super().publish()
 
+    def latest(self) -> Strategy:
+        if self._survey:
+            return self._survey.strategy(self.relay.measured)
+        return strategy_of(self.player.choices, self.view, self.relay.measured)
+
     def _connect(self) -> None:
         self.server: PythonServer | CompiledServer = (
             CompiledServer(self.live, self.asks, self.line.message, self.watchdog)
@@ -195,8 +204,8 @@ class OwnLearner(SimplexLearner):
         self.line.addresses[:] = self.server.addresses
 
     def _python_server(self) -> PythonServer:
-        contexts = len(self.relay.points)
-        return PythonServer(self.stand_in, self.asks, self.line.message, contexts, self.watchdog)
+        points = len(self.relay.points)
+        return PythonServer(self.stand_in, self.asks, self.line.message, points, self.watchdog)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -107,7 +107,9 @@ class Relay(NamedTuple):
     player: Any
     key: int
     axes: Ints  # of the features that go into x
-    points: Floats  # [row, feature]: the x at which each row is measured
+    rows: Ints  # [point]: with `points`, where it is asked at a checkpoint
+    points: Floats  # [point, feature]
+    measured: Floats  # [point, choice]: its answers
     asked_in: Ints  # [row]: the round of its answer
     asked_at: Floats  # [row, feature]: the x of its answer
     from_live: Ints  # [row]: whether the live object gave it
@@ -181,8 +183,8 @@ class Relay(NamedTuple):
 
     def publish(self) -> None:
         self.player.publish()
-        for row in range(len(self.points)):
-            self.fetch(MEASURE, row, self.points[row], self.player.latest[row])
+        for point in range(len(self.points)):
+            self.fetch(MEASURE, natural(self.rows[point]), self.points[point], self.measured[point])
 
 
 def new_message(features: int, choices: int) -> Message:

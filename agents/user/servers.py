@@ -27,10 +27,10 @@ _compiled: dict[tuple[Any, ...], tuple[Any, list[str]]] = {}
 
 class PythonServer:
     def __init__(
-        self, stand_in: StandIn, asks: Asks, message: Message, contexts: int, watchdog: Watchdog
+        self, stand_in: StandIn, asks: Asks, message: Message, points: int, watchdog: Watchdog
     ) -> None:
         self.stand_in, self.asks, self.message = stand_in, asks, message
-        self.contexts, self.watchdog = contexts, watchdog
+        self.points, self.watchdog = points, watchdog
         self.error: BaseException | None = None
         requests = self._requests()
         next(requests)
@@ -52,7 +52,7 @@ class PythonServer:
         yield FAILED
 
     def serve(self) -> int:
-        request, context, t, _, _ = self.message.words.tolist()
+        request, _, t, _, _ = self.message.words.tolist()
         stand_in = self.stand_in
         if request in (UPDATE, STRATEGY):
             call = self._update if request == UPDATE else self._strategy
@@ -64,7 +64,7 @@ class PythonServer:
                 if request == QUESTION:
                     result = stand_in.answer(self._strategy, t)
                 else:
-                    result = stand_in.measure(self._strategy, context, self.contexts)
+                    result = stand_in.measure(self._strategy, self.points)
             except (Exception, SystemExit):  # if the fault is the learner's, its own call will tell
                 return NO_ANSWER
         if request != UPDATE:

@@ -27,6 +27,7 @@ class StandIn:
         self.live = live
         self.twin: Any = None
         self.measured: Any = None
+        self.next_point = 0
         self.restless: bool | None = None  # unknown until the first question
         self.entangled = False  # whether `strategy` changes something that a deep copy would share
         self.last_asked = -1
@@ -50,10 +51,11 @@ class StandIn:
             self.patience = max(len(copied), 1)  # to copy one object takes about a round's time
             return strategy(stand_in)
 
-    def measure(self, strategy: Call, context: int, contexts: int) -> Any:
-        """The strategy at a checkpoint, where each context is asked in turn."""
-        share = -(-contexts // COPIES_PER_CHECKPOINT) if self.restless else contexts
-        if context % share == 0:
+    def measure(self, strategy: Call, points: int) -> Any:
+        """The strategy at a checkpoint, where it is asked at so many points in turn."""
+        share = -(-points // COPIES_PER_CHECKPOINT) if self.restless else points
+        point, self.next_point = self.next_point, (self.next_point + 1) % points
+        if point % share == 0:
             self.measured = None
             self.measured = self._copy(strategy, {})
         return strategy(self.measured)

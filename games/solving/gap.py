@@ -5,7 +5,7 @@ Sums here use einsum and not BLAS, whose last bits can depend on its number of t
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -15,28 +15,15 @@ from numpy.typing import ArrayLike
 
 from selfplay.common.arrays import Floats, finite_floats
 from selfplay.common.errors import InputError
-from selfplay.games.contexts import Contexts
 from selfplay.games.game import Game
 from selfplay.games.policies import classes_of
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.bounds import least_loss_bounds
 from selfplay.games.policies.piecewise import Piecewise
+from selfplay.games.solving.slices import Slices
 from selfplay.games.strategy import Strategy
 
-FINE_CELLS = 1024
 LARGE_MATRIX = 2**16  # entries
-
-
-def fine_parts(game: Game) -> int:
-    """Into how many parts each bin is cut, along each feature, to measure regret."""
-    if not game.grid.continuous:
-        return 1
-    return max(int((FINE_CELLS / game.grid.size) ** (1 / len(game.grid.features)) + 1e-9), 1)
-
-
-def fine_grid(game: Game) -> Contexts:
-    """The grid on which the best policy in hindsight may switch."""
-    return game.grid.split(fine_parts(game))
 
 
 class GapCalculator:
@@ -46,7 +33,7 @@ class GapCalculator:
     def __init__(self, game: Game, classes: tuple[PolicyClass, PolicyClass]) -> None:
         loss = game.flat_loss
         self.classes, self.exact = classes, all(own.exact for own in classes)
-        self._grid, self._parts, self._fine = game.grid, fine_parts(game), fine_grid(game)
+        self._grid, self._probs, self.slices = game.grid, game.probs.ravel(), Slices(game.grid)
         self._compiled = False
         self.centre = float(np.partition(loss, loss.size // 2, axis=None)[loss.size // 2])
         self.unit = math.ldexp(1.0, math.frexp(game.range)[1] - 1)
@@ -76,44 +63,60 @@ class GapCalculator:
     def gaps(self, a: Sequence[Strategy], b: Sequence[Strategy], outside: bool = False) -> Floats:
         """Bounds on the gap of each pair, shaped [low or high, pair], in the game's units.
 
-        If a best response is a heuristic, both are the lower bound. A strategy `outside` its class
-        may beat every policy of it. Its player then gains nothing, which must not hide what the
-        other one gains.
+        If a best response is a heuristic, or a strategy is known only on slices, both are the lower
+        bound. A strategy `outside` its class may beat every policy of it. Its player then gains
+        nothing, which must not hide what the other one gains.
         """
         least_a, least_b = self._least_losses(0, b), self._least_losses(1, a)
+        on_slices = a[0].slices is not None or b[0].slices is not None
         if outside:
-            means = (np.array([one.means for one in side]) for side in (a, b))
-            loss = np.einsum("cab,tca,tcb->t", self.weighted[0], *means)
+            if on_slices:
+                loss = np.array(list(map(self._loss_on_slices, a, b)))
+            else:
+                means = (np.array([one.means for one in side]) for side in (a, b))
+                loss = np.einsum("cab,tca,tcb->t", self.weighted[0], *means)
             least_a, least_b = np.minimum(least_a, loss), np.minimum(least_b, -loss)
-        return -(least_a + least_b)[[1, 0 if self.exact else 1]] * self.unit
+        return -(least_a + least_b)[[1, 0 if self.exact and not on_slices else 1]] * self.unit
 
     def hindsight(self, seat: int, opposing: Floats) -> Floats:
-        """The best policy's total loss. The other's plays are [checkpoint, fine cell, action]."""
-        own, grid, parts, centred = self.classes[seat], self._grid, self._parts, self.centred
-        least_cost: Callable[[Floats], Floats] = own.least_cost
-        if parts > 1 and own.cut_axes:
-            centred = self._fine_centred
-            if isinstance(own, Piecewise) and len(grid.shape) == 1:
-                least_cost = own.least_swept
-            else:
-                least_cost = replace(own, view=replace(own.view, grid=self._fine)).least_cost
-        elif parts > 1:
-            split = [size for bins in grid.shape for size in (bins, parts)]
-            within_bins = tuple(range(2, len(split) + 1, 2))
-            summed = opposing.reshape(len(opposing), *split, -1).sum(within_bins)
-            opposing = summed.reshape(len(opposing), grid.size, -1)
+        """The best policy's total loss, against the other's plays [trial, slice, action]."""
+        own, slices = self.classes[seat], self.slices
+        if slices.parts == 1 or not own.cut_axes:
+            return self.least_on_cells(seat, slices.by_bin(opposing))
+        costs = self._own_costs(seat, self._centred_on_slices, opposing)
+        if isinstance(own, Piecewise) and len(self._grid.shape) == 1:
+            return own.least_swept(costs)
+        return replace(own, view=replace(own.view, grid=slices.grid)).least_cost(costs)
+
+    def least_on_cells(self, seat: int, opposing: Floats) -> Floats:
+        """The same for plays [trial, cell, action], and the policies that split no bin."""
+        return self.classes[seat].least_cost(self._own_costs(seat, self.centred, opposing))
+
+    def _own_costs(self, seat: int, centred: Floats, opposing: Floats) -> Floats:
         if seat == 0:
-            return least_cost(self._costs(centred, opposing))
-        return least_cost(-np.einsum("cab,tca->tcb", centred, opposing))
+            return self._costs(centred, opposing)
+        costs: Floats = -np.einsum("cab,tca->tcb", centred, opposing)
+        return costs
 
     @cached_property
-    def _fine_centred(self) -> Floats:
-        bins = tuple(self._fine.levels.T // self._parts)
-        fine: Floats = self.centred[np.ravel_multi_index(bins, self._grid.shape)]
-        return fine
+    def _centred_on_slices(self) -> Floats:
+        return self.centred[self.slices.bins]
+
+    def _chances(self, slices: Floats) -> Floats:
+        """Of each slice and action, from those given the bin."""
+        return slices * self._probs[self.slices.bins, None]
+
+    def _loss_on_slices(self, a: Strategy, b: Strategy) -> float:
+        """Two strategies that vary inside a bin do not meet as their means would."""
+        recorded = next(one.slices for one in (a, b) if one.slices is not None)
+        chances, means = self._chances(recorded).sum(1), map(self.slices.means_of, (a, b))
+        return float(np.einsum("c,cab,ca,cb->", chances, self._centred_on_slices, *means))
 
     def _least_losses(self, seat: int, opponents: Sequence[Strategy]) -> Floats:
         own, weighted = self.classes[seat], self.weighted[seat]
+        if opponents[0].slices is not None:
+            chances = self._chances(np.array([one.slices for one in opponents]))
+            return np.array([self.hindsight(seat, chances)] * 2)
         if own.slanted or (self._grid.continuous and opponents[0].lines is not None):
             return np.array([least_loss_bounds(own, weighted, one) for one in opponents]).T
         costs = self._costs(weighted, np.array([one.means for one in opponents]))

@@ -1,10 +1,13 @@
 """A strategy on equal slices of each feature, fine enough to show switches inside bins."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from selfplay.common.arrays import Floats
 from selfplay.games.contexts import Feature, Grid, View
 from selfplay.games.policies.halfspaces.lines import line_means
+from selfplay.games.solving.slices import Slices
 from selfplay.games.strategy import Steps, Strategy
 
 MOST_SLICES = 256  # along one feature
@@ -17,6 +20,9 @@ def profile_of(strategy: Strategy, view: View) -> Floats:
     In a finite game it is the mean in each context.
     """
     grid = view.grid
+    if strategy.slices is not None:
+        recorded = Slices(grid)
+        return profile_of(Strategy(recorded.means_of(strategy)), replace(view, grid=recorded.grid))
     means = strategy.means.reshape(*grid.shape, -1)
     if not grid.continuous:
         return means

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from selfplay.analysis.floor import floor_of
 from selfplay.analysis.intervals import ROUNDING, Band, Estimate, mean_and_error, positive_band
 from selfplay.analysis.rate import Rate, fit_rate
 from selfplay.analysis.verdict import Verdict, judge
@@ -16,6 +17,7 @@ from selfplay.store.records import Group
 
 # Each gap's curve is an upper bound, and comes with a lower one. Mostly the two are equal.
 LOWER_BOUNDS = {"nash_gap": "nash_gap_low", "latest_gap": "latest_gap_low"}
+FLOOR_GAMES = 100  # of a family, whose floors stand for those of all
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +85,11 @@ class GroupSummary:
             loss = Estimate(*(value + mean + np.array([0, -error, error])).tolist())
             doubt = max(abs(bound - value) for bound in solved.value_bounds)
             solved = replace(solved, value_bounds=(value - doubt, value + doubt))
-        return judge(loss, gap, solved)
+        return judge(loss, gap, solved, self.group.exact, self._floor)
+
+    def _floor(self) -> float:
+        games = self.members[:: -(-len(self.members) // FLOOR_GAMES) or 1] or (self,)
+        return float(np.mean([floor_of(one.group) for one in games]))
 
 
 def across_seeds(group: Group, results: Iterable[Result]) -> GroupSummary | None:

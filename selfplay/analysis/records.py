@@ -49,9 +49,9 @@ def options(group: Group) -> Record:
 
 
 def values(group: Group) -> Record:
-    """V. If it is not `exact`, it is an estimate, and the gaps and regrets are lower bounds."""
+    """V. And `exact`, without which the gaps and regrets are lower bounds."""
     value = float(group.solved.value_loss) + 0.0
-    return {"value_loss": value, "value_payoff": 0.0 - value, "exact": bool(group.solved.exact)}
+    return {"value_loss": value, "value_payoff": 0.0 - value, "exact": bool(group.exact)}
 
 
 def game_record(solved: SolvedGame) -> Record:

@@ -1,6 +1,7 @@
 """Whether play reached an equilibrium: the average loss at V, and the Nash gap at 0."""
 
 import math
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,10 +18,10 @@ class Verdict(NamedTuple):
     """What the intervals of the loss and of the gap say, each beside the margin.
 
     away         the loss is beyond the margin from V
-    exploitable  it may be within it, but the gap is beyond it
+    exploitable  it may be within it, but the gap is beyond it, over and above the floor
     reached      both are within it
-    apparent     the same, as far as heuristic best responses can tell
-    unclear      an interval lies on both sides of the margin
+    apparent     the same, but the gap is only a lower bound
+    unclear      an interval lies on both sides of the margin, or the floor explains the gap
     untested     one seed of several that would differ gives no interval
 
     A test for any difference from V would reward few seeds, whose interval covers anything, and
@@ -31,6 +32,7 @@ class Verdict(NamedTuple):
     share: float  # the mean loss minus V, as a share of the game's range
     low: float  # NaN if untested
     high: float
+    floor: float = 0.0  # as a share of the range, if the rounds are too few to tell; or else 0
 
 
 def stakes(solved: SolvedGame) -> float:
@@ -47,8 +49,14 @@ def stakes(solved: SolvedGame) -> float:
     return min(game.range, 20 * median)
 
 
-def judge(loss: Estimate, gap: Estimate, solved: SolvedGame) -> Verdict:
-    """The loss's interval is widened by V's bounds, and by rounding."""
+def judge(
+    loss: Estimate, gap: Estimate, solved: SolvedGame, exact: bool, floor_of: Callable[[], float]
+) -> Verdict:
+    """The loss's interval is widened by V's bounds, and by rounding.
+
+    exact: whether the gap is more than a lower bound.
+    floor_of: gives the gap that exact equilibrium play would show, and is slow.
+    """
     span, value = solved.game.range, solved.value_loss
     if span == 0:
         return Verdict("reached", 0.0, 0.0, 0.0)
@@ -60,11 +68,13 @@ def judge(loss: Estimate, gap: Estimate, solved: SolvedGame) -> Verdict:
     high = (loss.high - solved.value_bounds[0]) / span + rounding
     # Only V's bounds can refute. Where it is an estimate, only that can be approached.
     furthest = max(-low, high) if solved.exact else abs(share) + (loss.high - loss.mean) / span
-    status: Status = "unclear"
     if max(low, -high) > margin:
-        status = "away"
-    elif gap.low / span > margin:
-        status = "exploitable"
-    elif max(furthest, gap.high / span) <= margin:
-        status = "reached" if solved.exact else "apparent"
-    return Verdict(status, share, low, high)
+        return Verdict("away", share, low, high)
+    if gap.high / span <= margin:
+        near: Status = "reached" if exact else "apparent"
+        return Verdict(near if furthest <= margin else "unclear", share, low, high)
+    floor = floor_of() / span
+    if gap.low / span > margin + floor:
+        return Verdict("exploitable", share, low, high)
+    too_few = max(gap.low / span, floor) > margin
+    return Verdict("unclear", share, low, high, floor * too_few)

@@ -64,9 +64,9 @@ def plan_of(design: Design) -> Plan:
     for loaded, a, b, settings, memory in meetings:
         match = loaded.prepared, a, b, settings
         first, second = (Entrant(one.name, one.options, one.leaves_class) for one in (a, b))
-        groups.append(
-            Group(solved(loaded), first, second, settings, design.seeds, seed_matters(*match))
-        )
+        seeded = design.seeds, seed_matters(*match)
+        on_slices = any(loaded.prepared.judged_on_slices((a, b)))
+        groups.append(Group(solved(loaded), first, second, settings, *seeded, on_slices))
         setup = Setup(
             game=loaded.family or loaded.name,
             prepared=game_part(loaded),

@@ -1,5 +1,7 @@
 """What each agent is told before a match, and the refusal of a match that cannot be played."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from selfplay.agents.base import Agent, Briefing, FullKnowledge
@@ -71,6 +73,7 @@ def make_learners(
 ) -> list[Learner]:
     probs = prepared.game.probs.ravel()
     handles, learners = (new_handle(), new_handle()), []
+    on_slices = prepared.judged_on_slices(agents)
     for seat, agent in enumerate(agents):
         knowledge = None
         if agent.needs == "none":
@@ -87,6 +90,8 @@ def make_learners(
                 agents[1 - seat].reads_x,
             )
         briefing = _briefing(prepared, settings, seat, seed, knowledge, move_timeout)
+        if on_slices[seat]:
+            briefing = replace(briefing, slices=prepared.calculator.slices)
         try:
             learners.append(agent.learner(briefing))
         except LearnerError as error:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats, Ints
-from selfplay.games.solving.gap import fine_parts
 from selfplay.kernels import struct
 from selfplay.kernels.maths import Bits, natural, random_bits, scale_bits, uniform
 from selfplay.match.prepared import PreparedGame
@@ -59,7 +58,7 @@ def new_contexts(prepared: PreparedGame, key: int) -> Contexts:
         widths,
         grid.levels,
         shape,
-        fine_parts(game),
+        prepared.calculator.slices.parts,
         x=np.zeros(len(edges)),
     )
 

@@ -70,8 +70,8 @@ def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: i
         seen_a, seen_b = a.sight.of_draw(t, cell, m.contexts), b.sight.of_draw(t, cell, m.contexts)
         i = a.move(player_a, seen_a, m.weight(t))
         j = b.move(player_b, seen_b, m.weight(t))
-        a.plays[fine, i] += 1
-        b.plays[fine, j] += 1
+        a.record(fine, i, m.weight(t))
+        b.record(fine, j, m.weight(t))
         total += m.centred[cell, i, j]
         a.teach(player_a, seen_a, cell, i, j)
         if m.alternating:  # B learns against what A would play now
@@ -153,12 +153,15 @@ def new_loop_state(
 ) -> LoopState:
     """The state before round 1. The five keys seed the contexts, A, B, and their noise."""
     sampled = _trace_rounds(settings.rounds if settings.plays_mixes else 0)
-    a, b = (
-        mixing_side(prepared, settings, seat, keys[1 + seat :: 2], agent.uses_action, len(sampled))
-        if settings.plays_mixes
-        else drawing_side(prepared, settings, seat, keys[1 + seat :: 2])
-        for seat, agent in enumerate(agents)
-    )
+    sides: list[Any] = []
+    for seat, on_slices in enumerate(prepared.judged_on_slices(agents)):
+        seated = prepared, settings, seat, keys[1 + seat :: 2], on_slices
+        sides.append(
+            mixing_side(*seated, agents[seat].uses_action, len(sampled))
+            if settings.plays_mixes
+            else drawing_side(*seated)
+        )
+    a, b = sides
     calculator = prepared.calculator
     centred = calculator.weighted[0] if settings.feedback == "exact" else calculator.centred
     small = settings.plays_mixes and max(centred.shape[1:]) <= SMALL_MATRIX

@@ -181,7 +181,8 @@ class Match:
             value_loss=prepared.deferred_value(),
             game=self.game,
             settings=self.settings,
-            exact=prepared.calculator.exact,
+            exact=prepared.calculator.exact and not (state.a.on_slices or state.b.on_slices),
+            value_estimated=not prepared.calculator.exact,
             **arrays,
         )
 
@@ -211,7 +212,7 @@ class Match:
         if self._now is None or self._now[0] != self.round:
             exact, learners = self.settings.feedback == "exact", self._driver.learners
             with self._seeded(keep_draws=False):
-                taken = moment_of(self.game, self._loop.state, learners, exact, self.round)
+                taken = moment_of(self._prepared, self._loop.state, learners, exact, self.round)
             self._driver.raise_failure()
             self._now = self.round, taken
         return self._now[1]

@@ -9,7 +9,6 @@ import numpy as np
 
 from selfplay.agents.learner import Learner
 from selfplay.common.arrays import Floats
-from selfplay.games.game import Game
 from selfplay.games.solving.profile import profile_of
 from selfplay.games.strategy import Strategy
 from selfplay.match.loop import LoopState
@@ -23,7 +22,7 @@ class Moment(NamedTuple):
     """A match after some round."""
 
     total: float  # of A's centred losses
-    plays_a: Floats  # [fine cell, action]
+    plays_a: Floats  # [slice, action]
     plays_b: Floats
     frequencies_a: Strategy
     frequencies_b: Strategy
@@ -32,18 +31,19 @@ class Moment(NamedTuple):
 
 
 def moment_of(
-    game: Game, state: LoopState, learners: Sequence[Learner], exact: bool, played: int
+    prepared: PreparedGame, state: LoopState, learners: Sequence[Learner], exact: bool, played: int
 ) -> Moment:
-    a, b = learners
-    a.publish()
-    b.publish()
-    plays_a, plays_b = (
-        side.plays[side.rows] * game.probs.reshape(-1, 1) if exact else side.plays.copy()
-        for side in (state.a, state.b)
-    )
-    latest = a.latest(), b.latest()
-    frequencies = (a.frequencies(), b.frequencies()) if played else latest
-    return Moment(state.total[0], plays_a, plays_b, *frequencies, *latest)
+    for learner in learners:
+        learner.publish()
+    plays, frequencies, latest = [], [], [learner.latest() for learner in learners]
+    for side, learner, now in zip((state.a, state.b), learners, latest, strict=True):
+        probs = prepared.game.probs.reshape(-1, 1)
+        plays.append(side.plays[side.rows] * probs if exact else side.plays.copy())
+        strategy = learner.frequencies() if played else now
+        if played and side.on_slices:
+            strategy = prepared.calculator.slices.played(strategy.means, side.tally)
+        frequencies.append(strategy)
+    return Moment(state.total[0], *plays, *frequencies, *latest)
 
 
 class Judge(NamedTuple):

@@ -1,6 +1,6 @@
 """A game with both players' classes and its solution: what all matches on it share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from selfplay.agents.base import Agent
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.games.game import Game
@@ -58,6 +59,18 @@ class PreparedGame:
     @cached_property
     def calculator(self) -> GapCalculator:
         return GapCalculator(self.game, self.classes)
+
+    def judged_on_slices(self, agents: Sequence[Agent]) -> list[bool]:
+        """For each seat, whether its means over the bins could hide something from the gap.
+
+        That is so if its agent reads x, and the other player may act on x inside a bin too.
+        """
+        return [
+            agents[seat].reads_x
+            and self.game.grid.continuous
+            and (agents[1 - seat].reads_x or bool(self.classes[1 - seat].cut_axes))
+            for seat in (0, 1)
+        ]
 
     @property
     def span(self) -> float:

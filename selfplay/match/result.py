@@ -67,9 +67,10 @@ class Result:
     settings: Settings
     value_loss: _FoundOnFirstUse = _FoundOnFirstUse()  # V, as A's loss
     measures: dict[str, Floats] = field(default_factory=dict)  # the user's, each a curve
-    # False if a class has only a heuristic best response. V is then an estimate, and the gaps and
-    # regrets are lower bounds.
+    # False if the gaps and regrets are only lower bounds: a class has a heuristic best response, or
+    # a learner reads x and is judged on slices of the bins.
     exact: bool = True
+    value_estimated: bool = False  # by such a heuristic
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"value_loss": self.value_loss}
@@ -128,7 +129,7 @@ class Result:
         return f"{0.0 - loss if self.sense == 'payoff' else loss:.{min(max(int(digits), 6), 15)}g}"
 
     def _value_text(self) -> str:
-        return f"V {'' if self.exact else 'about '}{self._in_own_sense(self.value_loss)}"
+        return f"V {'about ' * self.value_estimated}{self._in_own_sense(self.value_loss)}"
 
     def _repr_html_(self) -> str:
         """The last checkpoint, and a few earlier ones."""

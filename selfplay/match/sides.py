@@ -6,7 +6,6 @@ import numpy as np
 
 from selfplay.agents.learner import Observation, before_play
 from selfplay.common.arrays import Floats, Ints
-from selfplay.games.solving.gap import fine_grid
 from selfplay.kernels import struct
 from selfplay.kernels.maths import choose, fma, natural, random_bits, total
 from selfplay.match.chance import Contexts, Noise, new_noise
@@ -48,7 +47,9 @@ class DrawingSide(NamedTuple):
     key: int
     sight: Sight
     noise: Noise
-    plays: Floats  # [fine cell, action]: how often it was played
+    plays: Floats  # [slice, action]: how often it was played
+    on_slices: bool
+    tally: Floats  # the same with each round's weight, if the player is judged on slices
     hides_losses: bool
     hides_action: bool
     losses: Floats  # [cell, other's action, own action]
@@ -57,6 +58,11 @@ class DrawingSide(NamedTuple):
 
     def move(self, learner: Any, seen: Observation, weight: float) -> int:
         return natural(learner.act(seen, random_bits(self.key, seen.t - 1), weight))
+
+    def record(self, place: int, action: int, weight: float) -> None:
+        self.plays[place, action] += 1
+        if self.on_slices:
+            self.tally[place, action] += weight
 
     def trial_move(self, learner: Any, seen: Observation) -> int:
         trial = Observation(seen.t, seen.cell, seen.x, -1, np.nan, seen.losses, -1, True, True)
@@ -83,7 +89,9 @@ class MixingSide(NamedTuple):
     key: int
     sight: Sight
     noise: Noise
-    plays: Floats  # [fine cell or row, action]: the sum of the mixes
+    plays: Floats  # [slice or row, action]: the sum of the mixes
+    on_slices: bool
+    tally: Floats  # the same with each round's weight, if the player is judged on slices
     uses_action: bool
     rows: Ints  # [cell]
     cells: Ints  # [row]: its first cell
@@ -96,11 +104,14 @@ class MixingSide(NamedTuple):
     shown: Floats  # [action], scratch
     trajectory: Floats  # [sample, action]
 
-    def play(self, learner: Any, seen: Observation, row: int, tally: int, weight: float) -> None:
-        mix, plays = self.mixes[row], self.plays[tally]
+    def play(self, learner: Any, seen: Observation, row: int, place: int, weight: float) -> None:
+        mix, plays = self.mixes[row], self.plays[place]
         learner.play_mix(seen, weight, mix)
         for action in range(len(mix)):
             plays[action] += mix[action]
+        if self.on_slices:
+            for action in range(len(mix)):
+                self.tally[place, action] += weight * mix[action]
 
     def scale(self, t: int, row: int) -> None:
         """Turn a row's costs into the losses to show."""
@@ -155,13 +166,22 @@ def _sight(prepared: PreparedGame, seat: int) -> Sight:
     )
 
 
-def drawing_side(prepared: PreparedGame, settings: Settings, seat: int, keys: Any) -> DrawingSide:
-    game, actions = prepared.game, prepared.game.views[seat].actions
+def _tally(prepared: PreparedGame, seat: int, on_slices: bool) -> Floats:
+    slices = prepared.calculator.slices.grid.size if on_slices else 0
+    return np.zeros((slices, prepared.game.views[seat].actions))
+
+
+def drawing_side(
+    prepared: PreparedGame, settings: Settings, seat: int, keys: Any, on_slices: bool
+) -> DrawingSide:
+    actions = prepared.game.views[seat].actions
     return DrawingSide(
         keys[0],
         _sight(prepared, seat),
         new_noise(settings.noise, prepared.span, keys[1]),
-        plays=np.zeros((fine_grid(game).size, actions)),
+        plays=np.zeros((prepared.calculator.slices.grid.size, actions)),
+        on_slices=on_slices,
+        tally=_tally(prepared, seat, on_slices),
         hides_losses=settings.feedback != "full",
         hides_action=settings.feedback == "bandit",
         losses=prepared.scaled_losses(seat),
@@ -175,6 +195,7 @@ def mixing_side(
     settings: Settings,
     seat: int,
     keys: Any,
+    on_slices: bool,
     uses_action: bool,
     samples: int,
 ) -> MixingSide:
@@ -198,7 +219,9 @@ def mixing_side(
         keys[0],
         _sight(prepared, seat),
         new_noise(settings.noise, prepared.span, keys[1]),
-        plays=np.zeros((len(cells) or fine_grid(game).size, view.actions)),
+        plays=np.zeros((len(cells) or prepared.calculator.slices.grid.size, view.actions)),
+        on_slices=on_slices,
+        tally=_tally(prepared, seat, on_slices),
         uses_action=uses_action,
         rows=rows,
         cells=cells,

@@ -8,7 +8,7 @@ from typing import Any
 
 from selfplay.analysis import Summary
 from selfplay.analysis.league import League
-from selfplay.games.solving.gap import fine_grid
+from selfplay.games.solving.slices import Slices
 from selfplay.report import latex, standings, tables, text, words
 from selfplay.report.brief import brief_of
 from selfplay.report.figures import gallery_of
@@ -123,10 +123,10 @@ def _game(solutions: Sequence[SolvedGame]) -> dict[str, Any]:
         proved = f". It is proved to lie from {text.bounds(solved)}" * (not solved.exact)
         facts.append(f"With {text.classes(solved)} policies, {value}{proved}.")
     if grid.continuous:
-        fine = " × ".join(f"{size:,}" for size in fine_grid(game).shape)
+        fine = " × ".join(f"{size:,}" for size in Slices(game.grid).grid.shape)
         facts.append(
             f"Regret is against the best policy of the class that switches on a grid of {fine} "
-            "slices. The Nash gap allows switches anywhere."
+            "slices. The Nash gap allows switches anywhere, unless it is marked as a lower bound."
         )
     return {
         "name": first.family or first.name,

@@ -50,7 +50,7 @@ def ranking_table(ranking: Ranking, most: int) -> TextTable:
     note = "Percentages are of the game's range."
     if any(standing.tied_with for standing in ranking.standings):
         note += " A span of ranks marks a tie: the seeds cannot tell those places apart."
-    if not all(group.solved.exact for group in ranking.groups):
+    if not all(group.exact for group in ranking.groups):
         note += " The self-play gaps are lower bounds."
     note += cut_note(most, len(ranking.standings), "agents", "ranking.csv")
     return TextTable(f"Ranking: {conditions(ranking)}", header, rows, 2, note)

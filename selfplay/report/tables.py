@@ -52,7 +52,7 @@ def _group_row(summary: GroupSummary, differing: Sequence[str], name_sense: bool
     if rate:
         power = text.exponent(rate.exponent)
         power += f" ± {text.exponent(rate.high - rate.exponent)}" * (rate.high - rate.low > 1e-9)
-    at_least = "" if group.solved.exact else "≥ "
+    at_least = "" if group.exact else "≥ "
     return [
         text.pairing(group.a.name, group.b.name),
         *(traits[key] for key in differing),

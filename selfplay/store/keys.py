@@ -38,6 +38,8 @@ def describe(
         "settings": {name: getattr(settings, name) for name in _ALWAYS_SPELLED}
         | settings.changed(),
     }
+    if any(prepared.judged_on_slices(agents)):
+        description["on_slices"] = True
     if in_classes or in_settings:
         description["code"] = [code for code in (in_classes, in_settings) if code]
     if in_settings or not all(is_ours(type(agent)) for agent in agents):

@@ -5,6 +5,7 @@ import sqlite3
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -61,12 +62,14 @@ class _Reader:
             for name, options in plan["agents"].items()
         }
         seeds, once = tuple(plan["seeds"]), set(plan.get("played_once", ()))
+        sliced = set(plan["on_slices"]) if "on_slices" in plan else None
         settings_of = cache(lambda text: Settings(**json.loads(text)))
         query = "SELECT json_extract(description, '$.settings') FROM setups WHERE id = ?"
         for place, (setup, game, a, b) in enumerate(plan["groups"]):
             settings = settings_of(self._one(query, setup))
             group = Group(games[game], entrants[a], entrants[b], settings, seeds, place not in once)
-            self._setups[group] = setup
+            on_slices = _may_vary_in_bins(group) if sliced is None else place in sliced
+            self._setups[replace(group, on_slices=on_slices)] = setup
         versions, workers = self._versions(number)
         return Experiment(
             kind=plan["kind"],
@@ -152,9 +155,15 @@ class _Reader:
                         value_loss=solved.value_loss,
                         game=solved.game,
                         settings=group.settings,
-                        exact=solved.exact,
+                        exact=group.exact,
+                        value_estimated=not solved.exact,
                         **result_fields(packed_match(self._connection, row)),
                     )
+
+
+def _may_vary_in_bins(group: Group) -> bool:
+    """Formats 1 and 2 judged such play by its mean over each bin, which can hide a gap."""
+    return group.solved.game.grid.continuous and (group.a.leaves_class or group.b.leaves_class)
 
 
 def _blamed(suspects: list[list[Failure]], groups: Iterable[Group]) -> tuple[Failure, ...]:

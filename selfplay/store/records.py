@@ -47,6 +47,12 @@ class Group:
     settings: Settings
     seeds: tuple[int, ...]
     seed_matters: bool = True  # if not, one match was played, and it stands for every seed
+    on_slices: bool = False  # whether a learner reads x, and is judged on slices of the bins
+
+    @property
+    def exact(self) -> bool:
+        """If not, the gaps and regrets are lower bounds."""
+        return self.solved.exact and not self.on_slices
 
 
 class Failure(NamedTuple):

@@ -136,6 +136,7 @@ class Store:
             "kind": experiment.kind,
             "command": experiment.command,
             "seeds": groups[0].seeds,
+            "on_slices": [place for place, group in enumerate(groups) if group.on_slices],
             "games": [self._describe_game(solved, game_key(solved.game)) for solved in places],
             "agents": {name: dict(entrant.options) for name, entrant in entrants.items()},
             "groups": [

@@ -11,7 +11,7 @@ from scipy import stats
 
 import selfplay as sp
 from selfplay.analysis import summarise
-from selfplay.games.solving.gap import fine_grid
+from selfplay.games.solving.slices import Slices
 from selfplay.report import page, style, words, write_report
 from selfplay.report.figures import Gallery, figures_of, gallery_of
 from selfplay.report.figures.players import players_of
@@ -91,7 +91,7 @@ def test_a_switch_inside_a_bin_is_drawn_where_it_is(tmp_path, monkeypatch):
         assert not area.contains_point((switch + 0.01, 0.5))
     monkeypatch.setattr(page, "gallery_of", lambda summary: Gallery([], ""))
     source = write_report(summarise(made), tmp_path).read_text()
-    assert f"switches on a grid of {fine_grid(game).size:,} slices" in source
+    assert f"switches on a grid of {Slices(game.grid).grid.size:,} slices" in source
 
 
 def test_numeric_contexts_are_drawn_in_numeric_order():

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import selfplay as sp
 from selfplay.analysis import summarise
+from selfplay.analysis.floor import floor_of
 from selfplay.analysis.intervals import Estimate
 from selfplay.analysis.verdict import judge
 from selfplay.report import words
@@ -22,9 +24,10 @@ def summary_of(group, excess=0.0, gap=0.001):
     return summarise(experiment([group], play)).groups[0]
 
 
-def verdict(game, excess, error, gap=(0, 0)):
+def verdict(game, excess, error, gap=(0, 0), floor=0.0):
     loss = game.value_loss + excess
-    return judge(Estimate(loss, loss - error, loss + error), Estimate(np.mean(gap), *gap), game)
+    estimates = Estimate(loss, loss - error, loss + error), Estimate(np.mean(gap), *gap)
+    return judge(*estimates, game, True, lambda: floor)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +58,7 @@ def test_real_play_is_judged_by_both(tmp_path):
     assert lazy.groups[0].verdict.share == pytest.approx(0, abs=1e-12)
     assert words.answer(lazy)[0].startswith("Play stayed exploitable")
     sharp = sp.run("penalty-kicks", "optimistic-hedge", feedback="expected", **keys).summary
-    assert words.answer(sharp)[0].startswith("Play reached an equilibrium")
+    assert words.answer(sharp)[0].startswith("The frequencies reached an equilibrium")
 
 
 def test_one_match_is_enough_where_no_seed_can_change_it():
@@ -106,3 +109,98 @@ def test_a_forbidden_moves_penalty_does_not_make_every_loss_near_v():
     assert verdict(game, 0.001, 0.002).status == "reached"
     assert "extreme entries" in words.caveats(summarise(experiment([group(game)])))[0]
     assert not words.caveats(summarise(experiment([group()])))
+
+
+@pytest.mark.parametrize(
+    ("gap", "floor", "status", "too_few"),
+    [
+        ((0.03, 0.05), 0.04, "unclear", True),
+        ((0.045, 0.06), 0.04, "unclear", True),
+        ((0.005, 0.05), 0.04, "unclear", True),
+        ((0.005, 0.02), 0.001, "unclear", False),
+        ((0.06, 0.08), 0.04, "exploitable", False),
+        ((0.001, 0.002), 0.04, "reached", False),
+    ],
+)
+def test_a_gap_counts_only_above_the_floor(gap, floor, status, too_few):
+    found = verdict(solved(), 0, 0.001, gap, floor)
+    assert (found.status, found.floor) == (status, floor * too_few)
+
+
+def run(tmp_path, *match, **keys):
+    return sp.run(*match, **keys, workers=0, report=False, out=tmp_path)
+
+
+class Fair:
+    def start(self, contexts, actions, rng):
+        self.mix = np.full(actions, 1 / actions)
+
+    def strategy(self, context):
+        return self.mix
+
+    def update(self, context, losses):
+        pass
+
+
+class Cycle(Fair):
+    def strategy(self, context, *, t):
+        return np.eye(3)[t % 3]
+
+
+class FairAtX(Fair):
+    def strategy(self, context, *, x):
+        return self.mix
+
+
+PENNIES = sp.Game(loss=[np.eye(2)], edges=[[0, 1]])
+ROWS = sp.Game(
+    loss=np.random.default_rng(0).random((60, 2, 2)) + np.eye(2),
+    x=np.random.default_rng(1).random((60, 2)),
+)
+
+
+@pytest.mark.parametrize(
+    ("game", "agent", "keys"),
+    [
+        ("penalty-kicks", "minimax", {}),
+        ("rock-paper-scissors", Fair, {}),
+        ("oneill", "minimax", {"averaging": "quadratic"}),
+        ("blotto", "minimax", {"feedback": "bandit"}),
+        ("random:12x5x4,seed=3", "minimax", {}),
+        ("random:900x3x3,seed=1", "minimax", {"feedback": "expected"}),
+        (PENNIES, FairAtX, {"policies": "thresholds"}),
+    ],
+)
+def test_the_floor_is_the_gap_of_real_equilibrium_play(tmp_path, game, agent, keys):
+    summary = run(tmp_path, game, agent, rounds=500, seeds=60, **keys).summary
+    [played] = summary.groups
+    assert floor_of(played.group) == pytest.approx(played.mean("nash_gap")[-1], rel=0.25)
+    assert played.verdict.status == "unclear"
+    assert words.answer(summary)[0].startswith("The rounds are too few to tell")
+
+
+@pytest.mark.parametrize("policies", ["stumps", "trees:2", DecisionTreeClassifier(max_depth=2)])
+def test_equilibrium_play_in_a_class_is_never_called_exploitable(tmp_path, policies):
+    def status(agent):
+        results = run(tmp_path, ROWS, agent, policies=policies, rounds=300, seeds=12)
+        return results.summary.groups[0].verdict.status
+
+    assert status("minimax") == "unclear"
+    assert status("fixed:strategy=0.9/0.1") in ("exploitable", "away")
+
+
+def test_a_cycle_is_credited_only_with_its_frequencies(tmp_path):
+    summary = run(tmp_path, "rock-paper-scissors", Cycle, rounds=3000, seeds=2).summary
+    assert words.answer(summary)[0].startswith("The frequencies reached an equilibrium")
+
+
+def test_play_that_is_known_only_on_slices_is_never_said_to_have_reached_one(tmp_path):
+    keys = {"feedback": "expected", "rounds": 500, "seeds": 2}
+    sliced = run(tmp_path, PENNIES, FairAtX, "uniform", policies="thresholds", **keys)
+    [record] = sliced.to_json()["groups"]
+    assert (record["verdict"], record["exact"]) == ("apparent", False)
+    assert "only a lower bound" in words.answer(sliced.summary)[0]
+    assert "only on slices" in words.caveats(sliced.summary)[-1]
+    # A table cannot act inside a bin, so the mean there says it all.
+    [record] = run(tmp_path, PENNIES, FairAtX, "uniform", **keys).to_json()["groups"]
+    assert (record["verdict"], record["exact"]) == ("reached", True)

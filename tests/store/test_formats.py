@@ -53,6 +53,7 @@ def test_it_opens_whole_and_reading_changes_nothing(tmp_path, folder):
         ("format-2/selfplay", 1, WORDS, ("hedge", "ridge"), {}, 0),
         ("format-2/selfplay", 2, WORDS, ("uniform",), {"policies": "linear"}, 1),
         ("format-2/selfplay", 3, ROWS, ("uniform",), {"policies": "linear"}, 0),
+        ("format-2/selfplay", 7, BINS, ("ridge", "hedge"), THRESHOLDS, 1),
         ("format-2/selfplay", 8, BINS, ("estochad+",), THRESHOLDS, 0),
     ],
 )
@@ -66,3 +67,9 @@ def test_a_match_is_reused_unless_it_could_differ(
     assert resumed.played == played
     assert list(map(bits, resumed)) == [bits(sp.play(game, *agents, **keys))]
     assert list(map(bits, sp.load_results(tmp_path, number))) == before
+
+
+def test_a_gap_that_format_2_took_from_the_means_of_bins_is_a_lower_bound(tmp_path):
+    shutil.copy(HERE / "format-2/selfplay.sqlite", tmp_path)
+    exact = [next(iter(sp.load_results(tmp_path, number))).exact for number in (7, 8)]
+    assert exact == [False, True]

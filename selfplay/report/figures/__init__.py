@@ -130,26 +130,26 @@ def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
         + " V is an estimate here." * (not solved.exact),
         partial(curves.loss_figure, groups),
     )
-    heuristic = " These are lower bounds, from a heuristic best response." * (not solved.exact)
+    at_least = " These are lower bounds." * (not all(one.group.exact for one in groups))
     bounded = " Solid lines are upper bounds, and dotted lines lower bounds."
     yield Plate(
         "gap",
         "The Nash gap of the frequencies, and of the latest strategies, which need not converge. "
         "The dashed line shows the slope of 1/√n. A line that leaves by the bottom has reached 0, "
-        f"up to rounding.{bounded * any(summary.gap_has_bounds for summary in groups)}{heuristic}",
+        f"up to rounding.{bounded * any(summary.gap_has_bounds for summary in groups)}{at_least}",
         partial(curves.gap_figure, groups),
     )
     if any(summary.group.settings.plays_mixes for summary in groups):
         yield Plate(
             "latest-gap",
-            f"The Nash gap of the latest strategies alone: the last iterate.{heuristic}",
+            f"The Nash gap of the latest strategies alone: the last iterate.{at_least}",
             partial(curves.latest_gap_figure, groups),
         )
     yield Plate(
         "regret",
         "Each player's total regret, divided by √n: a level line is regret that grows as √n."
         + " It is against policies that switch on a fine grid." * solved.game.grid.continuous
-        + heuristic,
+        + at_least,
         partial(curves.regret_figure, groups),
     )
     folded = [measure.lower() for measure in groups[0].measures]  # some disks ignore case

@@ -27,9 +27,7 @@ def ranking_plates(ranking: Ranking) -> Iterator[Plate]:
     panels = [Panel("score (%)", {"": Band(*scores)})]
     panels += _nash_panels(ranking.comparison, order, 100, " (%)")
     if (gaps > 0).any():
-        label = "self-play gap (%)" + ",\nat least" * (
-            not all(g.solved.exact for g in ranking.groups)
-        )
+        label = "self-play gap (%)" + ",\nat least" * (not all(g.exact for g in ranking.groups))
         panels.append(Panel(label, {"": _bare(np.where(gaps > 0, gaps, np.nan))}, logarithmic=True))
     yield Plate(
         "ranking",

@@ -82,7 +82,7 @@ def _rounds(groups: Sequence[GroupSummary]) -> Ints:
 
 
 def _at_least(groups: Sequence[GroupSummary]) -> str:
-    return "" if groups[0].group.solved.exact else " (lower bound)"
+    return "" if all(one.group.exact for one in groups) else " (lower bound)"
 
 
 @styled()

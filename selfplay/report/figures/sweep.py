@@ -40,7 +40,7 @@ def sweep_figure(sweeps: Sequence[Sweep]) -> Figure:
         axes.set_ylim(min(gaps) / 2, max(gaps) * 2)
     else:
         axes.set_ylim(bottom=0)
-    bound = " (lower bound)" * (not all(group.solved.exact for group in groups))
+    bound = " (lower bound)" * (not all(group.exact for group in groups))
     axes.set(xlabel=label(sweeps[0].option), ylabel=f"Nash gap at the last round{bound}")
     differing = text.varying(groups)
     legend(figure, handles, [text.name(s.group, differing, text.pairing(s.a, s.b)) for s in sweeps])

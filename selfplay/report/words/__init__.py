@@ -107,6 +107,11 @@ def _misleading(experiment: Experiment) -> Iterator[str]:
             f"({listed(list(free))}). It is judged on what it played, so it may do better than V, "
             "and its regret may be negative."
         )
+    if any(group.on_slices for group in experiment.groups):
+        yield (
+            "Play that may vary inside a bin is known only on slices of the bin. A best response "
+            "could gain more between them, so its Nash gap and regret are lower bounds."
+        )
     if experiment.workers:
         hosts = [
             f"{host} ({', '.join(map(' '.join, versions.items()))})"

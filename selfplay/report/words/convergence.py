@@ -15,19 +15,25 @@ from selfplay.analysis.verdict import MARGIN, stakes
 from selfplay.report import text
 from selfplay.report.text import count, listed, number, percent, span
 
+# Play that cycles through the actions has an equilibrium's frequencies, and is none itself.
 VERDICTS = {
-    "reached": "reached an equilibrium",
-    "apparent": "appears to have reached an equilibrium",
-    "unclear": "may or may not have reached an equilibrium",
-    "exploitable": "stayed exploitable",
-    "away": "ended away from V",
-    "untested": "cannot be judged from one seed",
+    "reached": "The frequencies reached an equilibrium",
+    "apparent": "The frequencies appear to have reached an equilibrium",
+    "unclear": "The frequencies may or may not have reached an equilibrium",
+    "too few": "The rounds are too few to tell whether the frequencies reach an equilibrium",
+    "exploitable": "Play stayed exploitable",
+    "away": "Play ended away from V",
+    "untested": "Play cannot be judged from one seed",
 }
+
+
+def _finding(summary: GroupSummary) -> str:
+    return "too few" if summary.verdict.floor else summary.verdict.status
 
 
 def about_verdict(summary: GroupSummary) -> str:
     """One verdict on the average and the gap together, and then where the average ended."""
-    solved, status = summary.group.solved, summary.verdict.status
+    solved, status = summary.group.solved, _finding(summary)
     game, target = solved.game, text.equation(solved)
     if game.range == 0:
         return f"Every {game.sense} in this game is {text.value(solved)}, whatever is played."
@@ -35,14 +41,16 @@ def about_verdict(summary: GroupSummary) -> str:
     both = f"{average} is near {target}, and the Nash gap is near 0"
     reasons = {
         "reached": f"{both}. Both are within {percent(margin)} of the game's range",
-        "apparent": f"{both}, as far as heuristic best responses can tell",
+        "apparent": f"{both}. But that gap is only a lower bound, so they may still be exploitable",
+        "too few": f"in {count(summary.group.settings.rounds, 'round')}, exact equilibrium play "
+        f"shows a Nash gap of about {percent(summary.verdict.floor)} of the range, by chance alone",
         "unclear": f"the intervals do not show whether {both}, to {percent(margin)} of the range",
         "exploitable": f"{average} may be near {target}, but the Nash gap is at least "
         f"{percent(summary.band('nash_gap_low').last.low / game.range)} of the range",
         "away": f"{average} is more than {percent(margin)} of the range from {target}",
         "untested": f"that gives no error for the distance of {average} from {target}",
     }
-    return f"Play {VERDICTS[status]}: {reasons[status]}. {_about_average(summary)}"
+    return f"{VERDICTS[status]}: {reasons[status]}. {_about_average(summary)}"
 
 
 def _about_average(summary: GroupSummary) -> str:
@@ -94,7 +102,7 @@ def about_gap(summary: GroupSummary) -> str:
 
 def _about_level(summary: GroupSummary) -> str:
     solved, gap = summary.group.solved, summary.mean("nash_gap")[-1]
-    subject = "The Nash gap" if solved.exact else "The lower bound on the Nash gap"
+    subject = "The Nash gap" if summary.group.exact else "The lower bound on the Nash gap"
     if zero_from := summary.zero_from("nash_gap"):
         return f"{subject} was 0, up to rounding, at every checkpoint from round {zero_from:,}."
     share = f"{percent(gap / solved.game.range)} of the range"
@@ -131,15 +139,15 @@ def _about_latest(summary: GroupSummary) -> str:
     if not (summary.group.settings.plays_mixes or latest < summary.mean("nash_gap")[-1] / 10):
         return ""
     size = "0, up to rounding" if summary.zero_from("latest_gap") else number(latest)
-    size += "" if summary.group.solved.exact else " (a lower bound)"
+    size += "" if summary.group.exact else " (a lower bound)"
     return f" That is the gap of the frequencies. For the latest strategies it ended at {size}."
 
 
 def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
-    tally: Counter[str] = Counter(summary.verdict.status for summary in groups)
+    tally = Counter(map(_finding, groups))
     (status, first), *others = [(status, tally[status]) for status in VERDICTS if tally[status]]
-    said = f"Play {VERDICTS[status]} in {first:,} of {count(len(groups), noun)}."
-    said += "".join(f" It {VERDICTS[status]} in {times:,}." for status, times in others)
+    said = f"{VERDICTS[status]} in {first:,} of {count(len(groups), noun)}."
+    said += "".join(f" {VERDICTS[status]} in {times:,}." for status, times in others)
     furthest = max(groups, key=lambda summary: abs(summary.verdict.share))
     name = text.name(furthest.group, text.varying([summary.group for summary in groups]))
     if abs(furthest.verdict.share) > ROUNDING:
@@ -156,7 +164,7 @@ def about_gaps(groups: Sequence[GroupSummary]) -> str:
     def extreme(curve: str, pick: Callable[[list[float]], Any]) -> str:
         shares = [g.mean(curve)[-1] / (g.group.solved.game.range or math.inf) for g in groups]
         one = groups[place := int(pick(shares))]
-        bound = "at most " * one.gap_has_bounds if one.group.solved.exact else "at least "
+        bound = "at most " * one.gap_has_bounds if one.group.exact else "at least "
         return f"{bound}{percent(shares[place])} of the range ({text.name(one.group, differing)})"
 
     said = f"The least Nash gap of the frequencies was {extreme('nash_gap', np.argmin)}."
