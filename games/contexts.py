@@ -70,7 +70,15 @@ class Feature:
     def label(self, level: int) -> str:
         if self.edges is None:
             return self.labels[level]
-        return f"[{self.edges[level]:.4g}, {self.edges[level + 1]:.4g})"
+        return self.interval(level, level)
+
+    def interval(self, first: int, last: int) -> str:
+        """From one bin to another. On a large offset, edges need more digits to differ."""
+        assert self.edges is not None
+        low, high = self.edges[first], self.edges[last + 1]
+        width = min(self.edges[first + 1] - low, high - self.edges[last])
+        places = min(17, 4 + int(math.log10(max(-low, high, width) / width)))
+        return f"[{low:.{places}g}, {high:.{places}g})"
 
     def split(self, parts: int) -> "Feature":
         """The same feature with each bin cut into equal parts."""

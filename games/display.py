@@ -70,7 +70,7 @@ def strategy_lines(
 
 def _span(grid: Contexts, first: int, last: int) -> str:
     if first == last:
-        return short(grid.label(first))
-    if (edges := grid.features[0].edges) is not None:
-        return f"[{edges[first]:.4g}, {edges[last + 1]:.4g})"
+        return grid.label(first) if grid.continuous else short(grid.label(first))
+    if grid.continuous:
+        return grid.features[0].interval(first, last)
     return f"{short(grid.label(first))} to {short(grid.label(last))}"

@@ -6,7 +6,6 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, check_cells
 from selfplay.games.contexts import GAP, Contexts, View
-from selfplay.games.wording import short
 
 MOST_LABELS = 64  # of one feature that get a column: the commonest
 
@@ -19,9 +18,9 @@ class _Column(NamedTuple):
     def name(self, contexts: Contexts) -> str:
         feature = contexts.features[self.axis]
         if self.match is None:
-            return short(feature.name)
-        label = "missing" if self.match == GAP else short(feature.labels[int(self.match)])
-        return f"[{short(feature.name)} is {label}]"
+            return feature.name
+        label = "missing" if self.match == GAP else feature.labels[int(self.match)]
+        return f"[{feature.name} is {label}]"
 
 
 class Encoder(NamedTuple):
@@ -53,3 +52,12 @@ class Encoder(NamedTuple):
             given = x[:, axis]
             out[:] = np.where(given == GAP, fill, given) if match is None else given == match
         return encoded
+
+    def with_gaps_as_zero(self, factors: Floats) -> tuple["Encoder", Floats]:
+        """The same sums, factors[sum, column] · columns, for a reader who knows no means."""
+        factors = factors.copy()
+        for place, column in enumerate(self.columns):
+            before = self.columns[place - 1]
+            if column.match == GAP and before.axis == column.axis:
+                factors[:, place] += factors[:, place - 1] * before.fill
+        return Encoder(tuple(column._replace(fill=0.0) for column in self.columns)), factors

@@ -9,13 +9,16 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import Contexts, View
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.lines import Line
+from selfplay.games.policies.linear import Scores
+from selfplay.games.policies.own import Fitted
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.strategy import LineMix, Play, Policy
-from selfplay.games.wording import action_name, percent, shares_text, short
+from selfplay.games.wording import action_name, percent, shares_text
 
 DRAWS = 20_000  # for each feature's importance, whose standard error is then under 0.004
 _MOST_ENTRIES = 400_000_000  # draws × features², so more than 140 features get fewer draws
 _BATCH_ENTRIES = 2_000_000
+_AT_MIDDLES = ", with each feature at the middle of its bin"
 _FEW = 6  # switches that are spelt out
 
 
@@ -53,6 +56,12 @@ def rules_of(
         policy.describe(view.grid, names) if policy else _table_text(view, table[i], names)
         for i, policy in enumerate(policies)
     ]
+    if view.grid.continuous:  # a fitted model gives a whole bin the action at its middle
+        fitted = (isinstance(policy, Scores | Fitted) for policy in policies)
+        texts = [
+            text + _AT_MIDDLES * (is_fitted and not text.startswith("always"))
+            for text, is_fitted in zip(texts, fitted, strict=True)
+        ]
     rules = map(Rule, play.mix.weights.tolist(), texts)
     return tuple(sorted(rules, key=lambda rule: -rule.weight))
 
@@ -66,9 +75,16 @@ def _table_text(view: View, actions: Ints, names: tuple[str, ...]) -> str:
         return shares_text(actions, names)
     return "; ".join(
         f"{action_name(names[action])} in "
-        + " or ".join(f"({short(seen.label(i))})" for i in np.flatnonzero(taken == action).tolist())
+        + " or ".join(
+            f"({_whole_label(seen, i)})" for i in np.flatnonzero(taken == action).tolist()
+        )
         for action in np.unique(taken)
     )
+
+
+def _whole_label(contexts: Contexts, cell: int) -> str:
+    levels = zip(contexts.features, contexts.levels[cell].tolist(), strict=True)
+    return ", ".join(feature.label(level) for feature, level in levels)
 
 
 def importance_of(

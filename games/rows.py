@@ -10,6 +10,7 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints, check_cells
 from selfplay.common.errors import InputError
 from selfplay.games.contexts import GAP, Contexts, Feature, distinct_names
+from selfplay.games.wording import number
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _TEXT = ("string", "boolean", "categorical", "mixed", "mixed-integer")
@@ -41,7 +42,7 @@ class Column(Feature):
         if level < self.gap:
             return "missing"
         level -= self.gap
-        return self.labels[level] if self.text else f"{self.values[level]:.12g}"
+        return self.labels[level] if self.text else number(self.values[level])
 
 
 @dataclass(frozen=True, eq=False)

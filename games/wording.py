@@ -4,12 +4,13 @@ import math
 from decimal import Context, Decimal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import GAP, Feature
 
 _LONGEST_LABEL = 40
-_MOST_TERMS = 4
+SAME_PLACE = 1e-9  # of a bin's width: V has nine digits, so a cut may move by this much
 _ABOVE_GAP = math.nextafter(GAP, 0)  # the cut that has only a gap below it
 
 
@@ -30,7 +31,7 @@ def short(label: str) -> str:
 
 def action_name(name: str) -> str:
     """A bare number would read as part of the percentage or the cut before it."""
-    return f"{'action ' * name[:1].isdigit()}{short(name)}"
+    return f"{'action ' * name[:1].isdigit()}{name}"
 
 
 def percent(share: float) -> str:
@@ -41,7 +42,7 @@ def mix_text(mix: Floats, actions: tuple[str, ...], most: int | None = None) -> 
     """The actions that are played, or the `most` likeliest of them."""
     played = np.flatnonzero(mix > 1e-12)
     shown = np.sort(played[np.argsort(-mix[played], kind="stable")[:most]])
-    parts = [f"{percent(mix[action])} {action_name(actions[action])}" for action in shown]
+    parts = [f"{percent(mix[action])} {short(action_name(actions[action]))}" for action in shown]
     more = [f"and {len(played) - len(shown):,} more"] * (len(played) > len(shown))
     return ", ".join(parts + more)
 
@@ -55,16 +56,10 @@ def shares_text(taken: Ints, actions: tuple[str, ...]) -> str:
     return f"{', '.join(parts)} of the contexts"
 
 
-def weighted_sum(factors: Floats, names: list[str]) -> str:
-    """The first few terms that are not 0."""
-    written = {"1": "", "-1": "-"}
-    terms = [
-        written.get(f"{k:.4g}", f"{k:.4g} × ") + name
-        for k, name in zip(factors, names, strict=True)
-        if k
-    ]
-    more = [f"{len(terms) - _MOST_TERMS} smaller terms"] * (len(terms) > _MOST_TERMS + 1)
-    return " + ".join(terms[: _MOST_TERMS if more else None] + more).replace(" + -", " - ")
+def to_digits(values: ArrayLike, places: int) -> Floats:
+    """Rounded to so many significant digits."""
+    rounded = [float(f"{value:.{places}g}") for value in np.ravel(values).tolist()]
+    return np.reshape(rounded, np.shape(values))
 
 
 def number(value: float) -> str:
@@ -91,13 +86,20 @@ def cut_before(feature: Feature, rank: int) -> float:
 
 def below(feature: Feature, cut: float) -> str:
     """The condition that x lies below a cut."""
-    name = short(feature.name)
+    name = feature.name
     if cut == _ABOVE_GAP:
         return f"{name} is missing"
     if not feature.text:
-        shown = number(cut) if feature.edges is None else f"{cut:.6g}"
-        return f"{name} < {shown}{' or missing' * feature.gap}"
-    labels = [short(feature.label(level)) for level in range(int(cut) + feature.gap)]
+        shown = cut if feature.edges is None else _short_edge(feature.edges, cut)
+        return f"{name} < {number(shown)}{' or missing' * feature.gap}"
+    labels = [feature.label(level) for level in range(int(cut) + feature.gap)]
     if len(labels) > 3:
         labels = [f"one of {labels[0]} … {labels[-1]}"]
     return f"{name} is {' or '.join(labels)}"
+
+
+def _short_edge(edges: Floats, edge: float) -> float:
+    """Without the rounding error that makes 0.3 into 0.30000000000000004."""
+    slack = SAME_PLACE * np.diff(edges).min()
+    tries = (float(to_digits(edge, places)) for places in range(1, 18))
+    return next(short for short in tries if abs(short - edge) <= slack)

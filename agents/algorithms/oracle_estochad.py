@@ -13,6 +13,7 @@ MAX_POOL = 100_000
 
 @dataclass(frozen=True)
 class _Pooling(ExponentialAgent):
+    version = 2
     # Tuned in self-play and against best-response, which exploits a long step or a small pool.
     step: float = 10.0
     pool: int = 512
@@ -25,10 +26,13 @@ class _Pooling(ExponentialAgent):
         size = whole_number(self.pool, f"{self.family}: pool", 2, MAX_POOL)
         object.__setattr__(self, "pool", size)
 
+    @property
+    def draws(self) -> bool:
+        return True
+
     def weights(self, briefing: Briefing) -> PoolWeights:
-        signals = briefing.policies.view.signal_count if briefing.feedback == "exact" else 1
         tuning = PoolTuning(self.pool, self.every, self.forget, self.share)
-        return PoolWeights(briefing.policies, tuning, updates=(briefing.rounds or 0) * signals)
+        return PoolWeights(briefing, tuning, explores=self.needs == "bandit")
 
 
 @dataclass(frozen=True)
@@ -36,9 +40,10 @@ class OracleEStochAd(_Pooling):
     """Exponential weights on a pool of policies that the class's best response proposes.
 
     After t rounds it asks for a best response to the losses seen so far, in which round s counts
-    about (s/t)^forget. Each answer joins the pool with at least share/√t of the weight, and once
-    there are `pool` policies it replaces the lightest. Then it plays every·√t rounds with
-    η = step/√t. So n rounds take about 2√n / every calls.
+    about (s/t)^forget. It asks once more with a little noise on those losses. Each answer joins the
+    pool with at least share/√t of the weight, and once there are `pool` policies it replaces the
+    lightest. Then it plays every·√t rounds with η = step/√t. So n rounds take about 4√n / every
+    calls.
 
     It is ours. Its regret against a policy is O(√n ln n) while that policy is in the pool. Its
     regret against the whole class is measured, not proved.
@@ -61,9 +66,9 @@ class OracleEStochAd(_Pooling):
 class BanditOracleEStochAd(_Pooling):
     """The pool of oracle-estochad, on the loss estimates of bandit-estochad+.
 
-    For K actions, η = step/√(K t) and γ = bias·η. An action that the pool seldom takes is charged
-    too little, so the oracle proposes policies that try it. It is ours, and its regret is measured,
-    not proved.
+    For K actions, η = step/√(K t) and γ = bias·η. The pool starts with a policy for each action.
+    One that the pool seldom takes is charged too little, so the oracle proposes policies that try
+    it. It is ours, and its regret is measured, not proved.
 
     >>> x = np.random.default_rng(0).random((40, 3))
     >>> game = sp.Game(loss=np.eye(2) * (1 + x[:, :1, None]), x=x)

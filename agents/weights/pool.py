@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.agents.base import Cost
+from selfplay.agents.base import Briefing, Cost
 from selfplay.agents.choices import Lookup
 from selfplay.agents.weights.array import ArrayWeights, WeightArray, new_array
 from selfplay.agents.weights.memory import CellLosses
 from selfplay.common.arrays import Floats, Ints
-from selfplay.games.policies.base import PolicyClass
 from selfplay.games.strategy import Strategy
 
-ANSWERS = 5  # at most, from one call: trees give the best one for several first questions
+ANSWERS = 4  # at most, from one call: trees give the best one for several first questions
+NOISE = 0.1  # times √t: in each action's total loss, when the question is asked again
 
 
 class PoolTuning(NamedTuple):
@@ -26,9 +26,12 @@ class PoolTuning(NamedTuple):
 class PoolWeights(ArrayWeights):
     """Each policy of the pool has a *slot*. An empty slot has an infinite total loss."""
 
-    def __init__(self, policies: PolicyClass, tuning: PoolTuning, updates: int) -> None:
-        self.policies, self.view = policies, policies.view
-        self.tuning, self.updates = tuning, updates
+    def __init__(self, briefing: Briefing, tuning: PoolTuning, explores: bool) -> None:
+        self.policies, self.view = briefing.policies, briefing.policies.view
+        self.tuning, self.explores = tuning, explores
+        signals = self.view.signal_count if briefing.feedback == "exact" else 1
+        self.updates = (briefing.rounds or 0) * signals
+        self.rng = np.random.default_rng(briefing.seed)
         self.dtype = np.min_scalar_type(self.view.actions - 1)
         self.slots: dict[bytes, int] = {}  # of each policy, by its actions
 
@@ -40,28 +43,50 @@ class PoolWeights(ArrayWeights):
         return played + max(math.ceil(self.tuning.every * math.sqrt(played)), 1)
 
     def begin_epoch(self, played: int) -> float:
-        cells, actions, size = self.view.grid.size, self.view.actions, self.tuning.size
+        self.played = played
         if not played:
-            self.memory = CellLosses(np.zeros((cells, actions)))
-            self.array = new_array(Lookup(np.zeros((cells, size), self.dtype)), (1, size), actions)
-            self.array.totals[:] = np.inf
-            self.departed = np.zeros((cells, actions))  # the play of policies that have left
-        answers = self.policies.responses(self.memory.sums.copy())[: ANSWERS if played else 1]
-        self.answers, self.played = [answer.actions for answer in answers], played
-        self.memory.sums[:] *= (played / self.next_epoch(played)) ** self.tuning.forget
-        return math.log(size)
+            self._start()
+            self.answers: list[Ints] = []
+        else:
+            sums = self.memory.sums
+            answers = [answer.actions for answer in self.policies.responses(sums.copy())[:ANSWERS]]
+            self.answers = [*answers, self.policies.best_response(self._perturbed(sums))]
+            sums *= (played / self.next_epoch(played)) ** self.tuning.forget
+        return math.log(self.tuning.size)
+
+    def _start(self) -> None:
+        cells, actions, size = self.view.grid.size, self.view.actions, self.tuning.size
+        self.memory = CellLosses(np.zeros((cells, actions)))
+        self.array = new_array(Lookup(np.zeros((cells, size), self.dtype)), (1, size), actions)
+        self.array.totals[:] = np.inf
+        self.departed = np.zeros((cells, actions))  # the play of policies that have left
+        # A bandit learns nothing of an action that no policy takes, so it starts with one for each.
+        for favourite in range(min(actions, size)) if self.explores else [None]:
+            costs = np.zeros((cells, actions))
+            if favourite is not None:
+                costs[:, np.arange(actions) != favourite] = 1
+            self.array.totals[0, self._slot_for(self.policies.best_response(costs))] = 0
+
+    def _perturbed(self, sums: Floats) -> Floats:
+        """An oracle that always breaks ties one way climbs a ladder of policies one rung a call,
+        and an opponent can stay a rung ahead. Noise makes it jump."""
+        seen = sums.any(1)
+        rows, actions = max(int(seen.sum()), 1), self.view.actions
+        shared = self.rng.normal(size=actions) / rows
+        separate = self.rng.normal(size=(int(seen.sum()), actions)) / math.sqrt(rows)
+        perturbed = sums.copy()
+        perturbed[seen] += NOISE * math.sqrt(self.played) * (shared + separate)
+        return perturbed
 
     def at_rate(self, rate: float) -> WeightArray:
         """Only now is it known what total loss gives each of the oracle's answers its share."""
         for answer in reversed(self.answers):
             slot, totals = self._slot_for(answer), self.array.totals[0]
-            share = min(self.tuning.share / math.sqrt(self.played or 1), 0.5)
+            share = min(self.tuning.share / math.sqrt(self.played), 0.5)
             others = np.delete(totals, slot)
             if (best := others.min()) < np.inf:
                 weight = np.exp(rate * (best - others)).sum() * share / (1 - share)
                 totals[slot] = min(totals[slot], best - math.log(weight) / rate)
-            else:
-                totals[slot] = 0
         return super().at_rate(rate)
 
     def _slot_for(self, policy: Ints) -> int:

@@ -15,8 +15,9 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.games.contexts import Contexts
 from selfplay.games.encoding import Encoder
+from selfplay.games.linear_rules import linear_rule, takes
 from selfplay.games.policies.base import Dimension, PolicyClass, Response
-from selfplay.games.wording import action_name, weighted_sum
+from selfplay.games.wording import action_name
 
 MAX_ENTRIES = 10_000_000  # rows × columns × actions: a best response takes about a second
 _CONVEX_STEPS = 15
@@ -41,23 +42,24 @@ class Scores(NamedTuple):
         return np.asarray(_scores(self.weights, self.inputs(x)).argmax(0))
 
     def describe(self, contexts: Contexts, actions: tuple[str, ...]) -> str:
-        taken = np.unique(self.act(contexts.values))
-        first, *others = (action_name(actions[action]) for action in taken)
+        taken, places = np.unique(self.act(contexts.values), return_inverse=True)
+        if len(taken) == 1:
+            return f"always {action_name(actions[taken[0]])}"
         extra = self.weights[taken[1:]] - self.weights[taken[0]]
-        if not others:
-            return f"always {first}"
         extra /= np.abs(extra[:, :-1] / self.spread).max()
         factors = extra[:, :-1] / self.spread
-        names = [column.name(contexts) for column in self.encoder.columns]
         levels = factors @ self.centre - extra[:, -1]
-        order = np.argsort(-np.abs(extra[:, :-1]), kind="stable")
-        sums = [
-            weighted_sum(k[i], [names[j] for j in i]) for k, i in zip(factors, order, strict=True)
-        ]
-        if len(others) == 1:
-            return f"if {sums[0]} > {levels[0]:.4g} then {others[0]}, else {first}"
-        scores = [f"{a}: {text} {-c:+.4g}" for a, text, c in zip(others, sums, levels, strict=True)]
-        return f"the highest score, of {first}: 0; {'; '.join(scores)}"
+        encoder, factors = self.encoder.with_gaps_as_zero(factors)
+        points = encoder(contexts.values)
+        order = np.argsort(-np.abs(extra[:, :-1]).max(0), kind="stable")  # what matters most first
+        return linear_rule(
+            factors[:, order],
+            levels,
+            points.mean(0)[order],
+            takes(points[:, order], places),
+            [encoder.columns[i].name(contexts) for i in order],
+            [actions[action] for action in taken],
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,12 +13,12 @@ from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.common.generators import GlobalGenerators
 from selfplay.common.user_code import working_folder_kept
-from selfplay.games.contexts import Contexts, View
+from selfplay.games.contexts import Contexts, Feature, View
 from selfplay.games.encoding import Encoder
 from selfplay.games.policies.base import Dimension, PolicyClass, Response
 from selfplay.games.policies.listed import checked_actions, from_list
 from selfplay.games.policies.trees.tree import Leaf
-from selfplay.games.wording import action_name, shares_text
+from selfplay.games.wording import action_name, number, round_between, shares_text
 
 _READABLE_DEPTH = 4
 
@@ -120,15 +120,21 @@ class Fitted(NamedTuple):
             return low
         column, cut = self.encoder.columns[tree.feature[node]], tree.threshold[node]
         if column.match is None:
-            gap = contexts.features[column.axis].gap and column.fill <= cut
-            test, yes, no = (
-                f"{column.name(contexts)} < {cut:.7g}{' or missing' * bool(gap)}",
-                low,
-                high,
-            )
+            test, yes, no = _at_most(contexts.features[column.axis], cut, column.fill), low, high
         else:
             test, yes, no = column.name(contexts)[1:-1], high, low
         return f"if {test} then {f'({yes})' if yes.startswith('if ') else yes}, else {no}"
+
+
+def _at_most(feature: Feature, cut: float, fill: float) -> str:
+    """The test of scikit-learn's trees, which round x to 32 bits, and see a gap as `fill`."""
+    values = np.sort(feature.coordinates)[feature.gap :]
+    rank = int((values.astype(np.float32).astype(float) <= cut).sum())
+    if rank in (0, len(values)):
+        return f"{feature.name} is {'not ' * bool(rank)}missing"
+    with_gap = feature.gap and float(np.float32(fill)) <= cut
+    between = round_between(*values[rank - 1 : rank + 1].tolist())
+    return f"{feature.name} < {number(between)}{' or missing' if with_gap else ''}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import itertools
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import linprog
 from sklearn.tree import DecisionTreeClassifier
@@ -17,19 +18,43 @@ GREEDY = DecisionTreeClassifier(max_depth=2)
 
 def follow(text, row):
     """The action that a reader of the rule takes."""
+    if text.startswith("the highest score"):
+        scores = re.findall(r"action (\d): ([^;]+)", text)
+        return int(max(scores, key=lambda score: worked_out(score[1], row))[0])
     while inner := re.search(r"\(([^()]*)\)", text):
         text = text.replace(inner[0], f"action {follow(inner[1], row)}")
     steps = re.findall(r"if (.+?) then action (\d)", text)
     return int(next((action for test, action in steps if holds(test, row)), text[-1]))
 
 
+def worked_out(formula, row):
+    formula = re.sub(r"\[(.+?)\]", lambda flag: str(int(holds(flag[1], row))), formula)
+    numbers = {name: 0 if row.isna()[name] else row[name] for name in row.index}
+    return eval(formula.replace("×", "*"), numbers)
+
+
 def holds(test, row):
     if " > " in test:
-        return eval(test.replace("×", "*"), dict(row))
+        return worked_out(test, row)
     name, verb, rest = test.split(" ", 2)
+    if rest == "not missing":
+        return not row.isna()[name]
     if row.isna()[name]:
         return "missing" in rest
     return row[name] in rest.split(" or ") if verb == "is" else row[name] < float(rest.split()[0])
+
+
+def awkward_rows(features, actions, offset, scale):
+    """Values that differ only in their last digits, or far behind the point."""
+    rng = np.random.default_rng(features)
+    loss = rng.random((14, actions, actions)) + np.eye(actions)
+    return sp.Game(loss=loss, x=offset + scale * rng.integers(0, 50, (14, features)))
+
+
+LONG_NAMES = sp.Game(
+    loss=np.random.default_rng(0).random((6, 2, 2)) + np.eye(2),
+    x={"route": [f"{'a_long_name_' * 4}{end}" for end in "xyzxyz"]},
+)
 
 
 @pytest.mark.parametrize(
@@ -37,10 +62,16 @@ def holds(test, row):
     [
         *itertools.product(
             [mixed_rows(0, 20), mixed_rows(1, 20)],
-            ["trees:1", "trees:2", "trees:3", "stumps", "piecewise:2@weight", GREEDY],
+            ["trees:1", "trees:2", "trees:3", "stumps", "piecewise:2@weight", GREEDY, "linear"],
         ),
         (smooth_rows(10, 2, 2), "linear"),
         (smooth_rows(10, 2, 2), "halfspaces"),
+        *itertools.product(
+            [awkward_rows(2, 2, *size) for size in [(2019, 1), (1.7e9, 1), (0, 1e-9), (1, 1e-7)]],
+            ["halfspaces", "linear", "stumps", GREEDY],
+        ),
+        (awkward_rows(9, 3, 2019, 0.37), "linear"),
+        *itertools.product([LONG_NAMES], ["trees:1", "linear", GREEDY]),
     ],
 )
 def test_following_the_rules_plays_the_equilibrium(game, policies):
@@ -53,6 +84,34 @@ def test_following_the_rules_plays_the_equilibrium(game, policies):
         for (weight, text), (i, row) in itertools.product(rules, enumerate(rows)):
             followed[i, follow(text, row)] += weight
         np.testing.assert_allclose(followed, strategy, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("edges", "cut"),
+    [
+        (1.7e9 + 900 * np.arange(5), "1700001800"),
+        (np.linspace(0.1, 0.5, 5), "0.3"),
+        (np.arange(5) / 6, "0.3333333333"),
+    ],
+)
+def test_a_cut_between_bins_has_the_digits_that_it_needs(edges, cut):
+    game = sp.Game(loss=1 - np.eye(2)[[0, 0, 1, 1], :, None], edges=[edges], features=["time"])
+    (rule,) = sp.solve(game, "thresholds").rules[0]
+    assert rule.text == f"if time < {cut} then action 0, else action 1"
+    assert len({game.grid.label(cell) for cell in range(4)}) == 4
+    (rule,) = sp.solve(game, "linear").rules[0]
+    assert rule.text.endswith("with each feature at the middle of its bin")
+
+
+def test_a_line_across_bins_acts_the_same_everywhere():
+    loss = np.random.default_rng(0).random((2, 2, 2, 2)) + np.eye(2)
+    game = sp.Game(loss=loss, edges=[2019 + np.arange(3), 1.7e6 + np.arange(3) / 3])
+    solution = sp.solve(game, "halfspaces,tabular")
+    x = np.random.default_rng(1).uniform([2019, 1.7e6], [2021, 1.7e6 + 2 / 3], (200, 2))
+    _, lines, weights = solution.mixes[0]
+    rows = [row for _, row in pd.DataFrame(x, columns=["x1", "x2"]).iterrows()]
+    followed = [sum(p * follow(text, row) for p, text in solution.rules[0]) for row in rows]
+    assert followed == pytest.approx((x @ lines[:, :2].T > lines[:, 2]) @ weights)
 
 
 def test_rules_use_the_names_of_the_game_that_was_asked_about():

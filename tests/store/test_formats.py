@@ -53,6 +53,7 @@ def test_it_opens_whole_and_reading_changes_nothing(tmp_path, folder):
         ("format-2/selfplay", 1, WORDS, ("hedge", "ridge"), {}, 0),
         ("format-2/selfplay", 2, WORDS, ("uniform",), {"policies": "linear"}, 1),
         ("format-2/selfplay", 3, ROWS, ("uniform",), {"policies": "linear"}, 0),
+        ("format-2/selfplay", 4, ROWS, (), {"policies": "trees:2"}, 1),
         ("format-2/selfplay", 7, BINS, ("ridge", "hedge"), THRESHOLDS, 1),
         ("format-2/selfplay", 8, BINS, ("estochad+",), THRESHOLDS, 0),
     ],

@@ -1,7 +1,8 @@
 """Two actions, split by a line in two features."""
 
+import itertools
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.games.contexts import Contexts, View
+from selfplay.games.linear_rules import Test, linear_rule, takes
 from selfplay.games.policies.base import MAX_LISTED, Dimension, ListableClass, PolicyClass
 from selfplay.games.policies.halfspaces.areas import plane_shares
 from selfplay.games.policies.halfspaces.dichotomies import Dichotomies, separating_lines
 from selfplay.games.policies.listed import Listed
 from selfplay.games.strategy import LineMix
-from selfplay.games.wording import action_name, short, weighted_sum
+from selfplay.games.wording import SAME_PLACE, action_name
 
 __all__ = ["Halfspaces", "halfspaces_of", "line_means", "separating_lines"]
 
@@ -108,12 +110,25 @@ class Line(NamedTuple):
         return np.asarray(x[:, self.axes] @ self.line[:2] > self.line[2], dtype=np.int64)
 
     def describe(self, contexts: Contexts, actions: tuple[str, ...]) -> str:
-        first, second = map(action_name, actions)
         if not self.line[:2].any():
-            return f"always {second if self.line[2] < 0 else first}"
+            return f"always {action_name(actions[int(self.line[2] < 0)])}"
         line = self.line / np.abs(self.line[:2]).max() + 0.0
-        side = weighted_sum(line[:2], [short(contexts.features[axis].name) for axis in self.axes])
-        return f"if {side} > {line[2]:.4g} then {second}, else {first}"
+        features = [contexts.features[axis] for axis in self.axes]
+        if contexts.continuous:
+            ends = (feature.edges[[0, -1]] for feature in features if feature.edges is not None)
+            points = np.array(list(itertools.product(*ends)))
+            test: Test = partial(_lies_near, line, points)
+        else:
+            points = contexts.values[:, self.axes]
+            test = takes(points, self.act(contexts.values))
+        names = [feature.name for feature in features]
+        return linear_rule(line[None, :2], line[2:], points.mean(0), test, names, actions)
+
+
+def _lies_near(line: Floats, corners: Floats, factors: Floats, levels: Floats) -> bool:
+    """Whether another line is the same as this one, all over a continuous context."""
+    moved = corners @ (factors[0] - line[:2]) - (levels[0] - line[2])
+    return bool(np.abs(moved).max() <= SAME_PLACE * np.ptp(corners @ line[:2]))
 
 
 @lru_cache(maxsize=2)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import Contexts
-from selfplay.games.wording import action_name, below, cut_before, short
+from selfplay.games.wording import action_name, below, cut_before
 
 
 class Split(NamedTuple):
@@ -25,7 +25,7 @@ class Split(NamedTuple):
     def describe(self, contexts: Contexts) -> str:
         feature = contexts.features[self.axis]
         if self.equal:
-            return f"{short(feature.name)} is {short(feature.labels[int(self.value)])}"
+            return f"{feature.name} is {feature.labels[int(self.value)]}"
         return below(feature, self.value)
 
 
