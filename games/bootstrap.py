@@ -7,7 +7,7 @@ gain from E against b. The interval takes quantiles of those two gains over simu
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,7 +17,7 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.games.game import Game
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.tabular import Tabular
-from selfplay.games.solving.value import solve_classes
+from selfplay.games.solving.value import Solution, solve_classes
 
 LEVEL = 0.95
 _BATCH = 200_000  # numbers drawn at a time
@@ -116,29 +116,48 @@ class Plays:
             yield drawn * noise + (drawn - probs) * losses
 
 
+def at_worst(
+    plays: Plays, game: Game, classes: tuple[PolicyClass, PolicyClass], seat: int
+) -> Solution:
+    """The solution if each cell with no data were the log's worst outcome for one player."""
+    losses = _worst_losses(plays, game, seat).reshape(game.loss.shape)
+    return solve_classes(game.replace(loss=losses), classes)
+
+
+def _worst_losses(plays: Plays, game: Game, seat: int) -> Floats:
+    return np.where(plays.missing, plays.extremes[1 - seat], game.flat_loss)
+
+
 def interval(
-    plays: Plays, game: Game, classes: tuple[PolicyClass, PolicyClass], seed: int
+    plays: Plays,
+    game: Game,
+    classes: tuple[PolicyClass, PolicyClass],
+    cautious: Sequence[Solution],
+    seed: int,
 ) -> tuple[float, float]:
     """An interval for the true V as a loss, with a chance of at least `LEVEL` to hold it.
 
-    A cell with no data takes the least loss ever observed for the lower end, and the greatest for
-    the upper.
+    Its upper end starts from the solution `at_worst` for A, and its lower end from that for B.
     """
     if plays.total is not None and classes[0].key == classes[1].key:
         return plays.total / 2, plays.total / 2  # the game is fair, whatever the plays
     # V lies between the outcomes seen, unless there are so few that all may be on one side of it.
     least, greatest = plays.extremes if plays.visits.sum() >= 10 else (-math.inf, math.inf)
     return (
-        max(least, _end(plays, game, classes, seed, upper=False)),
-        min(greatest, _end(plays, game, classes, seed, upper=True)),
+        max(least, _end(plays, game, classes, cautious[1], seed, upper=False)),
+        min(greatest, _end(plays, game, classes, cautious[0], seed, upper=True)),
     )
 
 
 def _end(
-    plays: Plays, game: Game, classes: tuple[PolicyClass, PolicyClass], seed: int, upper: bool
+    plays: Plays,
+    game: Game,
+    classes: tuple[PolicyClass, PolicyClass],
+    solution: Solution,
+    seed: int,
+    upper: bool,
 ) -> float:
-    losses = np.where(plays.missing, plays.extremes[upper], game.flat_loss)
-    solution = solve_classes(game.replace(loss=losses.reshape(game.loss.shape)), classes)
+    losses = _worst_losses(plays, game, seat=int(not upper))
     own = classes[not upper]  # the player who answers the other's equilibrium strategy
     if not own.exact:  # all policies gain at least what a search would miss
         own = Tabular(own.name, own.view)

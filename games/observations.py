@@ -8,7 +8,7 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
-from selfplay.games.bootstrap import LEVEL, Plays, interval
+from selfplay.games.bootstrap import LEVEL, Plays, at_worst, interval
 from selfplay.games.files.axes import Layout
 from selfplay.games.files.charts import mirrored
 from selfplay.games.files.logs import Log, read_log
@@ -16,7 +16,8 @@ from selfplay.games.files.reading import Reading
 from selfplay.games.files.source import is_table, located, names_of, naming, quoted
 from selfplay.games.game import Game
 from selfplay.games.policies import classes_of
-from selfplay.games.solving.value import solve_classes
+from selfplay.games.solving.value import Solution, solve_classes
+from selfplay.games.wording import digits
 
 FEW_PLAYS = 5
 _NAMED = 10  # cells in a sentence
@@ -32,6 +33,8 @@ class Estimate:
         against a best response, both taken over all policies. Their sum is the Nash gap.
     missing: the cells with no data.
     sparse: the cells with some plays, but fewer than five.
+    cautious: for A and for B, the solution if each cell with no data were the log's worst outcome
+        for that player. They give `strategy_a`, `strategy_b` and `guarantees`.
     pooled: whether each play also counted with the seats swapped.
     exact: whether the classes have exact best responses. The interval holds either way.
 
@@ -50,6 +53,7 @@ class Estimate:
     exploitability_b: float
     missing: tuple[str, ...]
     sparse: tuple[str, ...]
+    cautious: tuple[Solution, Solution]
     pooled: bool = False
     exact: bool = True
 
@@ -61,6 +65,34 @@ class Estimate:
     def nash_gap(self) -> float:
         return self.exploitability_a + self.exploitability_b
 
+    @property
+    def strategy_a(self) -> Floats:
+        """The advice for A, which rests on no cell that was never seen."""
+        return self.cautious[0].strategy_a
+
+    @property
+    def strategy_b(self) -> Floats:
+        return self.cautious[1].strategy_b
+
+    @property
+    def guarantees(self) -> tuple[float, float]:
+        """The most that A loses by `strategy_a`, and the least that `strategy_b` makes it lose."""
+        for_a, for_b = self.cautious
+        return (
+            for_a.value_loss if for_a.certified else for_a.bounds[1],
+            for_b.value_loss if for_b.certified else for_b.bounds[0],
+        )
+
+    def guarantee_sentence(self, seat: int) -> str:
+        game = self.game
+        value = game.in_own_sense(self.guarantees[seat])
+        at_least = (game.sense == "payoff") == (seat == 0)
+        shown = f"{value:.{digits(value, game.range, 6)}g}"
+        return (
+            f"With this, A's {game.sense} is at {'least' if at_least else 'most'} {shown} on "
+            f"average, even if each cell with no data is the log's worst outcome for {'AB'[seat]}."
+        )
+
     def summary(self) -> dict[str, Any]:
         low, high = self.interval
         return {
@@ -71,6 +103,8 @@ class Estimate:
             "level": LEVEL,
             "interval_loss": [low, high],
             "interval_payoff": [0.0 - high, 0.0 - low],
+            "guarantees_loss": list(self.guarantees),
+            "guarantees_payoff": [0.0 - loss for loss in self.guarantees],
             "exploitability_a": self.exploitability_a,
             "exploitability_b": self.exploitability_b,
             "nash_gap": self.nash_gap,
@@ -81,19 +115,19 @@ class Estimate:
     def sentences(self) -> list[str]:
         game = self.game
         low, high = sorted(map(game.in_own_sense, self.interval))
-        digits = _digits(low, high)
+        places = _digits(low, high)
         features = ", ".join(feature.name for feature in game.grid.features)
         certainty = (
             "since pooling the seats makes the game fair"
             if self.pooled and high - low <= 1e-9 * game.range
-            else f"with a {LEVEL:.0%} bootstrap interval from {low:.{digits}g} to {high:.{digits}g}"
+            else f"with a {LEVEL:.0%} bootstrap interval from {low:.{places}g} to {high:.{places}g}"
         )
         sentences = [
             f"Estimated from {self.counts.sum():,} plays, "
             f"{f'with {features} as the context' if features else 'with no context'}. "
             f"V for {' against '.join(dict.fromkeys(self.policies))} is "
             f"{'' if self.exact else 'put by a heuristic at '}a {game.sense} of "
-            f"{game.in_own_sense(self.value_loss):.{digits}g}, {certainty}.",
+            f"{game.in_own_sense(self.value_loss):.{places}g}, {certainty}.",
             f"The observed play has a Nash gap of {self.nash_gap:.3g}: against a best response, A "
             f"would do {self.exploitability_a:.3g} worse than in equilibrium, and B "
             f"{self.exploitability_b:.3g} worse.",
@@ -106,7 +140,7 @@ class Estimate:
             )
             sentences.append(
                 f"No data for {_listed(self.missing)}. The game gives such a cell {fill}. "
-                "The interval allows it any outcome that the log holds."
+                "The interval and the advice allow it any outcome that the log holds."
             )
         if self.sparse:
             sentences.append(
@@ -154,7 +188,10 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
 
     classes = classes_of(game, policies)
     solution = solve_classes(game, classes)
-    low, high = interval(plays, game, classes, seed)
+    for_a, for_b = (
+        at_worst(plays, game, classes, seat) if plays.missing.any() else solution for seat in (0, 1)
+    )
+    low, high = interval(plays, game, classes, (for_a, for_b), seed)
     once = True if log.total is None else np.triu(np.ones(layout.shape[-2:], dtype=bool), 1)
     found = Estimate(
         game,
@@ -165,6 +202,7 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
         *_exploitability(game, plays.counts),
         _described(layout, plays.missing & once),
         _described(layout, (plays.counts > 0) & (plays.counts < FEW_PLAYS) & once),
+        cautious=(for_a, for_b),
         pooled=log.total is not None,
         exact=solution.exact,
     )

@@ -1,6 +1,7 @@
 """What a researcher would write in JAX: float64, compiled, and batched over games or contexts.
 
-It keeps only the average strategies. Its compiling is not timed.
+Drawn play cannot be batched, since each round needs the last. It keeps only the average
+strategies. Its compiling is not timed.
 """
 
 import os
@@ -15,10 +16,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+import selfplay as sp
 from benchmarks.timing import Trial
 
 jax.config.update("jax_enable_x64", True)
 ETA = 0.1
+BLOCK = 2**12  # rounds of drawn play in one call
 
 
 def optimistic_hedge(totals: Any, mix: Any, losses: Any) -> tuple[Any, Any]:
@@ -76,3 +79,52 @@ def fastest(agent: str, losses: np.ndarray, rounds: int) -> Callable[[int], Tria
     ways = [_trial(agent, losses, fused, axis) for fused in (False, True) for axis in axes]
     best = min(ways, key=lambda trial: min(trial(min(rounds // 4, 2**13)) for _ in range(3)))
     return lambda _: best(rounds)
+
+
+@partial(jax.jit, static_argnames="bandit", donate_argnames="state")
+def _drawn_rounds(state: Any, loss: Any, contexts: Any, draws: Any, etas: Any, bandit: bool) -> Any:
+    """state[context] holds both players' total losses, and then the sums of their mixes."""
+
+    def one_round(state: Any, given: Any) -> tuple[Any, None]:
+        context, draw, eta = given
+        here, matrix = state[context], loss[context]
+        mixes = jax.nn.softmax(-eta * here[:2], axis=1)
+        below = jnp.zeros(2)
+        a, b = actions = sum((below := below + share) < draw for share in mixes.T[:-1])
+        if bandit:  # the estimate is centred, which lowers its variance
+            taken = actions[:, None] == jnp.arange(len(matrix))
+            suffered = (matrix[a, b] - 0.5) * jnp.array([[1], [-1]])
+            losses = taken * suffered / (mixes + eta / 2)
+        else:
+            losses = jnp.stack([matrix[:, b], -matrix[a]])
+        return state.at[context].set(here + jnp.concatenate([losses, mixes])), None
+
+    return jax.lax.scan(one_round, state, (contexts, draws, etas))[0]
+
+
+def drawn_until_gap(game: sp.Game, feedback: str, step: float, target: float, seed: int) -> Trial:
+    """Hedge, or Exp3 under bandit feedback, in each context of a square game, with η = step/√t.
+
+    Like our matches, it looks at the gap twice for each doubling of the rounds.
+    """
+    loss, rng = jnp.asarray((game.loss - game.loss.min()) / game.range), np.random.default_rng(seed)
+    count, actions, _ = game.loss.shape
+
+    def play(state: Any, done: int) -> Any:
+        contexts = rng.choice(count, BLOCK, p=game.probs)
+        etas = step / np.sqrt(np.arange(done, done + BLOCK) + 1)
+        draws = rng.random((BLOCK, 2))
+        return _drawn_rounds(state, loss, contexts, draws, etas, feedback == "bandit")
+
+    play(jnp.zeros((count, 4, actions)), 0).block_until_ready()
+    state, seconds, done = jnp.zeros((count, 4, actions)), 0.0, 0
+    for half in range(24, 48):
+        began = time.perf_counter()
+        while done < 2 ** (half / 2):
+            state, done = play(state, done), done + BLOCK
+        sums = np.array(state)[:, 2:]
+        seconds += time.perf_counter() - began
+        gap = sp.nash_gap(game, *(sums / sums.sum(2, keepdims=True)).swapaxes(0, 1))
+        if gap <= target:
+            return seconds, gap
+    raise RuntimeError(f"JAX did not reach a gap of {target}")

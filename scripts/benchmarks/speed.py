@@ -1,6 +1,7 @@
 """Us beside the fastest peers: the same games, in the same run, on one core."""
 
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import selfplay as sp
-from benchmarks import peers
+from benchmarks import jax_script, peers
 from benchmarks.timing import (
     LINE,
     SIXTEEN,
@@ -24,6 +25,8 @@ from benchmarks.timing import (
 REPEATS = 5
 LONG = 2**22
 BEST = {"full": "estochad+", "bandit": "bandit-estochad+"}
+# The steps that did best on this game, over other seeds. A longer one makes Exp3 fail at times.
+IN_JAX = {"full": ("Hedge in JAX", 32), "bandit": ("Exp3 in JAX", 2)}
 
 # What we do, what the peer does, and a trial of each for a seed.
 Race = tuple[str, str, Callable[[int], Trial], Callable[[int], Trial]]
@@ -68,10 +71,14 @@ def races() -> Iterator[Race]:
             lambda seed, f=feedback: peers.per_round(peers.mccfr(SIXTEEN, f, seed), 2**18),
         )
     for feedback, target in (("full", 1e-3), ("bandit", 1e-2)):
+        work = f"`{BEST[feedback]}`, {feedback} feedback, to a gap of {target:g}"
+        ours = partial(until_gap, SIXTEEN, BEST[feedback], target, feedback=feedback)
+        name, step = IN_JAX[feedback]
+        yield work, name, ours, partial(jax_script.drawn_until_gap, SIXTEEN, feedback, step, target)
         yield (
-            f"`{BEST[feedback]}`, {feedback} feedback, to a gap of {target:g}",
+            work,
             sampling[feedback],
-            partial(until_gap, SIXTEEN, BEST[feedback], target, feedback=feedback),
+            ours,
             lambda seed, f=feedback, t=target: peers.until_gap(peers.mccfr(SIXTEEN, f, seed), t),
         )
     exact = {"feedback": "expected", "updates": "alternating", "averaging": "quadratic"}
@@ -118,6 +125,7 @@ def races() -> Iterator[Race]:
 
 def main() -> None:
     """Words on the command line pick the rows that hold them."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before JAX counts the cores
     header("work", "ours", "gap", "peer", "theirs", "gap", "ratio")
     for work, peer, ours, theirs in races():
         if all(word in work for word in sys.argv[1:]):

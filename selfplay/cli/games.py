@@ -37,20 +37,21 @@ def solve(
     from selfplay.games.policies import classes_of
     from selfplay.games.solving.value import solve_classes
 
-    findings = {}
+    found = None
     if log:
         from selfplay.games.observations import estimate
 
         found = estimate(game, policies, **reading)
-        loaded, findings = found.game, {"log": found.summary()}
-    else:
-        loaded = load_game(game, **reading)
+    loaded = found.game if found else load_game(game, **reading)
     classes = classes_of(loaded, policies)
     solution = solve_classes(loaded, classes)
+    advice = found.cautious if found else (solution, solution)
     if json:
-        _print_json(_solution_json(loaded, classes, solution) | findings)
+        findings = {"log": found.summary()} if found else {}
+        _print_json(_solution_json(loaded, classes, solution, advice) | findings)
     else:
-        _show_solution(loaded, classes, solution, whole)
+        guarantees = [*map(found.guarantee_sentence, (0, 1))] if found and found.missing else []
+        _show_solution(loaded, classes, solution, advice, guarantees, whole)
 
 
 @app.command()
@@ -118,11 +119,15 @@ def list_names(json: Json = False) -> None:
 
 
 def _solution_json(
-    game: "Game", classes: Sequence["PolicyClass"], solution: "Solution"
+    game: "Game",
+    classes: Sequence["PolicyClass"],
+    solution: "Solution",
+    advice: Sequence["Solution"],
 ) -> dict[str, Any]:
+    """Each player's strategy is that of its own solution in `advice`."""
     low, high = solution.bounds
     fields = game.fields()
-    rules = [[rule._asdict() for rule in own] for own in solution.rules]
+    rules = [[rule._asdict() for rule in own] for own in (advice[0].rules[0], advice[1].rules[1])]
     return {
         "game": game.name,
         "sense": game.sense,
@@ -138,20 +143,25 @@ def _solution_json(
         ],
         "rows": None if game.grid.is_product else game.grid.size,
         **{k: fields.get(k) for k in ("features", "labels", "edges", "actions_a", "actions_b")},
-        "strategy_a": solution.strategy_a,
-        "strategy_b": solution.strategy_b,
+        "strategy_a": advice[0].strategy_a,
+        "strategy_b": advice[1].strategy_b,
         "rules_a": rules[0],
         "rules_b": rules[1],
-        "importance_a": solution.importance[0],
-        "importance_b": solution.importance[1],
-        "other_equilibria": solution.other_equilibria,
+        "importance_a": advice[0].importance[0],
+        "importance_b": advice[1].importance[1],
+        "other_equilibria": [own.other_equilibria[seat] for seat, own in enumerate(advice)],
         "source": game.source,
         "notes": game.notes,
     }
 
 
 def _show_solution(
-    game: "Game", classes: Sequence["PolicyClass"], solution: "Solution", whole: bool
+    game: "Game",
+    classes: Sequence["PolicyClass"],
+    solution: "Solution",
+    advice: Sequence["Solution"],
+    guarantees: Sequence[str],
+    whole: bool,
 ) -> None:
     from selfplay.games.display import value_sentence
 
@@ -161,10 +171,12 @@ def _show_solution(
         _say(f"Note: {note}", "yellow")
     cut = False
     for seat, own in enumerate(classes):
-        lines, complete = _strategy(game, own, solution, seat, whole)
+        lines, complete = _strategy(game, own, advice[seat], seat, whole)
         _table(f"{'AB'[seat]} plays, in the class {own.name} ({own.dimension})", lines)
+        if guarantees:
+            _say(guarantees[seat])
         cut |= not complete
-    others = [seat for seat, found in zip("AB", solution.other_equilibria, strict=True) if found]
+    others = ["AB"[seat] for seat, own in enumerate(advice) if own.other_equilibria[seat]]
     remarks = (
         (cut, "This is not the whole equilibrium. Add --all or --json for the rest."),
         (not solution.exact, "These strategies are the best that were found, and may be beaten."),

@@ -220,9 +220,18 @@ def _exiting_on_sigterm() -> Iterator[None]:
 
 
 def _in_step() -> bool:
-    """Whether `srun` started this task, and not as a shell to type in."""
-    started = os.environ.get("SLURM_STEP_ID", "").isdecimal() and "SLURM_PTY_PORT" not in os.environ
-    return started and slurm_number("STEP_ID") < FIRST_SPECIAL_STEP
+    """Whether `srun` started this task, and not a shell in which it was then typed."""
+    started = os.environ.get("SLURM_STEP_ID", "").isdecimal()
+    return started and slurm_number("STEP_ID") < FIRST_SPECIAL_STEP and not _typed_in_a_task()
+
+
+def _typed_in_a_task() -> bool:
+    """The tasks of an `srun` in that shell inherit SLURM_PTY_PORT too, but have no terminal."""
+    return (
+        "SLURM_PTY_PORT" in os.environ
+        and slurm_number("TASK_PID") != os.getpid()
+        and psutil.Process().terminal() is not None
+    )
 
 
 def _tasks_on_node() -> int:

@@ -74,7 +74,6 @@ def test_a_match_too_large_for_the_job_is_refused(job, selfplay):
         ({}, None, False),
         ({"NTASKS": 4, "PROCID": 0, "CPUS_ON_NODE": 8, "CPUS_PER_TASK": 2}, 8, False),  # no srun
         ({"STEP_ID": 4294967290, "NTASKS": 4, "CPUS_ON_NODE": 8}, 8, False),  # salloc's shell
-        ({"STEP_ID": 0, "NTASKS": 4, "CPUS_ON_NODE": 8, "PTY_PORT": 1}, 8, False),
         ({"STEP_ID": 0, "NTASKS": 4, "STEP_NUM_TASKS": 1, "CPUS_ON_NODE": 3}, 3, False),
         ({"STEP_ID": 0, "NTASKS": 4, "CPUS_ON_NODE": 8, "CPUS_PER_TASK": 5}, 5, True),
         ({"STEP_ID": 0, "NTASKS": 4, "CPUS_ON_NODE": 8, "GTIDS": "2,3"}, 4, True),
@@ -121,3 +120,13 @@ def test_a_log_file_gets_nodes_cpus_and_the_time_left(capsys, monkeypatch):
             bar.advance(done, 10_000)
     last = capsys.readouterr().err.splitlines()[-1]
     assert re.fullmatch(r"3 of 10,000 matches \(0%\) on 3 nodes, 96 CPUs, \d+:\d\d:\d\d left", last)
+
+
+@pytest.mark.parametrize(
+    ("terminal", "is_the_task", "shared"),
+    [("/dev/pts/1", False, False), ("/dev/pts/1", True, True), (None, False, True)],
+)
+def test_a_command_in_a_tasks_shell_works_alone(job, monkeypatch, terminal, is_the_task, shared):
+    monkeypatch.setattr("psutil.Process.terminal", lambda _: terminal)
+    job(STEP_ID=0, NTASKS=4, PTY_PORT=1, TASK_PID=os.getpid() * is_the_task)
+    assert (slurm.Step.current(Path()) is not None) == shared

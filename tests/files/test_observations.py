@@ -1,6 +1,8 @@
 """Games estimated from logs."""
 
+import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,7 @@ import pytest
 from scipy import stats
 
 import selfplay as sp
-from selfplay.games.bootstrap import Plays, interval
+from selfplay.games.bootstrap import Plays, at_worst, interval
 from selfplay.games.observations import estimate
 from selfplay.games.policies import classes_of
 
@@ -81,7 +83,9 @@ def intervals(means, each, policies, trials, outcomes):
         cells = rng.integers(means.size, size=each * means.size)
         plays = Plays.of(means.shape, cells, outcomes(rng, means.ravel()[cells]))
         game = sp.Game(loss=plays.losses(), probs=plays.visits / plays.visits.sum())
-        ends.append(interval(plays, game, classes_of(game, policies), seed))
+        classes = classes_of(game, policies)
+        cautious = [at_worst(plays, game, classes, seat) for seat in (0, 1)]
+        ends.append(interval(plays, game, classes, cautious, seed))
     low, high = np.array(ends).T
     truth = sp.solve(sp.Game(loss=means), policies).value_loss
     assert ((low <= truth) & (truth <= high)).sum() >= stats.binom(trials, 0.95).ppf(0.001)
@@ -209,3 +213,37 @@ def test_a_symmetric_log_is_pooled_play_by_play(write):
     assert found.game.payoff.tolist() == [[0.5, 0.75, 0.25], [0.25, 0.5, 1], [0.75, 0, 0.5]]
     assert found.interval == pytest.approx((-0.5, -0.5))
     assert "makes the game fair" in repr(found)
+
+
+@pytest.mark.parametrize("sense", ["payoff", "loss"])
+@pytest.mark.parametrize("policies", ["tabular", "constant", "thresholds"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_advice_holds_whatever_the_unseen_cells_are(seed, policies, sense):
+    rng = np.random.default_rng(seed)
+    outcomes, unseen = rng.integers(0, 9, (2, 3, 3)), [(0, 2, 0), (0, 0, 1), (1, 1, 1)]
+    cells = [cell for cell in np.ndindex(2, 3, 3) if cell not in unseen]
+    plays = [(f"c{c}", f"a{a}", f"b{b}", outcomes[c, a, b]) for c, a, b in cells] * 9
+    found = sp.estimate(pd.DataFrame(plays, columns=["context", "a", "b", sense]), policies)
+    game, (most, least) = found.game, found.guarantees
+    classes, against_a, against_b = classes_of(game, policies), [], []
+    for fill in itertools.product(game.extremes, repeat=3):
+        loss = game.loss.copy()
+        loss[tuple(np.transpose(unseen))] = fill
+        loss *= game.probs[:, None, None]
+        against_a.append(-classes[1].least_cost(-np.einsum("cab,ca->cb", loss, found.strategy_a)))
+        against_b.append(classes[0].least_cost(np.einsum("cab,cb->ca", loss, found.strategy_b)))
+    assert (max(against_a), min(against_b)) == pytest.approx((most, least))
+
+
+def test_solve_does_not_advise_an_action_for_a_cell_that_it_filled_in(selfplay):
+    plays = ["safe,left,4", "safe,right,4", "bold,left,0", "wild,left,9", "bold,right,9"] * 9
+    Path("plays.csv").write_text("\n".join(["a,b,payoff", *plays]))
+    found = sp.estimate("plays.csv")
+    wild = found.game.actions_a.index("wild")
+    assert sp.solve(found.game).strategy_a[wild] > 0.6  # were its payoff against right the mean
+    answer = json.loads(selfplay("solve plays.csv --log --json")[1])
+    assert answer["strategy_a"][wild] == pytest.approx(0.5)
+    assert answer["log"]["guarantees_payoff"] == pytest.approx([4.5, 9])
+    said = " ".join(selfplay("solve plays.csv --log")[1].split())
+    assert "50% bold, 50% wild With this, A's payoff is at least 4.5 on average" in said
+    assert "A's payoff is at most 9 on average, even if each cell with no data" in said
