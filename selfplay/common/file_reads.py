@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from selfplay.common.user_code import is_installed
 
 _EVENTS = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "tempfile.mkdtemp"}
-_NOT_DATA = ("/dev", "/proc", "/sys")
+_NOT_DATA = ("/proc", "/sys")
 _OUR_SUFFIXES = (".kernel", ".nbi", ".nbc")  # machine code, as we and numba keep it
 _SETTLED_SECONDS = 2  # two writes that are closer than this may get one timestamp
 

@@ -43,7 +43,7 @@ def about_verdict(summary: GroupSummary) -> str:
         "reached": f"{both}. Both are within {percent(margin)} of the game's range",
         "apparent": f"{both}. But that gap is only a lower bound, so they may still be exploitable",
         "too few": f"in {count(summary.group.settings.rounds, 'round')}, exact equilibrium play "
-        f"shows a Nash gap of about {percent(summary.verdict.floor)} of the range, by chance alone",
+        f"can show a Nash gap of {percent(summary.verdict.floor)} of the range by chance alone",
         "unclear": f"the intervals do not show whether {both}, to {percent(margin)} of the range",
         "exploitable": f"{average} may be near {target}, but the Nash gap is at least "
         f"{percent(summary.band('nash_gap_low').last.low / game.range)} of the range",
