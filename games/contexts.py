@@ -12,6 +12,7 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError, unknown
+from selfplay.common.text import digits
 
 GAP = -1e300  # the x of a missing value where NaN would not do: below all others, and finite
 
@@ -77,7 +78,7 @@ class Feature:
         assert self.edges is not None
         low, high = self.edges[first], self.edges[last + 1]
         width = min(self.edges[first + 1] - low, high - self.edges[last])
-        places = min(17, 4 + int(math.log10(max(-low, high, width) / width)))
+        places = digits(max(-low, high), width, 4)
         return f"[{low:.{places}g}, {high:.{places}g})"
 
     def split(self, parts: int) -> "Feature":

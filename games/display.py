@@ -1,16 +1,17 @@
 """A solution for people to read: V in a sentence, and a strategy in a few lines."""
 
 from collections.abc import Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 import numpy as np
 
 from selfplay.common.arrays import Floats
+from selfplay.common.text import digits, percent, short
 from selfplay.games.contexts import Contexts, View
 from selfplay.games.explanation import Rule
 from selfplay.games.game import Game
 from selfplay.games.solving.value import Solution
-from selfplay.games.wording import digits, mix_text, percent, rounded, short
+from selfplay.games.wording import action_name
 
 MOST_LINES = 13
 MOST_PLAYED = 5
@@ -74,3 +75,17 @@ def _span(grid: Contexts, first: int, last: int) -> str:
     if grid.continuous:
         return grid.features[0].interval(first, last)
     return f"{short(grid.label(first))} to {short(grid.label(last))}"
+
+
+def rounded(value: float, places: int, direction: str) -> str:
+    """To so many significant digits, in a direction of `decimal`, so that a bound stays one."""
+    return f"{Context(places, direction).create_decimal(repr(value)):g}"
+
+
+def mix_text(mix: Floats, actions: tuple[str, ...], most: int | None = None) -> str:
+    """The actions that are played, or the `most` likeliest of them."""
+    played = np.flatnonzero(mix > 1e-12)
+    shown = np.sort(played[np.argsort(-mix[played], kind="stable")[:most]])
+    parts = [f"{percent(mix[action])} {short(action_name(actions[action]))}" for action in shown]
+    more = [f"and {len(played) - len(shown):,} more"] * (len(played) > len(shown))
+    return ", ".join(parts + more)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
+from selfplay.common.text import percent
 from selfplay.games.contexts import Contexts, View
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.lines import Line
@@ -13,7 +14,7 @@ from selfplay.games.policies.linear import Scores
 from selfplay.games.policies.own import Fitted
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.strategy import LineMix, Play, Policy
-from selfplay.games.wording import action_name, percent, shares_text
+from selfplay.games.wording import action_name, shares_text
 
 DRAWS = 20_000  # for each feature's importance, whose standard error is then under 0.004
 _MOST_ENTRIES = 400_000_000  # draws × features², so more than 140 features get fewer draws

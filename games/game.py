@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from selfplay.common.arrays import Floats, finite_floats
 from selfplay.common.errors import InputError
+from selfplay.common.text import digits, listed, short
+from selfplay.common.text_table import Brief, TextTable
 from selfplay.games.contexts import Contexts, Feature, Grid, View, distinct_names
-from selfplay.games.notebook import MOST_CONTEXTS, game_html, matrix_html
 from selfplay.games.rows import Rows
-from selfplay.games.wording import short
 
 MAX_EDGE = 1e300  # so that widths and their multiples do not overflow
-_MOST_NAMED = 8
+_SHOWN_CONTEXTS, _SHOWN_ACTIONS = 6, 8  # in a notebook
 
 
 class Game:
@@ -160,26 +160,37 @@ class Game:
     def outline(self) -> str:
         """The game's size, and who sees what."""
         names = [feature.name for feature in self.grid.features]
-        named = f" ({_listed(names)})" if names not in ([], ["context"]) else ""
+        named = f" ({listed(names, 8, last=', ')})" if names not in ([], ["context"]) else ""
         aim = "maximises the payoff" if self.sense == "payoff" else "minimises the loss"
         actions = f"{len(self.actions_a):,} × {len(self.actions_b):,} actions"
         text = f"{self.grid}{named}, {actions}. A {aim}."
         for seat, view in zip("AB", self.views, strict=True):
             if len(view.seen) < len(names):
-                seen = _listed([names[axis] for axis in view.seen])
+                seen = listed([names[axis] for axis in view.seen], 8, last=", ")
                 text += f" {seat} sees {f'only {seen}' if seen else 'no context'}."
         return text
 
     def _repr_html_(self) -> str:
-        tables = []
-        for cell, loss in enumerate(self.flat_loss[:MOST_CONTEXTS]):
-            where = f"{short(self.grid.label(cell))}, probability {self.probs.flat[cell]:.4g}"
-            caption = where if self.grid.features else ""
-            matrix = self.in_own_sense(loss)
-            tables.append(matrix_html(matrix, self.actions_a, self.actions_b, caption))
-        hidden = self.grid.size - len(tables)
-        remarks = [f"{hidden:,} more not shown." if hidden else "", self.source, *self.notes]
-        return game_html(self.name, self.outline(), tables, remarks)
+        tables = list(map(self._matrix_table, range(min(self.grid.size, _SHOWN_CONTEXTS))))
+        if hidden := self.grid.size - len(tables):
+            tables[-1] = tables[-1]._replace(note=f"{hidden:,} more not shown.")
+        source = list(filter(None, [self.source, *self.notes]))
+        return Brief(f"{self.name}: {self.outline()}", tables=tables, source=source).html()
+
+    def _matrix_table(self, cell: int) -> TextTable:
+        matrix = self.in_own_sense(self.flat_loss[cell, :_SHOWN_ACTIONS, :_SHOWN_ACTIONS])
+        places, more = digits(np.abs(matrix).max(), np.ptp(matrix), 6), []
+        if len(self.actions_b) > _SHOWN_ACTIONS:
+            more = ["…"]
+        header = ["A \\ B", *map(short, self.actions_b[:_SHOWN_ACTIONS]), *more]
+        rows = [
+            [short(action), *(f"{entry:.{places}g}" for entry in entries), *more]
+            for action, entries in zip(self.actions_a, matrix, strict=False)
+        ]
+        if len(self.actions_a) > _SHOWN_ACTIONS:
+            rows.append(["⋮"] * len(header))
+        where = f"{short(self.grid.label(cell))}, probability {self.probs.flat[cell]:.4g}"
+        return TextTable(where if self.grid.features else "", header, rows, labels=1)
 
     def __repr__(self) -> str:
         actions = f"{len(self.actions_a)} × {len(self.actions_b)}"
@@ -223,11 +234,6 @@ def _refuse_pairs(given: Any, shape: tuple[int, ...], sense: str) -> None:
         f"players' and the game is zero-sum, give A's alone as {sense}=: {own}. If they are "
         "contexts, use lists or an array."
     )
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = [f"and {len(names) - _MOST_NAMED:,} more"] * (len(names) > _MOST_NAMED)
-    return ", ".join([*names[:_MOST_NAMED], *more])
 
 
 def _names(given: Sequence[object] | None, count: int, what: str) -> tuple[str, ...]:
@@ -316,7 +322,7 @@ def _probabilities(given: ArrayLike | None, shape: tuple[int, ...]) -> tuple[Flo
 
 def _rounding_slack(probs: Floats) -> float:
     """How far from 1 the sum may be if each probability was rounded to the digits shown."""
-    for digits in range(2, 9):
-        if np.allclose(probs, probs.round(digits), rtol=0, atol=1e-12):
-            return min(probs.size * 0.5 / 10.0**digits, 0.05) + 1e-12
+    for places in range(2, 9):
+        if np.allclose(probs, probs.round(places), rtol=0, atol=1e-12):
+            return min(probs.size * 0.5 / 10.0**places, 0.05) + 1e-12
     return 0.0

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
-from selfplay.games.wording import action_name, number, to_digits
+from selfplay.common.text import exact
+from selfplay.games.wording import action_name, to_digits
 
 _FEWEST_DIGITS, _ALL_DIGITS = 4, 17
 _CLEAR = 1e-13  # of a score's terms: a lead that no order of adding them up can undo
@@ -30,9 +31,9 @@ def linear_rule(
     first, *others = map(action_name, actions)
     sums = [_weighted_sum(row, names) for row in factors]
     if len(others) == 1:
-        return f"if {sums[0]} > {number(levels[0])} then {others[0]}, else {first}"
+        return f"if {sums[0]} > {exact(levels[0])} then {others[0]}, else {first}"
     scores = [
-        f"{action}: {text} + {number(-level)}".replace(" + -", " - ")
+        f"{action}: {text} + {exact(-level)}".replace(" + -", " - ")
         for action, text, level in zip(others, sums, levels, strict=True)
     ]
     return f"the highest score, of {first}: 0; {'; '.join(scores)}"
@@ -63,7 +64,7 @@ def _shortest(factors: Floats, levels: Floats, centre: Floats, test: Test) -> tu
 def _weighted_sum(factors: Floats, names: Sequence[str]) -> str:
     written = {1.0: "", -1.0: "-"}
     terms = [
-        written.get(factor, f"{number(factor)} × ") + name
+        written.get(factor, f"{exact(factor)} × ") + name
         for factor, name in zip(factors.tolist(), names, strict=True)
         if factor
     ]

@@ -8,6 +8,7 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints, check_cells
 from selfplay.common.errors import InputError
+from selfplay.common.text import counted, plural
 from selfplay.games.files.charts import fitting_total, pooling_note
 from selfplay.games.files.columns import Roles
 from selfplay.games.files.grid_table import Matrix, read_grid
@@ -15,7 +16,7 @@ from selfplay.games.files.logs import gaps_phrase, layout_of, total_of, without_
 from selfplay.games.files.long_table import without_summaries
 from selfplay.games.files.outcomes import counts_of, outcomes_of
 from selfplay.games.files.reading import Reading
-from selfplay.games.files.source import counted, is_table, located, names_of, naming, plural
+from selfplay.games.files.source import is_table, located, names_of, naming
 from selfplay.games.files.table_games import is_long, roles_in
 from selfplay.games.files.tables import read_sheet
 from selfplay.games.game import Game

@@ -8,16 +8,16 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.text import counted, digits, listed, quoted
 from selfplay.games.bootstrap import LEVEL, Plays, at_worst, interval
 from selfplay.games.files.axes import Layout
 from selfplay.games.files.charts import mirrored
 from selfplay.games.files.logs import Log, read_log
 from selfplay.games.files.reading import Reading
-from selfplay.games.files.source import is_table, located, names_of, naming, quoted
+from selfplay.games.files.source import is_table, located, names_of, naming
 from selfplay.games.game import Game
 from selfplay.games.policies import classes_of
 from selfplay.games.solving.value import Solution, solve_classes
-from selfplay.games.wording import digits
 
 FEW_PLAYS = 5
 _NAMED = 10  # cells in a sentence
@@ -251,9 +251,8 @@ def _described(layout: Layout, chosen: np.ndarray) -> tuple[str, ...]:
     return tuple(layout.describe(int(cell)) for cell in np.flatnonzero(chosen))
 
 
-def _listed(cells: tuple[str, ...]) -> str:
-    more = f"; and {len(cells) - _NAMED:,} more" if len(cells) > _NAMED else ""
-    return f"{len(cells):,} cell{'s' * (len(cells) > 1)} ({'; '.join(cells[:_NAMED])}{more})"
+def _listed(entries: tuple[str, ...]) -> str:
+    return f"{counted(len(entries), 'cell')} ({listed(entries, _NAMED, '; ', '; ')})"
 
 
 def _digits(low: float, high: float) -> int:

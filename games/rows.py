@@ -9,8 +9,8 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints, check_cells
 from selfplay.common.errors import InputError
+from selfplay.common.text import exact
 from selfplay.games.contexts import GAP, Contexts, Feature, distinct_names
-from selfplay.games.wording import number
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _TEXT = ("string", "boolean", "categorical", "mixed", "mixed-integer")
@@ -42,7 +42,7 @@ class Column(Feature):
         if level < self.gap:
             return "missing"
         level -= self.gap
-        return self.labels[level] if self.text else number(self.values[level])
+        return self.labels[level] if self.text else exact(self.values[level])
 
 
 @dataclass(frozen=True, eq=False)

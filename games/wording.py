@@ -1,50 +1,22 @@
 """Numbers, labels and conditions as a person would write them."""
 
 import math
-from decimal import Context, Decimal
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from selfplay.common.arrays import Floats, Ints
+from selfplay.common.text import exact, percent
 from selfplay.games.contexts import GAP, Feature
 
-_LONGEST_LABEL = 40
 SAME_PLACE = 1e-9  # of a bin's width: V has nine digits, so a cut may move by this much
 _ABOVE_GAP = math.nextafter(GAP, 0)  # the cut that has only a gap below it
-
-
-def digits(size: float, spread: float, least: int) -> int:
-    """Significant digits. Numbers on a large offset need more of them to differ."""
-    ratio = abs(size) / spread if spread else 1e6
-    return min(17, least + int(math.log10(max(1, ratio))))
-
-
-def rounded(value: float, places: int, direction: str) -> str:
-    """To so many significant digits, in a direction of `decimal`, so that a bound stays one."""
-    return f"{Context(places, direction).create_decimal(repr(value)):g}"
-
-
-def short(label: str) -> str:
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
 
 
 def action_name(name: str) -> str:
     """A bare number would read as part of the percentage or the cut before it."""
     return f"{'action ' * name[:1].isdigit()}{name}"
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
-
-
-def mix_text(mix: Floats, actions: tuple[str, ...], most: int | None = None) -> str:
-    """The actions that are played, or the `most` likeliest of them."""
-    played = np.flatnonzero(mix > 1e-12)
-    shown = np.sort(played[np.argsort(-mix[played], kind="stable")[:most]])
-    parts = [f"{percent(mix[action])} {short(action_name(actions[action]))}" for action in shown]
-    more = [f"and {len(played) - len(shown):,} more"] * (len(played) > len(shown))
-    return ", ".join(parts + more)
 
 
 def shares_text(taken: Ints, actions: tuple[str, ...]) -> str:
@@ -60,11 +32,6 @@ def to_digits(values: ArrayLike, places: int) -> Floats:
     """Rounded to so many significant digits."""
     rounded = [float(f"{value:.{places}g}") for value in np.ravel(values).tolist()]
     return np.reshape(rounded, np.shape(values))
-
-
-def number(value: float) -> str:
-    """The shortest text that reads back as the same float."""
-    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def round_between(low: float, high: float) -> float:
@@ -91,7 +58,7 @@ def below(feature: Feature, cut: float) -> str:
         return f"{name} is missing"
     if not feature.text:
         shown = cut if feature.edges is None else _short_edge(feature.edges, cut)
-        return f"{name} < {number(shown)}{' or missing' * feature.gap}"
+        return f"{name} < {exact(shown)}{' or missing' * feature.gap}"
     labels = [feature.label(level) for level in range(int(cut) + feature.gap)]
     if len(labels) > 3:
         labels = [f"one of {labels[0]} … {labels[-1]}"]

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from selfplay.common.arrays import Floats, Ints, check_cells
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.columns import Roles, feature_name
 from selfplay.games.files.levels import Levels, merged, united
 from selfplay.games.files.numbers import PLAIN, texts, written_numbers
 from selfplay.games.files.sheet import HEAD
-from selfplay.games.files.source import quoted
 from selfplay.games.files.tables import Column
 
 # With decimal commas, the comma between the ends needs a space after it.

@@ -9,8 +9,8 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.text import counted, quoted
 from selfplay.games.files.numbers import last_digit
-from selfplay.games.files.source import counted, quoted
 
 TOTALS = (0.0, 1.0, 10.0, 100.0)
 

@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass, replace
 
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted, quoted_list
 from selfplay.games.files.numbers import Mask
 from selfplay.games.files.reading import Reading
 from selfplay.games.files.sheet import HEAD, key_of, words_of
-from selfplay.games.files.source import columns_phrase, listed, quoted, read_line
+from selfplay.games.files.source import columns_phrase, read_line
 from selfplay.games.files.tables import Column, Table
 
 SENSES = ("payoff", "loss")
@@ -186,7 +187,9 @@ def _check_complete(roles: Roles) -> None:
         ),
     )
     if needed := [fix for missing, fix in fixes if missing]:
-        names = listed([column.name or str(column.index + 1) for column in roles.table.columns], 30)
+        names = quoted_list(
+            [column.name or str(column.index + 1) for column in roles.table.columns], 30
+        )
         raise InputError(
             f"The columns are {names}. Say which holds {'; and '.join(needed)}. "
             "In Python, use columns={'a': NAME, …}."

@@ -7,15 +7,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from selfplay.common.errors import InputError
+from selfplay.common.text import exact, quoted
 from selfplay.games.contexts import Feature
 from selfplay.games.files.axes import interval_ends, label_numbers
 from selfplay.games.files.columns import is_context
 from selfplay.games.files.numbers import PLAIN
 from selfplay.games.files.sheet import Sheet, as_cell, as_label
-from selfplay.games.files.source import quoted
 from selfplay.games.files.tables import Table
 from selfplay.games.game import Game
-from selfplay.games.wording import number
 
 
 def losses(game: Game) -> list[str]:
@@ -87,8 +86,8 @@ def lines(game: Game, separator: str) -> Iterator[str]:
     if not grid.is_product:  # two rows may have the same features
         names.insert(0, "row id")
         contexts = (
-            (joined(str(number)), *(own[i] for own, i in zip(levels, row, strict=True)))
-            for number, row in enumerate(grid.levels, start=1)
+            (joined(str(place)), *(own[i] for own, i in zip(levels, row, strict=True)))
+            for place, row in enumerate(grid.levels, start=1)
         )
     mark = "\ufeff" * _beyond_ascii(game)
     yield f"{mark}{joined(*names)}{game.sense}\n"
@@ -120,7 +119,7 @@ def _labels(feature: Feature) -> list[str]:
     """The text of each level. A gap is an empty cell."""
     if feature.edges is not None:
         return [f"[{low!r}, {high!r})" for low, high in itertools.pairwise(feature.edges.tolist())]
-    numbers = map(number, feature.coordinates[feature.gap :].tolist())
+    numbers = map(exact, feature.coordinates[feature.gap :].tolist())
     return [""] * feature.gap + list(feature.labels or numbers)
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from selfplay.common.arrays import Ints
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.axes import codes_of, interval_ends, joined
 from selfplay.games.files.columns import NAMES, Roles
 from selfplay.games.files.sheet import key_of
-from selfplay.games.files.source import quoted
 from selfplay.games.files.tables import Column
 
 MAX_AXES = 30  # of a grid, as an array has at most 64

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from selfplay.common.errors import InputError
-from selfplay.games.files.source import quoted
+from selfplay.common.text import quoted
 from selfplay.games.game import Game
 
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.charts import exact_total
 from selfplay.games.files.numbers import GAP, Mask, matches, texts, written_numbers
 from selfplay.games.files.pairs import PAIR
 from selfplay.games.files.reading import Reading
 from selfplay.games.files.sheet import HEAD, Sheet, are_numbers, key_of
-from selfplay.games.files.source import quoted
 
 NO_RESULT = rf"{GAP}|[xX×*\\/]|--+"  # what people write on the diagonal of a chart
 LONG_TABLE = (

@@ -1,6 +1,7 @@
 """A matrix as a grid of numbers, bare or with the actions' names around it."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from selfplay.common.arrays import Floats, Ints, check_cells
 from selfplay.common.errors import InputError
+from selfplay.common.text import plural, quoted_list
 from selfplay.games.contexts import distinct_names
 from selfplay.games.files.charts import TOTALS, exact_total, fill_diagonal, pool
 from selfplay.games.files.grid_region import (
@@ -30,7 +32,7 @@ from selfplay.games.files.sheet import (
     not_a_number,
     words_of,
 )
-from selfplay.games.files.source import listed, plural, read_line
+from selfplay.games.files.source import read_line
 from selfplay.games.files.summaries import named_as_summaries, summaries_of
 from selfplay.games.game import Game
 
@@ -69,7 +71,9 @@ class Matrix(NamedTuple):
             if len(shared) == len(places) or (shared and triangle):
                 return chart, list(spelled.values())
         odd = [name for key, name in spelled.items() if key not in shared]
-        cause = f"only one side has {listed(odd, 4)}" if rows and columns else "this is not square"
+        cause = (
+            f"only one side has {quoted_list(odd, 4)}" if rows and columns else "this is not square"
+        )
         raise InputError(f"A chart has the same entrants in its rows and its columns, but {cause}.")
 
 
@@ -133,7 +137,7 @@ def read_grid(
 
     dropped = summaries_of(values, rows, columns, reading)
     left_out = [
-        f"the summary {what}{'s' * int(out.sum() > 1)} {listed([*np.array(own)[out].tolist()])}"
+        f"the summary {what}{'s' * int(out.sum() > 1)} {quoted_list([*compress(own, out)])}"
         if own
         else f"the last {what}"
         for what, own, out in zip(("row", "column"), (rows, columns), dropped, strict=True)

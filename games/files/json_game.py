@@ -8,8 +8,9 @@ import numpy as np
 
 from selfplay.common.arrays import MAX_CELLS
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.fields import NUMBERS, game_of
-from selfplay.games.files.source import quoted, text_of
+from selfplay.games.files.source import text_of
 from selfplay.games.game import Game
 
 _MAX_ITEMS = 3 * MAX_CELLS  # the tensor, x, and room for probabilities and names

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from selfplay.common.arrays import Ints
+from selfplay.common.text import listed, quoted
 from selfplay.games.files.numbers import texts
-from selfplay.games.files.source import quoted
 
 
 class Levels(NamedTuple):
@@ -26,8 +26,7 @@ def merged(levels: Levels, notes: list[str], where: str) -> Levels:
     if len(spellings) == len(levels.names):
         return levels
     groups = [" = ".join(map(quoted, names)) for names in spellings.values() if len(names) > 1]
-    more = f"; and {len(groups) - 3:,} more" if len(groups) > 3 else ""
-    note = f"In {where}, labels that differ only in case are one: {'; '.join(groups[:3])}{more}."
+    note = f"In {where}, labels that differ only in case are one: {listed(groups, 3, '; ', '; ')}."
     if note not in notes:
         notes.append(note)
     return relabelled([spellings[folded(name)][0] for name in levels.names], levels.codes)

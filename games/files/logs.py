@@ -6,6 +6,7 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.text import counted, plural, quoted
 from selfplay.games.files.axes import Layout, action_axes, context_axis, joined
 from selfplay.games.files.charts import fitting_total, pooling_note
 from selfplay.games.files.columns import NAMES, Roles
@@ -15,7 +16,7 @@ from selfplay.games.files.numbers import Mask, matches, texts
 from selfplay.games.files.outcomes import in_words, outcome_gaps, outcomes_of
 from selfplay.games.files.reading import Reading
 from selfplay.games.files.sheet import key_of
-from selfplay.games.files.source import columns_phrase, counted, names_of, plural, quoted
+from selfplay.games.files.source import columns_phrase, names_of
 from selfplay.games.files.table_games import roles_in
 from selfplay.games.files.tables import Column, read_sheet
 

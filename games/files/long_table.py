@@ -7,13 +7,13 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.text import counted, plural, quoted, quoted_list
 from selfplay.games.contexts import distinct_names
 from selfplay.games.files.axes import Axis, Layout, action_axes, context_axis, joined
 from selfplay.games.files.charts import fill_diagonal, pool
 from selfplay.games.files.columns import Roles, feature_name
 from selfplay.games.files.features import is_grid, with_features
 from selfplay.games.files.outcomes import in_words, outcomes_of
-from selfplay.games.files.source import counted, listed, plural, quoted
 from selfplay.games.files.summaries import summary_entrants, summary_labels
 from selfplay.games.files.tables import Column
 from selfplay.games.game import Game
@@ -67,7 +67,7 @@ def without_summaries(roles: Roles, layout: Layout, tensor: Floats | None = None
             continue
         if out[axis.codes].any():
             fewer = roles.only(~out[axis.codes])
-            names = listed(np.array(axis.labels)[out].tolist())
+            names = quoted_list(np.array(axis.labels)[out].tolist())
             fewer.table.left_out.append(f"the summary {names} in column {quoted(axis.name)}")
             return fewer
     return None

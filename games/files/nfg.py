@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from selfplay.common.arrays import Floats, check_cells
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.numbers import exact_numbers
-from selfplay.games.files.source import quoted, text_of
+from selfplay.games.files.source import text_of
 from selfplay.games.files.sums import check_constant_sum
 from selfplay.games.game import Game
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted, quoted_list
 from selfplay.games.files.columns import Roles
 from selfplay.games.files.levels import Levels, merged, united
 from selfplay.games.files.numbers import GAP, Mask, matches, texts
 from selfplay.games.files.sheet import check_percentages, key_of, words_of
-from selfplay.games.files.source import listed, quoted
 from selfplay.games.files.sums import check_constant_sum
 from selfplay.games.files.tables import Column
 
@@ -76,11 +76,12 @@ def _by_word(column: Column, word: str) -> Floats:
     wins = np.array([name == word.casefold().strip() for name in folded])
     if not wins.any():
         raise InputError(
-            f"Column {quoted(column.title)} never holds {quoted(word)}. It holds {listed(names)}."
+            f"Column {quoted(column.title)} never holds {quoted(word)}. "
+            f"It holds {quoted_list(names)}."
         )
     worth = np.where(wins, 1, _are_ties(names) / 2)
     meanings = (
-        f"{what} for {listed(chosen, 6)}"
+        f"{what} for {quoted_list(chosen, 6)}"
         for what, value in (("1", 1), ("½", 0.5), ("0", 0))
         if (chosen := [name for name, own in zip(names, worth, strict=True) if own == value])
     )
@@ -139,6 +140,7 @@ def _seat(word: str, a: Column, b: Column) -> float:
 
 def _needs_word(column: Column) -> InputError:
     return InputError(
-        f"Column {quoted(column.title)} holds {listed(column.labels, 6)}. Say which of these means "
-        "that A won, with --win WORD (in Python, win=WORD), or name another column as the outcome."
+        f"Column {quoted(column.title)} holds {quoted_list(column.labels, 6)}. Say which of "
+        "these means that A won, with --win WORD (in Python, win=WORD), or name another column as "
+        "the outcome."
     )

@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.numbers import PLAIN, Cells, Mask, matches, written_numbers
 from selfplay.games.files.sheet import HEAD, Sheet
-from selfplay.games.files.source import quoted
 from selfplay.games.files.sums import check_constant_sum
 
 _NUMBER = rf"(?:[−–]?(?:[-+]?[$€£])?{PLAIN}(?:/\d+)?%?)"

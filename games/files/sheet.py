@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.numbers import (
     CURRENCY,
     PLAIN,
@@ -26,7 +27,6 @@ from selfplay.games.files.numbers import (
     texts,
     written_numbers,
 )
-from selfplay.games.files.source import quoted
 
 HEAD = 50  # rows that show a table's layout
 MAX_ENTRIES = 200_000_000

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted_list
 
 TABLES = (".csv", ".tsv", ".txt", ".log", ".xlsx")
 MAX_BYTES = 2_000_000_000
@@ -90,32 +91,17 @@ def unpacking(kind: str) -> Iterator[None]:
         raise InputError(f"This is no readable {kind} file ({cause}). Save it again.") from None
 
 
-def quoted(text: str) -> str:
-    """A piece of a file, short enough for a message."""
-    return repr(text if len(text) <= 40 else text[:39] + "…")
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + more
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing if count == 1 else plural(thing)}"
-
-
-def plural(thing: str) -> str:
-    return thing + ("es" if thing.endswith("s") else "s")
-
-
 def columns_phrase(names: Sequence[str]) -> str:
-    return f"the column{'s' * (len(names) > 1)} {listed(names)}"
+    return f"the column{'s' * (len(names) > 1)} {quoted_list(names)}"
 
 
 def read_line(
     name: str, size: str, roles: Mapping[str, Sequence[str]], left_out: Sequence[str]
 ) -> str:
     """The line that says what was read, from which columns, and what was not."""
-    parts = [size, ", ".join(f"{role} = {listed(names)}" for role, names in roles.items() if names)]
+    parts = [
+        size,
+        ", ".join(f"{role} = {quoted_list(names)}" for role, names in roles.items() if names),
+    ]
     parts.append(f"left out: {', '.join(left_out)}" if left_out else "")
     return f"Read {name}: {'; '.join(filter(None, parts))}."

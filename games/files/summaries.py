@@ -10,11 +10,11 @@ import numpy as np
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.charts import TOTALS, exact_total
 from selfplay.games.files.numbers import Mask, last_digit
 from selfplay.games.files.reading import Reading
 from selfplay.games.files.sheet import HEAD, words_of
-from selfplay.games.files.source import quoted
 
 _Statistic = Callable[..., Floats]
 _BLENDS: tuple[_Statistic, ...] = (np.nansum, np.nanmean)

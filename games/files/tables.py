@@ -23,11 +23,12 @@ from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError, unknown
+from selfplay.common.text import quoted, quoted_list
 from selfplay.games.files.levels import Levels, folded, merged, relabelled
 from selfplay.games.files.numbers import GAP, Cells, Mask, matches, texts, written_numbers
 from selfplay.games.files.reading import Reading
 from selfplay.games.files.sheet import HEAD, Sheet, are_numbers, as_label, key_of
-from selfplay.games.files.source import is_frame, listed, quoted, read_bytes
+from selfplay.games.files.source import is_frame, read_bytes
 
 
 def read_table(
@@ -85,9 +86,9 @@ def table_of(sheet: Sheet, expected: Collection[str], header: bool | None) -> "T
 
 def no_header(sheet: Sheet) -> InputError:
     return InputError(
-        f"The table starts with {listed(sheet.row(0), 4)}, and its first row reads like the rows "
-        "below it. If it has no header, add --no-header (in Python, header=False) and give columns "
-        "by their numbers, from 1. If that row does name the columns, add --header."
+        f"The table starts with {quoted_list(sheet.row(0), 4)}, and its first row reads like the "
+        "rows below it. If it has no header, add --no-header (in Python, header=False) and give "
+        "columns by their numbers, from 1. If that row does name the columns, add --header."
     )
 
 

@@ -12,8 +12,9 @@ from xml.etree import ElementTree
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
 from selfplay.games.files.sheet import Fault, Sheet, check_entries
-from selfplay.games.files.source import check_bytes, quoted, unpacking
+from selfplay.games.files.source import check_bytes, unpacking
 
 _ERROR_OR_FORMULA = re.compile(rb"""t=["']e["']|<(?:\w+:)?f[\s>/]""")
 

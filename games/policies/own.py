@@ -12,13 +12,14 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.common.generators import GlobalGenerators
+from selfplay.common.text import exact
 from selfplay.common.user_code import working_folder_kept
 from selfplay.games.contexts import Contexts, Feature, View
 from selfplay.games.encoding import Encoder
 from selfplay.games.policies.base import Dimension, PolicyClass, Response
 from selfplay.games.policies.listed import checked_actions, from_list
 from selfplay.games.policies.trees.tree import Leaf
-from selfplay.games.wording import action_name, number, round_between, shares_text
+from selfplay.games.wording import action_name, round_between, shares_text
 
 _READABLE_DEPTH = 4
 
@@ -134,7 +135,7 @@ def _at_most(feature: Feature, cut: float, fill: float) -> str:
         return f"{feature.name} is {'not ' * bool(rank)}missing"
     with_gap = feature.gap and float(np.float32(fill)) <= cut
     between = round_between(*values[rank - 1 : rank + 1].tolist())
-    return f"{feature.name} < {number(between)}{' or missing' if with_gap else ''}"
+    return f"{feature.name} < {exact(between)}{' or missing' if with_gap else ''}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from selfplay.analysis.floor import floor_of
-from selfplay.analysis.intervals import ROUNDING, Band, Estimate, mean_and_error, positive_band
+from selfplay.analysis.intervals import Band, Estimate, mean_and_error, positive_band
 from selfplay.analysis.rate import Rate, fit_rate
 from selfplay.analysis.verdict import Verdict, judge
-from selfplay.common.arrays import Floats, Ints
+from selfplay.common.arrays import ROUNDING, Floats, Ints
 from selfplay.match.result import Result
 from selfplay.store.records import Group
 

@@ -11,7 +11,6 @@ from selfplay.common.arrays import Floats
 
 LEVEL = 0.95
 RESAMPLES = 2000
-ROUNDING = 1e-14  # of a game's range: anything less counts as 0
 UPPER = (1 + LEVEL) / 2
 
 

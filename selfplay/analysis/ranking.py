@@ -12,8 +12,8 @@ from selfplay.analysis import contests
 from selfplay.analysis.comparison import Comparison, Evolution, compare
 from selfplay.analysis.contests import DID_NOT_FINISH, FINISHED, Finished, agents_of
 from selfplay.analysis.head_to_head import from_seeds
-from selfplay.analysis.intervals import ROUNDING, bootstrap, told_apart
-from selfplay.common.arrays import Floats
+from selfplay.analysis.intervals import bootstrap, told_apart
+from selfplay.common.arrays import ROUNDING, Floats
 from selfplay.store.records import Experiment, Failure, Group
 
 

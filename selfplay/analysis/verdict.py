@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from selfplay.analysis.intervals import ROUNDING, Estimate
+from selfplay.analysis.intervals import Estimate
+from selfplay.common.arrays import ROUNDING
 from selfplay.store.records import SolvedGame
 
 MARGIN = 0.01  # of the game's stakes: what counts as near V, and as a small gap

@@ -8,9 +8,9 @@ from typing import Any
 
 from selfplay.claims.api import NUMBERS, Verdict
 from selfplay.claims.base import Check
+from selfplay.common.text import number
+from selfplay.common.text_table import TextTable
 from selfplay.report.style import save
-from selfplay.report.tables import TextTable
-from selfplay.report.text import number
 
 
 def _allowed(check: Check) -> str:

@@ -16,9 +16,10 @@ from selfplay.classification.script import Script, check_size, zero_one
 from selfplay.classification.targets import Levels, check_labels
 from selfplay.common.arrays import Ints, finite_floats
 from selfplay.common.errors import InputError, unknown
+from selfplay.common.text import counted, quoted, quoted_list
 from selfplay.games.files.numbers import GAP, Mask, matches, texts
 from selfplay.games.files.sheet import are_numbers
-from selfplay.games.files.source import columns_phrase, counted, listed, naming, quoted, read_line
+from selfplay.games.files.source import columns_phrase, naming, read_line
 from selfplay.games.files.summaries import named_as_summaries
 from selfplay.games.files.tables import Column, Table, read_table
 
@@ -77,11 +78,11 @@ def _labelled_rows(gaps: Mask) -> tuple[Ints, list[str]]:
 def _script(names: Sequence[str], columns: Sequence[Any], rows: Ints, notes: list[str]) -> Script:
     x, words = encode_all(columns, names, len(rows))
     if worded := [name for name, known in zip(names, words, strict=True) if known]:
-        notes = [*notes, f"These features hold text, taken in sorted order: {listed(worded)}."]
+        notes = [*notes, f"These features hold text, taken in sorted order: {quoted_list(worded)}."]
     if gaps := [names[axis] for axis in np.flatnonzero(np.isnan(x).any(0)).tolist()]:
         notes = [
             *notes,
-            f"These features have gaps, taken as a value of their own: {listed(gaps)}.",
+            f"These features have gaps, taken as a value of their own: {quoted_list(gaps)}.",
         ]
     return Script(tuple(names), x, x[:, :0], words=words, rows=rows, notes=tuple(notes))
 
@@ -126,7 +127,7 @@ def _from_file(path: Path, source: Source, real: bool) -> tuple[Script, NDArray[
     expected = [*named, *map(str, source.wanted or ())]
     table = read_table(path, *expected, header=source.header, decimal=source.decimal)
     if not named:
-        names = listed([column.name for column in table.columns], 50)
+        names = quoted_list([column.name for column in table.columns], 50)
         raise InputError(f"Name the column to predict, with --label. The columns are {names}.")
     target = table.column(named[0])
     if source.header is None and named[0].isdecimal():
@@ -181,8 +182,8 @@ def _check_header(table: Table, by_name: bool) -> None:
     above_few = sum(4 * len(column.labels) <= len(table) for column in named if column.text)
     if like_data or (all(column.text for column in named) and above_few < 2):
         raise InputError(
-            f"Line {table.header_line} holds {listed(names, 4)}, which may be data or the columns' "
-            "names. Add --no-header or --header (in Python, header=False or header=True)."
+            f"Line {table.header_line} holds {quoted_list(names, 4)}, which may be data or the "
+            "columns' names. Add --no-header or --header (in Python, header=False or header=True)."
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats, Ints
-from selfplay.games.files.source import counted
+from selfplay.common.text import counted
 from selfplay.games.policies.base import PolicyClass
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from selfplay.classification.outcome import Outcome
-from selfplay.report import text
+from selfplay.common import text
+from selfplay.common.text_table import TextTable
 from selfplay.report.style import save
-from selfplay.report.tables import TextTable
 
 
 def table(outcome: Outcome) -> TextTable:

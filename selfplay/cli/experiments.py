@@ -16,6 +16,7 @@ from typer import Argument, Option
 
 from selfplay.cli import options
 from selfplay.common.errors import StoppedError
+from selfplay.common.text import counted
 from selfplay.experiments import DEFAULT_MOVE_TIMEOUT, DEFAULT_SEEDS
 from selfplay.match.settings import Settings
 
@@ -225,7 +226,9 @@ def _carry_out(
                     results = conduct(design(), out, workers, address, bar)
                     results.write_report(bar)
         if dry_run:
-            words = f"{_matches(counts['planned'])}, with {counts['to_play']:,} still to play"
+            words = (
+                f"{counted(counts['planned'], 'match')}, with {counts['to_play']:,} still to play"
+            )
             print(json.dumps(counts) if as_json else f"{words} in {out}.")
             return
         _show(results, as_json)
@@ -234,26 +237,21 @@ def _carry_out(
 
 
 def _show(results: "Results", as_json: bool) -> None:
-    from rich.console import Console
-
-    from selfplay.report.terminal import show
+    from selfplay.cli.terminal import show
+    from selfplay.report.brief import brief_of
 
     if as_json:
         print(json.dumps(results.to_json(), allow_nan=False))
     else:
-        show(results.summary, Console())
+        show(brief_of(results.summary))
         print(flush=True)
     for notice in results.failure_notices():
         print(f"error: {notice}\n", file=sys.stderr)
     print(
-        f"Played {_matches(results.played)} and reused {results.reused:,}. "
+        f"Played {counted(results.played, 'match')} and reused {results.reused:,}. "
         f"The report is {results.report}, with the figures and tables beside it.",
         file=sys.stderr if as_json else sys.stdout,
     )
-
-
-def _matches(count: int) -> str:
-    return f"{count:,} {'match' if count == 1 else 'matches'}"
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from selfplay.cli.options import GameName, Json, Log, Policies, reads_tables
+from selfplay.common.text_table import TextTable
 
 if TYPE_CHECKING:
     from selfplay.games.game import Game
@@ -67,6 +68,7 @@ def convert(
     json: Json = False,
 ) -> None:
     """Write a game in another format, and say what that format leaves out."""
+    from selfplay.cli.terminal import say
     from selfplay.games.loading import load_game
     from selfplay.games.saving import save_game
 
@@ -75,9 +77,9 @@ def convert(
     if json:
         _print_json({"written": str(target), "notes": loaded.notes, "left_out": lost})
         return
-    _say(f"Wrote {target}.")
+    say(f"Wrote {target}.")
     for note in (*loaded.notes, *lost):
-        _say(f"Note: {note}", "yellow")
+        say(f"Note: {note}", "yellow")
 
 
 @app.command("list")
@@ -86,6 +88,7 @@ def list_names(json: Json = False) -> None:
     from selfplay.agents import catalogue as agents
     from selfplay.agents.classifiers import catalogue as online
     from selfplay.classification import adversaries
+    from selfplay.cli.terminal import print_table, say
     from selfplay.games import catalogue as games
     from selfplay.games.policies import CLASSES
 
@@ -114,8 +117,10 @@ def list_names(json: Json = False) -> None:
             }
         )
         return
-    for index, (_, title, _, rows) in enumerate(sections):
-        _table(title, rows, spaced=index > 0)
+    for index, (_, title, columns, rows) in enumerate(sections):
+        if index:
+            say()
+        print_table(TextTable(title, [], list(map(list, rows)), len(columns)))
 
 
 def _solution_json(
@@ -163,18 +168,21 @@ def _show_solution(
     guarantees: Sequence[str],
     whole: bool,
 ) -> None:
+    from selfplay.cli.terminal import print_table, say
     from selfplay.games.display import value_sentence
 
-    _say(f"{game.name}: {game.outline()}")
-    _say(value_sentence(game, solution), "bold")
+    say(f"{game.name}: {game.outline()}")
+    say(value_sentence(game, solution), "bold")
     for note in game.notes:
-        _say(f"Note: {note}", "yellow")
+        say(f"Note: {note}", "yellow")
     cut = False
     for seat, own in enumerate(classes):
         lines, complete = _strategy(game, own, advice[seat], seat, whole)
-        _table(f"{'AB'[seat]} plays, in the class {own.name} ({own.dimension})", lines)
+        title = f"{'AB'[seat]} plays, in the class {own.name} ({own.dimension})"
+        say()
+        print_table(TextTable(title, [], list(map(list, lines)), labels=2))
         if guarantees:
-            _say(guarantees[seat])
+            say(guarantees[seat])
         cut |= not complete
     others = ["AB"[seat] for seat, own in enumerate(advice) if own.other_equilibria[seat]]
     remarks = (
@@ -185,8 +193,8 @@ def _show_solution(
     )
     for applies, remark in remarks:
         if applies:
-            _say("")
-            _say(remark)
+            say()
+            say(remark)
 
 
 def _strategy(
@@ -210,33 +218,3 @@ def _strategy(
 
 def _print_json(content: dict[str, Any]) -> None:
     print(json.dumps(content, default=lambda numbers: numbers.tolist()))
-
-
-def _text(content: str, style: str = "") -> Any:
-    """Text, which is never markup, with no character that could steer the terminal."""
-    from rich.text import Text
-
-    shown = (c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(content.split()))
-    return Text("".join(shown), style)
-
-
-def _say(content: str, style: str = "") -> None:
-    from rich.console import Console
-
-    console = Console()
-    console.print(_text(content, style), soft_wrap=not console.is_terminal)
-
-
-def _table(title: str, rows: Iterable[Sequence[str]], spaced: bool = True) -> None:
-    from rich.console import Console
-    from rich.table import Table
-
-    if spaced:
-        _say("")
-    _say(title, "bold")
-    table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
-    for row in rows:
-        table.add_row(*map(_text, row))
-    for column in table.columns:
-        column.overflow = "fold"
-    Console().print(table)

@@ -84,13 +84,10 @@ def classify(
         raise InputError("--levels and --span are for regression. Add --loss absolute or squared.")
     out = _checked(out)
     with stopping_cleanly("Stopped."), stdout_kept_clear(as_json):
-        from rich.console import Console
-
         from selfplay.classification import api, output
+        from selfplay.cli.terminal import print_table, say
         from selfplay.common.errors import LearnerError
         from selfplay.common.progress import progress_bar
-        from selfplay.report.terminal import print_table
-        from selfplay.report.text import one_line
 
         run: Any = api.classify if loss == "zero-one" else partial(api.regress, loss=loss, **grid)
         with progress_bar("rounds") as bar:
@@ -113,11 +110,11 @@ def classify(
             except LearnerError as error:
                 raise StoppedError(str(error)) from None
         if outcome.read:
-            print(one_line(outcome.read))
+            say(outcome.read)
         if not as_json:
-            print_table(output.table(outcome), Console())
+            print_table(output.table(outcome))
         for note in outcome.notes:
-            print(f"Note: {one_line(note)}")
+            say(f"Note: {note}")
         figure = _publish(partial(output.write_outcome, outcome), out, "classify", bar)
         print(f"The figure is {figure}, with its numbers beside it.")
     if as_json:
@@ -139,18 +136,16 @@ def reproduce(
     """Check the theory's bounds by experiment. Exits with 1 if one fails."""
     out = _checked(out)
     with stopping_cleanly("Stopped."), stdout_kept_clear(as_json):
-        from rich.console import Console
-
         from selfplay.claims import api, output
+        from selfplay.cli.terminal import print_table
         from selfplay.common.progress import progress_bar
-        from selfplay.report.terminal import print_table
 
         with progress_bar("trials") as bar:
             verdicts = api.reproduce(
                 claims or (), seed=seed, workers=workers, address=address, watcher=bar
             )
         for verdict in () if as_json else verdicts:
-            print_table(output.table(verdict), Console())
+            print_table(output.table(verdict))
             print()
         failed = [verdict.name for verdict in verdicts if not verdict.holds]
         held = f"Claims that hold: {len(verdicts) - len(failed)} of {len(verdicts)}."

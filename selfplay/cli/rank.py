@@ -29,17 +29,16 @@ def rank(
     as_json: options.Json = False,
 ) -> None:
     """Rank the entrants in a table of results: by Nash averaging, α-rank and ratings."""
-    from rich.console import Console
-
+    from selfplay.cli.terminal import show
     from selfplay.experiments import rank as api
-    from selfplay.report.terminal import show
+    from selfplay.report.brief import brief_of
 
     ranked = api.rank(file, alpha=alpha, population=population, **reading)
     page = ranked.write_report(out)
     if as_json:
         print(json.dumps({"report": str(page), **ranked.to_json()}, allow_nan=False))
     else:
-        show(ranked, Console())
+        show(brief_of(ranked))
         print(flush=True)
     print(
         f"The report is {page}, with the figures and tables beside it.",

@@ -8,6 +8,7 @@ from selfplay.common.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
+ROUNDING = 1e-14  # of a game's range: anything less counts as 0
 MAX_CELLS = 50_000_000
 
 

@@ -46,9 +46,9 @@ class Ranked(League):
             return publish(partial(write_report, self), folder, "rank", watcher)
 
     def _repr_html_(self) -> str:
-        from selfplay.report.notebook import summary_html
+        from selfplay.report.brief import brief_of
 
-        return summary_html(self)
+        return brief_of(self).html()
 
 
 def rank(

@@ -115,9 +115,9 @@ class Results:
         )
 
     def _repr_html_(self) -> str:
-        from selfplay.report.notebook import summary_html
+        from selfplay.report.brief import brief_of
 
-        return summary_html(self.summary)
+        return brief_of(self.summary).html()
 
 
 def _notice(failures: list[Failure]) -> str:

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any, Literal
 
 from selfplay.common.arrays import Floats, Ints
+from selfplay.common.text_table import Brief, TextTable
 from selfplay.games.game import Game
 from selfplay.match.settings import CURVES, Settings
 
@@ -153,16 +153,8 @@ class Result:
             ]
             for i in reversed(range(count - 1, -1, -math.ceil(count / 6)))
         ]
-        lines = "".join(
-            f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in row)}</tr>"
-            for tag, row in [("th", [*header, *self.measures]), *(("td", row) for row in rows)]
-        )
-        title = escape(f"{self.a} v {self.b}, seed {self.seed}: {self._value_text()}")
-        # The classes stop a notebook from reading $…$ in a name as mathematics.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p><strong>{title}</strong></p><table>{lines}</table></div>"
-        )
+        title = f"{self.a} v {self.b}, seed {self.seed}: {self._value_text()}"
+        return Brief(title, tables=[TextTable("", [*header, *self.measures], rows, 0)]).html()
 
     def __repr__(self) -> str:
         return (

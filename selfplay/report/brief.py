@@ -1,22 +1,13 @@
 """The short form of a report, which the terminal and notebooks show."""
 
-from typing import NamedTuple
-
 from selfplay.analysis import Summary
 from selfplay.analysis.league import League
-from selfplay.report import standings, tables, text, words
+from selfplay.common.text_table import Brief, TextTable
+from selfplay.report import naming, standings, tables, words
 from selfplay.report.words.rankings import about_league, league_caveats
 
 MOST_GROUPS = 16
 MOST_ENTRANTS = 64
-
-
-class Brief(NamedTuple):
-    title: str
-    caveats: list[str]
-    answer: list[str]
-    tables: list[tables.TextTable]
-    source: tuple[str, ...] = ()  # how a file of results was read
 
 
 def brief_of(subject: Summary | League) -> Brief:
@@ -35,7 +26,7 @@ def brief_of(subject: Summary | League) -> Brief:
     return Brief(title, league_caveats(subject), about_league(subject), shown, subject.notes)
 
 
-def _main_tables(summary: Summary) -> list[tables.TextTable]:
+def _main_tables(summary: Summary) -> list[TextTable]:
     """The rankings if there are any, or else the groups, with only the main columns."""
     shown = [
         standings.population_table(b, MOST_ENTRANTS) for b in summary.scoreboards[: words.MOST]
@@ -53,7 +44,7 @@ def _main_tables(summary: Summary) -> list[tables.TextTable]:
     # The latest strategies are what a study of mixes is about, and noise in any other.
     mixes = all(each.group.settings.plays_mixes for each in summary.pooled)
     hidden = ["Regret A", "Regret B", *(["Seeds", "Rate"] if mixes else ["Latest gap"])]
-    values = {text.equation(each.group.solved) for each in summary.pooled}
+    values = {naming.equation(each.group.solved) for each in summary.pooled}
     if len(values) == 1:  # which leaves the names more room
         table, hidden = table._replace(title=f"{table.title}: {values.pop()}"), [*hidden, "V"]
     return [table.without(*hidden)]

@@ -2,8 +2,8 @@
 
 import re
 
-from selfplay.report.tables import TextTable
-from selfplay.report.text import one_line
+from selfplay.common.text import one_line
+from selfplay.common.text_table import TextTable
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

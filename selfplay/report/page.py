@@ -8,8 +8,10 @@ from typing import Any
 
 from selfplay.analysis import Summary
 from selfplay.analysis.league import League
+from selfplay.common import text
+from selfplay.common.text_table import TextTable
 from selfplay.games.solving.slices import Slices
-from selfplay.report import latex, standings, tables, text, words
+from selfplay.report import latex, naming, standings, tables, words
 from selfplay.report.brief import brief_of
 from selfplay.report.figures import gallery_of
 from selfplay.report.rendering import render
@@ -33,7 +35,7 @@ def write_page(summary: Summary, folder: Path) -> Path:
         solved = group.solved
         games[solved.family or solved.name].setdefault(solved.policies, solved)
     others = len(featured) < len(summary.pooled)
-    subtitle = [text.count(summary.finished, "match"), text.shared(experiment.groups)]
+    subtitle = [text.counted(summary.finished, "match"), naming.shared(experiment.groups)]
     return _write(
         "report.html",
         summary,
@@ -55,9 +57,9 @@ def write_page(summary: Summary, folder: Path) -> Path:
 
 def write_league_page(league: League, folder: Path) -> Path:
     ranking, contexts = standings.league_table(league, MOST_ROWS), league.contexts.values()
-    sizes = [text.count(len(league.ranking), "entrant")]
-    sizes += [text.count(league.battles, "battle")] if league.battles > 0 else []
-    sizes += [text.count(len(contexts), "context")] if contexts else []
+    sizes = [text.counted(len(league.ranking), "entrant")]
+    sizes += [text.counted(league.battles, "battle")] if league.battles > 0 else []
+    sizes += [text.counted(len(contexts), "context")] if contexts else []
     return _write(
         "league.html",
         league,
@@ -75,7 +77,7 @@ def _write(
     template: str,
     subject: Summary | League,
     folder: Path,
-    for_latex: Mapping[str, Sequence[tables.TextTable]],
+    for_latex: Mapping[str, Sequence[TextTable]],
     **values: Any,
 ) -> Path:
     plates, note = gallery_of(subject)
@@ -119,9 +121,9 @@ def _game(solutions: Sequence[SolvedGame]) -> dict[str, Any]:
             seen = text.listed([grid.features[axis].name for axis in view.seen])
             facts.append(f"{seat} sees {f'only {seen}' if seen else 'nothing of the context'}.")
     for solved in solutions:
-        value = text.equation(solved).replace("V from", "V is only known to lie from")
-        proved = f". It is proved to lie from {text.bounds(solved)}" * (not solved.exact)
-        facts.append(f"With {text.classes(solved)} policies, {value}{proved}.")
+        value = naming.equation(solved).replace("V from", "V is only known to lie from")
+        proved = f". It is proved to lie from {naming.bounds(solved)}" * (not solved.exact)
+        facts.append(f"With {naming.classes(solved)} policies, {value}{proved}.")
     if grid.continuous:
         fine = " × ".join(f"{size:,}" for size in Slices(game.grid).grid.shape)
         facts.append(
@@ -145,8 +147,8 @@ def _failures(failures: Sequence[Failure]) -> list[dict[str, Any]]:
     return [
         {
             "first": first,
-            "matches": text.count(1 + len(others), "match"),
-            "where": text.name(first.group, ["game", "policies", "feedback"]),
+            "matches": text.counted(1 + len(others), "match"),
+            "where": naming.name(first.group, ["game", "policies", "feedback"]),
         }
         for first, *others in kinds.values()
     ]

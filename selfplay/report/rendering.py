@@ -1,4 +1,4 @@
-"""Templates. Everything that goes into one is escaped."""
+"""Templates. Everything that goes into one is escaped, but for tables, which escape themselves."""
 
 from typing import Any
 

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from selfplay.analysis.contests import DID_NOT_FINISH, FINISHED
 from selfplay.analysis.league import League
 from selfplay.analysis.population import Scoreboard
 from selfplay.analysis.ranking import Ranking, Standing
-from selfplay.report import text
-from selfplay.report.tables import TextTable, cut_note
-from selfplay.report.text import MISSING, number, percent, signed_percent, span
+from selfplay.common import text
+from selfplay.common.text import MISSING, number, percent, signed_percent, span
+from selfplay.common.text_table import TextTable
+from selfplay.report import naming
+from selfplay.report.tables import cut_note
 from selfplay.report.words.rankings import amount_in, conditions
 
 MOST_GAMES = 6  # side by side
@@ -43,7 +46,7 @@ def ranking_table(ranking: Ranking, most: int) -> TextTable:
             span(standing.nash_average_low, standing.nash_average_high, signed_percent),
             _share(standing.nash_weight),
             _share(standing.alpha_rank),
-            _with_error(standing.rating, standing.rating_high, text.rating),
+            _with_error(standing.rating, standing.rating_high, partial(text.fixed, decimals=1)),
         ]
         for standing in ranking.standings[:most]
     ]
@@ -86,7 +89,9 @@ def population_table(board: Scoreboard, most: int) -> TextTable:
         ]
         for score in board.scores[:most]
     ]
-    title = f"Against {text.count(len(board.opponents), 'opponent')}: {text.shared(board.groups)}"
+    title = (
+        f"Against {text.counted(len(board.opponents), 'opponent')}: {naming.shared(board.groups)}"
+    )
     note = "Figures are total payoffs in a match. Few seeds overstate the exploitability."
     return TextTable(
         title, header, rows, 2, note + cut_note(most, len(board.scores), "agents", "population.csv")
@@ -107,7 +112,7 @@ def league_table(league: League, most: int) -> TextTable:
             span(placing.nash_weight_low, placing.nash_weight_high, _share),
             _share(placing.alpha_rank),
             span(placing.alpha_rank_low, placing.alpha_rank_high, _share),
-            _with_error(placing.rating, placing.rating_high, text.rating),
+            _with_error(placing.rating, placing.rating_high, partial(text.fixed, decimals=1)),
             number(placing.battles, 9),
             str(placing.opponents),
         ]

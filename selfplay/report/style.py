@@ -26,7 +26,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from selfplay.report.text import one_line
+from selfplay.common.text import number, one_line
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Yellow is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#333333")
@@ -178,3 +178,17 @@ def _log_tick(value: float, short: bool) -> str:
         return f"{value:g}"
     mantissa, power = f"{value:.0e}".split("e")
     return f"{mantissa}×10{str(int(power)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
+
+
+_LONG_DECIMAL = re.compile(r"-?\d+\.\d{5,}(e[+-]\d+)?")
+
+
+def rounded(labels: Sequence[str]) -> Sequence[str]:
+    """The labels, with long decimals cut to the fewest digits that keep them apart."""
+    for digits in range(3, 13):
+        cut = [
+            number(float(one), digits) if _LONG_DECIMAL.fullmatch(one) else one for one in labels
+        ]
+        if len(set(cut)) == len(set(labels)):
+            return cut
+    return labels

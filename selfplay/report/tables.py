@@ -2,26 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from selfplay.analysis.groups import GroupSummary
-from selfplay.report import text
-from selfplay.report.text import number, span
+from selfplay.common import text
+from selfplay.common.text import number, span
+from selfplay.common.text_table import TextTable
+from selfplay.report import naming
 from selfplay.report.words.convergence import own_loss
 from selfplay.store.records import SolvedGame
-
-
-class TextTable(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    labels: int  # how many leading columns hold names; the rest hold figures
-    note: str = ""
-
-    def without(self, *columns: str) -> "TextTable":
-        kept = [i for i, heading in enumerate(self.header) if heading not in columns]
-        rows = [[row[i] for i in kept] for row in self.rows]
-        return self._replace(header=[self.header[i] for i in kept], rows=rows)
 
 
 def cut_note(shown: int, whole: int, things: str, file: str) -> str:
@@ -31,7 +19,7 @@ def cut_note(shown: int, whole: int, things: str, file: str) -> str:
 def groups_table(groups: Sequence[GroupSummary], most: int) -> TextTable:
     """A row for each of the first `most` groups, and a column for each of the user's measures."""
     everything = [summary.group for summary in groups]
-    differing = text.varying(everything)
+    differing = naming.varying(everything)
     senses = {group.solved.game.sense for group in everything}
     average = f"Average {next(iter(senses))}" if len(senses) == 1 else "Average"
     header = ["A v B", *(trait.capitalize() for trait in differing), "Seeds", "V", average]
@@ -41,23 +29,23 @@ def groups_table(groups: Sequence[GroupSummary], most: int) -> TextTable:
     if any(summary.members for summary in groups):
         note += " A family's figures are means over its games, and its errors are across them."
     header += groups[0].measures
-    return TextTable(text.shared(everything), header, rows, 1 + len(differing), note.strip())
+    return TextTable(naming.shared(everything), header, rows, 1 + len(differing), note.strip())
 
 
 def _group_row(summary: GroupSummary, differing: Sequence[str], name_sense: bool) -> list[str]:
     group, rate, seeds = summary.group, summary.rate, len(summary.seeds)
-    traits, loss = text.traits(group), summary.band("average_loss").last
+    traits, loss = naming.traits(group), summary.band("average_loss").last
     average = own_loss(summary, loss.mean) + _error(loss.high - loss.mean, summary.zero("nash_gap"))
     power = text.MISSING
     if rate:
-        power = text.exponent(rate.exponent)
-        power += f" ± {text.exponent(rate.high - rate.exponent)}" * (rate.high - rate.low > 1e-9)
+        power = text.fixed(rate.exponent)
+        power += f" ± {text.fixed(rate.high - rate.exponent)}" * (rate.high - rate.low > 1e-9)
     at_least = "" if group.exact else "≥ "
     return [
-        text.pairing(group.a.name, group.b.name),
+        naming.pairing(group.a.name, group.b.name),
         *(traits[key] for key in differing),
         f"{seeds:,}" if seeds == len(group.seeds) else f"{seeds:,} of {len(group.seeds):,}",
-        text.value(group.solved),
+        naming.value(group.solved),
         f"{average} ({group.solved.game.sense})" if name_sense else average,
         summary.verdict.status,
         at_least + _gap(summary, "nash_gap"),

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tracemalloc
+from contextlib import redirect_stdout
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
@@ -13,9 +14,9 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from rich.console import Console
 
 from selfplay.analysis import summarise
+from selfplay.cli import terminal
 from selfplay.report import (
     data,
     figures,
@@ -24,10 +25,9 @@ from selfplay.report import (
     saving,
     style,
     tables,
-    terminal,
     write_report,
 )
-from selfplay.report.notebook import summary_html
+from selfplay.report.brief import brief_of
 from selfplay.store.records import Failure
 from tests.report.synthetic import by_strength, experiment, group, result, round_robin, solved
 
@@ -51,9 +51,9 @@ class Page(HTMLParser):
 
 
 def shown(summary):
-    console = Console(file=io.StringIO(), width=200)
-    terminal.show(summary, console)
-    return console.file.getvalue()
+    with redirect_stdout(io.StringIO()) as printed:
+        terminal.show(brief_of(summary))
+    return printed.getvalue()
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_labels_stay_text_in_html(odd_labels):
     match = result(summary.experiment.groups[0], 0)
     for source in (
         (folder / "report.html").read_text(),
-        summary_html(summary),
+        brief_of(summary).html(),
         match._repr_html_(),
     ):
         parsed = Page(source)

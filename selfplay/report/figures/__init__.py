@@ -12,7 +12,7 @@ from selfplay.analysis import Summary
 from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.league import League
 from selfplay.analysis.sweeps import Sweep
-from selfplay.report import text, words
+from selfplay.report import naming, words
 from selfplay.report.figures import contests, curves, frequencies, players, strategy, trajectory
 from selfplay.report.figures.importance import importance_figure
 from selfplay.report.figures.sweep import sweep_figure
@@ -105,7 +105,7 @@ def _longest(groups: Sequence[GroupSummary]) -> Iterable[GroupSummary]:
     longest: dict[Hashable, GroupSummary] = {}
     for summary in groups:
         group = summary.group
-        key = (group.a.name, group.b.name, *(text.traits(group) | {"rounds": ""}).values())
+        key = (group.a.name, group.b.name, *(naming.traits(group) | {"rounds": ""}).values())
         if group.settings.rounds >= longest.get(key, summary).group.settings.rounds:
             longest[key] = summary
     return longest.values()

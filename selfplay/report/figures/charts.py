@@ -10,8 +10,9 @@ from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from selfplay.analysis.intervals import Band
+from selfplay.common import text
 from selfplay.common.arrays import Floats
-from selfplay.report import style, text
+from selfplay.report import style
 from selfplay.report.style import COLOURS, GREY, MARKERS, WIDTH, labels, new_figure, styled
 
 MOST_ROWS = 64

@@ -12,8 +12,9 @@ from selfplay.analysis.intervals import Band
 from selfplay.analysis.league import League
 from selfplay.analysis.population import Scoreboard
 from selfplay.analysis.ranking import Ranking
+from selfplay.common import text
 from selfplay.common.arrays import Floats
-from selfplay.report import standings, text
+from selfplay.report import naming, standings
 from selfplay.report.figures.charts import Panel, cycle_chart, dot_chart, heat_map
 from selfplay.report.style import COLOURS, Plate
 from selfplay.report.words.rankings import amount_in, conditions
@@ -80,9 +81,9 @@ def population_plates(board: Scoreboard) -> Iterator[Plate]:
     opponents = sorted(scored[0].returns, key=scored[0].returns.__getitem__)
     series = {s.agent: _bare(np.array([s.returns[name] for name in opponents])) for s in scored}
     title = (
-        text.shared(board.groups)
+        naming.shared(board.groups)
         if scored[1:]
-        else f"{scored[0].agent} on {text.shared(board.groups)}"
+        else f"{scored[0].agent} on {naming.shared(board.groups)}"
     )
     yield Plate(
         "population",

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 
 from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.intervals import Band
+from selfplay.common import text
 from selfplay.common.arrays import Floats, Ints
-from selfplay.report import text
+from selfplay.report import naming
 from selfplay.report.style import (
     COLOURS,
     GREY,
@@ -32,14 +33,14 @@ DASHES: list[dict[str, Any]] = [
 
 
 def names_of(groups: Sequence[GroupSummary]) -> list[str]:
-    differing = text.varying([summary.group for summary in groups])
-    return [text.name(summary.group, differing) for summary in groups]
+    differing = naming.varying([summary.group for summary in groups])
+    return [naming.name(summary.group, differing) for summary in groups]
 
 
 def styles_of(groups: Sequence[GroupSummary]) -> list[dict[str, Any]]:
     """Where pairings are crossed with a few settings, colour shows one and the dashes the other."""
     pairings = [(summary.group.a.name, summary.group.b.name) for summary in groups]
-    settings = [text.traits(summary.group) for summary in groups]
+    settings = [naming.traits(summary.group) for summary in groups]
     hues = list(dict.fromkeys(pairings))
     kinds = [own for i, own in enumerate(settings) if own not in settings[:i]]
     if not (1 < len(hues) <= len(COLOURS) and 1 < len(kinds) <= len(DASHES)):
@@ -51,7 +52,7 @@ def styles_of(groups: Sequence[GroupSummary]) -> list[dict[str, Any]]:
 
 
 def title_of(groups: Sequence[GroupSummary]) -> str:
-    shared = text.shared([summary.group for summary in groups])
+    shared = naming.shared([summary.group for summary in groups])
     if games := min(len(summary.members) for summary in groups):
         shared += f" (mean of {games:,} games)"
     return f"{names_of(groups)[0]} on {shared}" if len(groups) == 1 else shared
@@ -116,7 +117,7 @@ def loss_figure(groups: Sequence[GroupSummary]) -> Figure:
     axes.set_ylim(low - margin, high + margin)
     rounds_axis(axes, _rounds(groups), first)
     axes.set_ylabel(f"A's average {game.sense}{' minus V' if relative else ''}")
-    value = "V" + " (an estimate)" * (not solved.exact) if family else text.equation(solved)
+    value = "V" + " (an estimate)" * (not solved.exact) if family else naming.equation(solved)
     legend(figure, handles, [*names_of(groups), value])
     return figure
 
@@ -132,7 +133,7 @@ def gap_figure(groups: Sequence[GroupSummary]) -> Figure:
         handles = _log_panel(first, [(groups[0], *line) for line in zip(gaps, styles, strict=True)])
         if rate := groups[0].rate:
             first.axvspan(rate.first, rate.last, color="black", alpha=0.04, linewidth=0)
-            names[0] += f" (slope {text.exponent(rate.exponent)} where shaded)"
+            names[0] += f" (slope {text.fixed(rate.exponent)} where shaded)"
     else:
         first, second = figure.subplots(1, 2)
         for axes, gap, name in zip((first, second), gaps, names, strict=True):

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from selfplay.report import text
+from selfplay.report import naming
 from selfplay.report.style import COLOURS, labels, legend, new_figure, styled
 from selfplay.store.records import SolvedGame
 
@@ -16,7 +16,7 @@ def importance_figure(solved: SolvedGame) -> Figure:
     chances = np.array([[own.get(name, 0.0) for name in names] for own in solved.importance])
     used = np.count_nonzero(chances.sum(0))
     order = np.argsort(-chances.sum(0), kind="stable")[: min(used, MOST_FEATURES)]
-    title = f"{solved.name}, {text.classes(solved)} policies"
+    title = f"{solved.name}, {naming.classes(solved)} policies"
     title += f", {len(order)} of {len(names):,} features" * (len(order) < len(names))
     figure = new_figure(title + ", estimated" * (not solved.exact), 1 + 0.26 * len(order))
     axes, places = figure.subplots(), np.arange(len(order))

@@ -16,8 +16,7 @@ from selfplay.common.arrays import Floats
 from selfplay.games.contexts import Feature
 from selfplay.report.figures.curves import title_beside_equilibrium
 from selfplay.report.figures.players import Player, main_actions
-from selfplay.report.style import COLOURS, GREY, label, labels, new_figure, styled
-from selfplay.report.text import rounded
+from selfplay.report.style import COLOURS, GREY, label, labels, new_figure, rounded, styled
 
 MOST_STEPS = 1024  # along one axis; neighbours are averaged beyond that
 MOST_MAPS = 3

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from selfplay.analysis.sweeps import Sweep
-from selfplay.report import text
+from selfplay.report import naming
 from selfplay.report.style import label, labels, legend, line_style, log_scale, new_figure, styled
 from selfplay.report.words.convergence import option_value
 
@@ -16,7 +16,7 @@ from selfplay.report.words.convergence import option_value
 def sweep_figure(sweeps: Sequence[Sweep]) -> Figure:
     """Sweeps of one option on one game."""
     groups = [sweep.group for sweep in sweeps]
-    figure = new_figure(text.shared(groups))
+    figure = new_figure(naming.shared(groups))
     axes = figure.subplots()
     values = list(dict.fromkeys(value for sweep in sweeps for value in sweep.points))
     numeric = not any(isinstance(value, str) or math.isinf(value) for value in values)
@@ -42,6 +42,8 @@ def sweep_figure(sweeps: Sequence[Sweep]) -> Figure:
         axes.set_ylim(bottom=0)
     bound = " (lower bound)" * (not all(group.exact for group in groups))
     axes.set(xlabel=label(sweeps[0].option), ylabel=f"Nash gap at the last round{bound}")
-    differing = text.varying(groups)
-    legend(figure, handles, [text.name(s.group, differing, text.pairing(s.a, s.b)) for s in sweeps])
+    differing = naming.varying(groups)
+    legend(
+        figure, handles, [naming.name(s.group, differing, naming.pairing(s.a, s.b)) for s in sweeps]
+    )
     return figure

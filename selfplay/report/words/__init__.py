@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from selfplay.analysis import Summary
 from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.verdict import stakes
-from selfplay.report import text
-from selfplay.report.text import count, listed
+from selfplay.common.text import counted, listed
+from selfplay.report import naming
 from selfplay.report.words import convergence, rankings
 from selfplay.store.records import Experiment
 
@@ -30,10 +30,10 @@ def answer(summary: Summary) -> list[str]:
     contests = [(each.groups, rankings.about_ranking(each)) for each in summary.rankings]
     contests += [(each.groups, rankings.about_scores(each)) for each in summary.scoreboards]
     for played, sentences in contests[:MOST]:
-        found.append(f"With {text.shared(played)}: " * (len(contests) > 1) + " ".join(sentences))
+        found.append(f"With {naming.shared(played)}: " * (len(contests) > 1) + " ".join(sentences))
     if len(contests) > MOST:
         found.append(f"The CSV files hold all {len(contests):,} rankings.")
-    differing = text.varying([sweep.group for sweep in summary.sweeps])
+    differing = naming.varying([sweep.group for sweep in summary.sweeps])
     found += [convergence.about_sweep(sweep, differing) for sweep in summary.sweeps[:MOST]]
     groups = featured(summary)
     if len(groups) == len(summary.experiment.groups) == 1:
@@ -60,13 +60,13 @@ def _missing(summary: Summary) -> Iterator[str]:
     failed = len({(failure.group, failure.seed) for failure in experiment.failures})
     if summary.planned > summary.finished + failed:
         yield (
-            f"Unfinished: {summary.finished:,} of {count(summary.planned, 'match')} are done "
+            f"Unfinished: {summary.finished:,} of {counted(summary.planned, 'match')} are done "
             f"({100 * summary.finished // summary.planned}%). Run the command again to go on."
         )
     if failed:
         learners = listed(list(dict.fromkeys(failure.learner for failure in experiment.failures)))
         yield (
-            f"{failed:,} of {count(summary.planned, 'match')} failed, through an error in "
+            f"{failed:,} of {counted(summary.planned, 'match')} failed, through an error in "
             f"{learners}. Means cover only the matches that finished, which may not be typical."
         )
     skipped = defaultdict(list)
@@ -94,7 +94,7 @@ def _misleading(experiment: Experiment) -> Iterator[str]:
         if len(games) == 1:
             notes = games[estimated[0]].game.notes
             yield from (note for note in notes if note.startswith("Estimated from"))  # V's interval
-    if heuristic := dict.fromkeys(text.classes(one) for one in solutions if not one.exact):
+    if heuristic := dict.fromkeys(naming.classes(one) for one in solutions if not one.exact):
         yield (
             f"With {listed(list(heuristic))} policies the best response is a heuristic. So V is an "
             "estimate, and the Nash gap and regret are lower bounds."

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from selfplay.analysis.groups import GroupSummary
-from selfplay.analysis.intervals import ROUNDING
 from selfplay.analysis.rate import WINDOW
 from selfplay.analysis.sweeps import Sweep
 from selfplay.analysis.verdict import MARGIN, stakes
-from selfplay.report import text
-from selfplay.report.text import count, listed, number, percent, span
+from selfplay.common import text
+from selfplay.common.arrays import ROUNDING
+from selfplay.common.text import counted, listed, number, percent, span
+from selfplay.report import naming
 
 # Play that cycles through the actions has an equilibrium's frequencies, and is none itself.
 VERDICTS = {
@@ -34,15 +35,15 @@ def _finding(summary: GroupSummary) -> str:
 def about_verdict(summary: GroupSummary) -> str:
     """One verdict on the average and the gap together, and then where the average ended."""
     solved, status = summary.group.solved, _finding(summary)
-    game, target = solved.game, text.equation(solved)
+    game, target = solved.game, naming.equation(solved)
     if game.range == 0:
-        return f"Every {game.sense} in this game is {text.value(solved)}, whatever is played."
+        return f"Every {game.sense} in this game is {naming.value(solved)}, whatever is played."
     average, margin = f"A's average {game.sense}", MARGIN * stakes(solved) / game.range
     both = f"{average} is near {target}, and the Nash gap is near 0"
     reasons = {
         "reached": f"{both}. Both are within {percent(margin)} of the game's range",
         "apparent": f"{both}. But that gap is only a lower bound, so they may still be exploitable",
-        "too few": f"in {count(summary.group.settings.rounds, 'round')}, exact equilibrium play "
+        "too few": f"in {counted(summary.group.settings.rounds, 'round')}, exact equilibrium play "
         f"can show a Nash gap of {percent(summary.verdict.floor)} of the range by chance alone",
         "unclear": f"the intervals do not show whether {both}, to {percent(margin)} of the range",
         "exploitable": f"{average} may be near {target}, but the Nash gap is at least "
@@ -117,8 +118,8 @@ def _about_rate(summary: GroupSummary) -> str:
         return ""
     if (rate := summary.rate) is None:
         return " There are too few checkpoints with a gap to fit a rate."
-    window, power = f"from round {rate.first:,} to {rate.last:,}", text.exponent(rate.exponent)
-    error = f"95% interval {span(rate.low, rate.high, text.exponent)}"
+    window, power = f"from round {rate.first:,} to {rate.last:,}", text.fixed(rate.exponent)
+    error = f"95% interval {span(rate.low, rate.high, text.fixed)}"
     if math.isnan(rate.low):
         error = "one seed, so no interval"
     elif rate.high - rate.low < 1e-9:
@@ -146,10 +147,10 @@ def _about_latest(summary: GroupSummary) -> str:
 def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
     tally = Counter(map(_finding, groups))
     (status, first), *others = [(status, tally[status]) for status in VERDICTS if tally[status]]
-    said = f"{VERDICTS[status]} in {first:,} of {count(len(groups), noun)}."
+    said = f"{VERDICTS[status]} in {first:,} of {counted(len(groups), noun)}."
     said += "".join(f" {VERDICTS[status]} in {times:,}." for status, times in others)
     furthest = max(groups, key=lambda summary: abs(summary.verdict.share))
-    name = text.name(furthest.group, text.varying([summary.group for summary in groups]))
+    name = naming.name(furthest.group, naming.varying([summary.group for summary in groups]))
     if abs(furthest.verdict.share) > ROUNDING:
         distance = percent(abs(furthest.verdict.share))
         said += f" The average furthest from V ended {distance} of the range away ({name})."
@@ -159,19 +160,19 @@ def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
 
 
 def about_gaps(groups: Sequence[GroupSummary]) -> str:
-    differing = text.varying([summary.group for summary in groups])
+    differing = naming.varying([summary.group for summary in groups])
 
     def extreme(curve: str, pick: Callable[[list[float]], Any]) -> str:
         shares = [g.mean(curve)[-1] / (g.group.solved.game.range or math.inf) for g in groups]
         one = groups[place := int(pick(shares))]
         bound = "at most " * one.gap_has_bounds if one.group.exact else "at least "
-        return f"{bound}{percent(shares[place])} of the range ({text.name(one.group, differing)})"
+        return f"{bound}{percent(shares[place])} of the range ({naming.name(one.group, differing)})"
 
     said = f"The least Nash gap of the frequencies was {extreme('nash_gap', np.argmin)}."
     mixes = [summary for summary in groups if summary.group.settings.plays_mixes]
     rates = sorted((g.rate.exponent, i) for i, g in enumerate(groups) if g.rate)
     ends = [
-        f"{text.exponent(power)} ({text.name(groups[i].group, differing)})"
+        f"{text.fixed(power)} ({naming.name(groups[i].group, differing)})"
         for power, i in dict.fromkeys(rates[:1] + rates[-1:])
     ]
     if ends:
@@ -188,10 +189,10 @@ def about_sweep(sweep: Sweep, differing: Sequence[str]) -> str:
     gaps = {value: summary.band("nash_gap").last for value, summary in sweep.points.items()}
     best = gaps.pop(sweep.best)
     rivals = [option_value(value) for value, gap in gaps.items() if gap.low <= best.high]
+    name = naming.name(sweep.group, differing, naming.pairing(sweep.a, sweep.b))
     return (
-        f"For {text.name(sweep.group, differing, text.pairing(sweep.a, sweep.b))}, the least Nash "
-        f"gap among {len(sweep.points):,} values was {number(best.mean)}, at "
-        f"{sweep.option} = {option_value(sweep.best)}."
+        f"For {name}, the least Nash gap among {len(sweep.points):,} values was "
+        f"{number(best.mean)}, at {sweep.option} = {option_value(sweep.best)}."
         + (f" Its interval overlaps with that at {listed(rivals)}." if rivals else "")
     )
 

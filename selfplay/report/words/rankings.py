@@ -10,17 +10,18 @@ from selfplay.analysis.comparison import FEW_BATTLES, Comparison
 from selfplay.analysis.league import League, Placing
 from selfplay.analysis.population import Scoreboard
 from selfplay.analysis.ranking import Ranking
-from selfplay.report import text
-from selfplay.report.text import count, listed, number, percent, signed_percent, span
+from selfplay.common import text
+from selfplay.common.text import counted, listed, number, percent, signed_percent, span
+from selfplay.report import naming
 
 MOST_REASONS = 10
 
 
 def conditions(ranking: Ranking) -> str:
-    games = count(len(ranking.games), "game") if len(ranking.games) > 1 else ""
-    family = ranking.games[0] if not games and "game" in text.varying(ranking.groups) else ""
-    seeds = count(len(ranking.seeds), "seed") if ranking.seeds else ""
-    return ", ".join(filter(None, [games, family, text.shared(ranking.groups), seeds]))
+    games = counted(len(ranking.games), "game") if len(ranking.games) > 1 else ""
+    family = ranking.games[0] if not games and "game" in naming.varying(ranking.groups) else ""
+    seeds = counted(len(ranking.seeds), "seed") if ranking.seeds else ""
+    return ", ".join(filter(None, [games, family, naming.shared(ranking.groups), seeds]))
 
 
 def about_ranking(ranking: Ranking) -> Iterator[str]:
@@ -69,7 +70,7 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
         best = scored[0]
         subject = "had the highest aggregate" if scored[1:] else "had an aggregate"
         yield (
-            f"Against {count(len(board.opponents), 'opponent')}, {best.agent} {subject}, "
+            f"Against {counted(len(board.opponents), 'opponent')}, {best.agent} {subject}, "
             f"{number(best.aggregate, 4)}: a mean return of {number(best.mean.mean, 4)} a match, "
             f"less an exploitability of {number(best.exploitability, 4)} ({best.worst_opponent})."
         )
@@ -99,7 +100,7 @@ def about_league(league: League) -> list[str]:
     (rated, top), (lasting, most) = (_highest(ranking, key) for key in ("rating", "alpha_rank"))
     error = f" ± {rated.rating_high - rated.rating:.0f}" if rated.rating_high > rated.rating else ""
     others = (
-        f"The highest rating is that of {top}, {text.rating(rated.rating)}{error}. "
+        f"The highest rating is that of {top}, {text.fixed(rated.rating, 1)}{error}. "
         f"α-rank gives the most to {most}, {percent(lasting.alpha_rank)}."
     )
     if all(abs(placing.rating) < 1e-6 for placing in ranking):

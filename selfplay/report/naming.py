@@ -1,91 +1,12 @@
-"""Numbers and users' labels as text."""
+"""What a report calls a group of matches, its conditions and its V."""
 
-import math
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
 
-from selfplay.analysis.intervals import ROUNDING
 from selfplay.analysis.records import settings_of
+from selfplay.common.arrays import ROUNDING
+from selfplay.common.text import precise
 from selfplay.store.records import Group, SolvedGame
-
-MISSING = "–"
-# Control characters, and the marks that reverse the direction of the text after them.
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_LONG_DECIMAL = re.compile(r"-?\d+\.\d{5,}(e[+-]\d+)?")
-
-
-def one_line(label: str) -> str:
-    return _CONTROLS.sub(" ", label)
-
-
-def number(value: float, digits: int = 3, zeros: bool = False) -> str:
-    """`value` to so many significant digits, with any trailing `zeros` among them."""
-    if math.isnan(value):
-        return MISSING
-    if 10**digits - 0.5 <= abs(value) < 1e9:
-        written = f"{value:,.0f}"
-    else:
-        written = f"{value + 0.0:{'#' if zeros and value else ''}.{digits}g}"
-    return re.sub("^-", "−", re.sub(r"\.(?!\d)", "", written))
-
-
-def rounded(labels: Sequence[str]) -> Sequence[str]:
-    """The labels, with long decimals cut to the fewest digits that keep them apart."""
-    for digits in range(3, 13):
-        cut = [
-            number(float(one), digits) if _LONG_DECIMAL.fullmatch(one) else one for one in labels
-        ]
-        if len(set(cut)) == len(set(labels)):
-            return cut
-    return labels
-
-
-def precise(value: float, resolution: float, zeros: bool = False) -> str:
-    """`value` with the digits needed to show a change of `resolution`, whatever its offset."""
-    if not 0 < resolution < math.inf:
-        return number(value, 12)
-    if abs(value) < resolution / 10:
-        return "0"
-    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(resolution)) + 1
-    return number(value, min(max(digits, 1), 16), zeros)
-
-
-def percent(share: float) -> str:
-    if math.isnan(share):
-        return MISSING
-    return f"{number(100 * share, 2 + (abs(share) >= 0.01)) if abs(share) > ROUNDING else 0}%"
-
-
-def signed(value: float) -> str:
-    return ("+" if value > 0 else "") + number(value, zeros=True)
-
-
-def signed_percent(share: float) -> str:
-    return f"{signed(100 * share)}%" if abs(share) > ROUNDING else percent(share)
-
-
-def rating(points: float) -> str:
-    return MISSING if math.isnan(points) else f"{round(points, 1) + 0.0:,.1f}".replace("-", "−")
-
-
-def exponent(value: float) -> str:
-    return MISSING if math.isnan(value) else f"{round(value, 2) + 0.0:.2f}".replace("-", "−")
-
-
-def span(low: float, high: float, write: Callable[[float], str] = number) -> str:
-    return MISSING if math.isnan(low) else f"{write(low)} to {write(high)}"
-
-
-def count(amount: float, noun: str) -> str:
-    ending = "" if amount == 1 else "es" if noun.endswith("ch") else "s"
-    return f"{amount:,.0f} {noun}{ending}"
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def pairing(a: str, b: str) -> str:

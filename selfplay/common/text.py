@@ -1,0 +1,98 @@
+"""Numbers, lists and users' labels, as they are written in messages, tables and reports."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+MISSING = "–"
+_NO_SHARE = 1e-14  # a smaller one is only rounding
+_LONGEST_LABEL = 40
+# Control characters, the marks that reverse the text after them, and halves of a character.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def one_line(label: str) -> str:
+    return _CONTROLS.sub(" ", label)
+
+
+def short(label: str) -> str:
+    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+
+
+def quoted(label: str) -> str:
+    return repr(short(label))
+
+
+def listed(names: Sequence[str], most: int = 6, between: str = ", ", last: str = " and ") -> str:
+    """Such as "a, b and c", or "a, b and 5 more"."""
+    if len(names) > most:
+        return f"{between.join(names[:most])} and {len(names) - most:,} more"
+    return last.join(filter(None, [between.join(names[:-1]), *names[-1:]]))
+
+
+def quoted_list(names: Sequence[str], most: int = 12) -> str:
+    return listed([*map(quoted, names[:most]), *names[most:]], most, last=", ")
+
+
+def plural(noun: str) -> str:
+    return noun + ("es" if noun.endswith(("s", "ch")) else "s")
+
+
+def counted(amount: float, noun: str) -> str:
+    return f"{amount:,.0f} {noun if amount == 1 else plural(noun)}"
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as the same float."""
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def digits(size: float, spread: float, least: int) -> int:
+    """Significant digits. Numbers on a large offset need more of them to differ."""
+    ratio = abs(size) / spread if spread else 1e6
+    return min(17, least + int(math.log10(max(1, ratio))))
+
+
+def number(value: float, digits: int = 3, zeros: bool = False) -> str:
+    """`value` to so many significant digits, with any trailing `zeros` among them."""
+    if math.isnan(value):
+        return MISSING
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        written = f"{value:,.0f}"
+    else:
+        written = f"{value + 0.0:{'#' if zeros and value else ''}.{digits}g}"
+    return re.sub("^-", "−", re.sub(r"\.(?!\d)", "", written))
+
+
+def precise(value: float, resolution: float, zeros: bool = False) -> str:
+    """`value` with the digits needed to show a change of `resolution`, whatever its offset."""
+    if not 0 < resolution < math.inf:
+        return number(value, 12)
+    if abs(value) < resolution / 10:
+        return "0"
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(resolution)) + 1
+    return number(value, min(max(digits, 1), 16), zeros)
+
+
+def fixed(value: float, decimals: int = 2) -> str:
+    if math.isnan(value):
+        return MISSING
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    if math.isnan(share):
+        return MISSING
+    return f"{number(100 * share, 2 + (abs(share) >= 0.01)) if abs(share) > _NO_SHARE else 0}%"
+
+
+def signed(value: float) -> str:
+    return ("+" if value > 0 else "") + number(value, zeros=True)
+
+
+def signed_percent(share: float) -> str:
+    return f"{signed(100 * share)}%" if abs(share) > _NO_SHARE else percent(share)
+
+
+def span(low: float, high: float, write: Callable[[float], str] = number) -> str:
+    return MISSING if math.isnan(low) else f"{write(low)} to {write(high)}"
