@@ -82,6 +82,7 @@ class Agent(ABC):
     family: ClassVar[str]  # the name that users type
     needs: ClassVar[str] = "full"  # the least feedback that will do: "full", "bandit" or "none"
     version: ClassVar[int] = 1  # raise it when a seed stops giving the same result
+    plays_games: ClassVar[bool] = True  # or else it only classifies
     takes_initial: ClassVar[bool] = False
     reads_x: ClassVar[bool] = False  # whether it chooses among actions by x, whatever the class
     leaves_class: ClassVar[bool] = False  # whether its play may be no mix of the class's policies
@@ -150,6 +151,8 @@ class Agent(ABC):
 
     def check(self, briefing: Briefing) -> Cost:
         """Refuse, before any work, a seat that this agent cannot fill."""
+        if briefing.opponent_actions and not self.plays_games:
+            raise InputError(f"{self.name} only classifies. In a game, use an agent such as hedge.")
         if briefing.bandit and self.needs == "full":
             raise InputError(
                 f"{self.name} needs the loss of every action, which {briefing.feedback} feedback "

@@ -1,4 +1,4 @@
-"""Agents by name. A class with a `family` in agents/algorithms/ needs no other registration."""
+"""Agents by name. A class with a `family` in algorithms/ or classifiers/ is found by itself."""
 
 import inspect
 import pkgutil
@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from selfplay.agents import algorithms
+from selfplay.agents import algorithms, classifiers
 from selfplay.agents.base import Agent, spelled
 from selfplay.agents.memory import WithMemory
 from selfplay.agents.user.asks import METHODS
@@ -34,14 +34,20 @@ SYNONYMS = {"exp3": "exp4", "mwu": "hedge"}
 
 
 @cache
-def built_in() -> dict[str, type[Agent]]:
+def _catalogue() -> dict[str, type[Agent]]:
     modules = [
-        import_module(f"{algorithms.__name__}.{found.name}")
-        for found in pkgutil.iter_modules(algorithms.__path__)
+        import_module(f"{package.__name__}.{found.name}")
+        for package in (algorithms, classifiers)
+        for found in pkgutil.iter_modules(package.__path__)
     ]
     classes = [c for module in modules for _, c in inspect.getmembers(module, inspect.isclass)]
     named = {c.family: c for c in classes if issubclass(c, Agent) and "family" in vars(c)}
     return dict(sorted(named.items()))
+
+
+def built_in(play_games: bool = True) -> dict[str, type[Agent]]:
+    """Our agents by name: those that play games, or else those that only classify."""
+    return {name: one for name, one in _catalogue().items() if one.plays_games == play_games}
 
 
 def default_agent(feedback: str, classes: Iterable[PolicyClass] = ()) -> str:
@@ -50,9 +56,9 @@ def default_agent(feedback: str, classes: Iterable[PolicyClass] = ()) -> str:
     return f"bandit-{name}" if feedback in ("bandit", "informed") else name
 
 
-def descriptions() -> list[tuple[str, str, str]]:
+def descriptions(play_games: bool = True) -> list[tuple[str, str, str]]:
     """Each agent's name, the feedback that it needs, and the first line of its docstring."""
-    return [(name, agent.needs, headline(agent)) for name, agent in built_in().items()]
+    return [(name, agent.needs, headline(agent)) for name, agent in built_in(play_games).items()]
 
 
 def headline(cls: type) -> str:
@@ -92,13 +98,16 @@ def split_label(text: str) -> tuple[str, str]:
 def _from_name(text: str) -> Agent:
     family, _, listed = text.partition(":")
     family = SYNONYMS.get(family, family)
-    if family not in built_in():
-        raise unknown("agent", family, [*built_in(), *SYNONYMS])
-    agent = built_in()[family]
+    if family not in _catalogue():
+        raise unknown("agent", family, [*_catalogue(), *SYNONYMS])
+    agent = _catalogue()[family]
     if family == "roshambo" and "=" not in listed:
         listed = f"bot={listed}"
     options = parse_options(listed, family)
-    known = [*(option.name for option in fields(agent) if option.compare), "memory"]
+    known = [*(option.name for option in fields(agent) if option.compare)]
+    known += ["memory"] * agent.plays_games
+    if options and not known:
+        raise InputError(f"{family} takes no options. Leave out {':' + listed!r}.")
     for name in options:
         if name not in known:
             raise unknown(f"option of {family}:", name, known)

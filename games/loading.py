@@ -6,9 +6,16 @@ from typing import Any
 
 from selfplay.common.errors import InputError, unknown
 from selfplay.games.catalogue import from_catalogue, in_catalogue
-from selfplay.games.files.reading import Reading
-from selfplay.games.files.source import TABLES, is_frame, is_table, located, naming, read_bytes
 from selfplay.games.game import Game
+from selfplay.games.tables.cells.files import (
+    TABLES,
+    is_frame,
+    is_table,
+    located,
+    naming,
+    read_bytes,
+)
+from selfplay.games.tables.cells.options import Reading
 
 _SUFFIXES = (*TABLES, ".json", ".npy", ".npz", ".nfg")
 
@@ -33,6 +40,7 @@ def load_game(
     summaries: "keep" or "drop", for a grid's row or column that may be a total.
     header: whether the first row names the columns.
     decimal: "point" or "comma".
+    separator: "comma", "semicolon", "tab", "space" or a character, if it was not found rightly.
 
     >>> import pandas as pd
     >>> kicks = pd.DataFrame({"Shot": [*"LLRR"], "Dive": [*"LRLR"], "Goals": [58, 95, 93, 70]})
@@ -52,11 +60,11 @@ def load_game(
     said, source = Reading.of(reading), located(name_or_path)
     if isinstance(name_or_path, str) and _is_name(name_or_path, source):
         return _as_said(from_catalogue(name_or_path), said)
-    with naming(source):
-        if is_table(source):
-            from selfplay.games.files.table_games import read_table_game
+    if is_table(source):
+        from selfplay.games.tables.kinds import read_table_game
 
-            return read_table_game(source, said)
+        return read_table_game(source, said)
+    with naming(source):
         game = _read(source)
         if said.sense and source.suffix.lower() == ".npy":  # a bare array does not say
             return _as_said(game.replace(**{said.sense: game.payoff}), said, "sense")
@@ -67,7 +75,7 @@ def _as_said(game: Game, reading: Reading, *applied: str) -> Game:
     reading.check_applies(*applied)
     if not reading.symmetric:
         return game
-    from selfplay.games.files.charts import pool
+    from selfplay.games.tables.layout.charts import pool
 
     if game.actions_a != game.actions_b:
         raise InputError("--symmetric needs the same actions for both players, in the same order.")
@@ -90,13 +98,13 @@ def _read(path: Path) -> Game:
         raise unknown("format to read", suffix, _SUFFIXES)
     data = read_bytes(path)
     if suffix == ".json":
-        from selfplay.games.files.json_game import from_json
+        from selfplay.games.formats.json_game import from_json
 
         return from_json(data, path.stem)
     if suffix == ".nfg":
-        from selfplay.games.files.nfg import from_nfg
+        from selfplay.games.formats.nfg import from_nfg
 
         return from_nfg(data, path.stem)
-    from selfplay.games.files import npz
+    from selfplay.games.formats import npz
 
     return npz.from_bytes(data, path.stem) if suffix == ".npz" else npz.from_npy(data, path.stem)

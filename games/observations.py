@@ -9,15 +9,16 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, digits, listed, quoted
-from selfplay.games.bootstrap import LEVEL, Plays, at_worst, interval
-from selfplay.games.files.axes import Layout
-from selfplay.games.files.charts import mirrored
-from selfplay.games.files.logs import Log, read_log
-from selfplay.games.files.reading import Reading
-from selfplay.games.files.source import is_table, located, names_of, naming
 from selfplay.games.game import Game
+from selfplay.games.logs.bootstrap import LEVEL, Plays, at_worst, interval
+from selfplay.games.logs.plays import Log, read_log
 from selfplay.games.policies import classes_of
 from selfplay.games.solving.value import Solution, solve_classes
+from selfplay.games.tables.cells.files import is_table, located, names_of
+from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.layout.charts import mirrored
+from selfplay.games.tables.opening import opened
+from selfplay.games.tables.roles.axes import Layout
 
 FEW_PLAYS = 5
 _NAMED = 10  # cells in a sentence
@@ -173,10 +174,11 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
             f"not {path!s:.60}."
         )
     source = located(path)
-    with naming(source):
-        log = read_log(source, said)
+    name, title = names_of(source)
+    with opened(source, said) as (sheet, said):
+        log = read_log(sheet, said, title)
         layout, plays = log.layout, _plays(log)
-        losses, (name, title) = plays.losses().reshape(layout.shape), names_of(source)
+        losses = plays.losses().reshape(layout.shape)
         fields = layout.fields()
         fields[log.sense] = losses if log.sense == "loss" else -losses
         game = Game(

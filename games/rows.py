@@ -18,7 +18,7 @@ _LABELLED_FEATURES = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Column(Feature):
+class RowFeature(Feature):
     """A feature of rows. Its levels are the gap, if it has one, and then its values in order."""
 
     values: Floats = field(kw_only=True)  # for text, the positions of the labels
@@ -76,7 +76,7 @@ class Rows(Contexts):
             series = frame.iloc[:, axis]
             if labels is not None and len(labels[axis]):
                 series = _decoded(series, labels[axis], name)
-            column, table[:, axis] = _column(series, name)
+            column, table[:, axis] = _feature(series, name)
             columns.append(column)
         return cls(tuple(columns), table)
 
@@ -186,30 +186,41 @@ def _decoded(codes: Any, labels: Sequence[object], name: str) -> Any:
     return pd.Series(pd.Categorical.from_codes(codes.fillna(-1).to_numpy(np.int64), names))
 
 
-def _column(series: Any, name: str) -> tuple[Column, Ints]:
+def _feature(series: Any, name: str) -> tuple[RowFeature, Ints]:
     """One feature, and each row's level of it."""
+    import pandas as pd
+
+    numbers, labels = coded(series, name)
+    codes, values = pd.factorize(numbers, sort=True)
+    missing = bool(codes.min() < 0)
+    return RowFeature(name, labels, gap=missing, values=values), codes + missing
+
+
+def coded(series: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
+    """One feature as floats, and its labels if it is text. A label is its place among those."""
     import pandas as pd
 
     kind = pd.api.types.infer_dtype(series, skipna=True)
     if kind in _NUMBERS:
         numbers = series.to_numpy(np.float64, na_value=np.nan) + 0.0  # -0.0 and 0.0 are one value
-        if (np.abs(numbers) >= -GAP).any():
-            raise InputError(
-                f"{name} holds {numbers[np.nanargmax(np.abs(numbers))]}. Its values must lie "
-                f"within ±{-GAP:g}. Write a gap as NaN."
-            )
-        codes, values = pd.factorize(numbers, sort=True)
-        labels: tuple[str, ...] = ()
-    elif kind in _TEXT:
-        codes, names = pd.factorize(
-            series if kind == "categorical" else series.astype("string"), sort=True
-        )
-        labels = distinct_names(list(names), len(names), f"The feature {name}")
-        values = np.arange(len(labels), dtype=np.float64)
-    else:
+        check_range(numbers[:, None], [name])
+        return numbers, ()
+    if kind not in _TEXT:
         raise InputError(
             f"{name} holds values of the kind {kind!r}. Give it as numbers or as text: for a "
             "date, you might take its hour or its day of the year."
         )
-    gap = bool(codes.min() < 0)
-    return Column(name, labels, gap=gap, values=values), codes + gap
+    codes, names = pd.factorize(
+        series if kind == "categorical" else series.astype("string"), sort=True
+    )
+    labels = distinct_names(list(names), len(names), f"The feature {name}")
+    return np.where(codes < 0, np.nan, codes), labels
+
+
+def check_range(x: Floats, names: Sequence[str]) -> None:
+    """Of x[…, feature]. Floats further out stand for what is missing."""
+    if (beyond := np.abs(x) >= -GAP).any():
+        raise InputError(
+            f"{names[np.nonzero(beyond)[-1][0]]} holds {x[beyond][0]}. Its values must be finite "
+            f"numbers within ±{-GAP:g}. Write a missing value as None or NaN."
+        )

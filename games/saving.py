@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from selfplay.common.errors import InputError, unknown
-from selfplay.games.files import csv_writer, gambit_writers, json_game, npz
-from selfplay.games.files.source import naming
+from selfplay.games.formats import csv_writer, gambit_writers, json_game, npz
 from selfplay.games.game import Game
+from selfplay.games.tables.cells.files import naming
 
 _SUFFIXES = (".json", ".npz", ".csv", ".tsv", ".nfg", ".efg")
 

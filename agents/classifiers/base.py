@@ -35,6 +35,8 @@ class NoFitError(InputError):
 class LabelAgent(Agent):
     """Needs a true label in each round: the loss is 0 for that, and 1 for any other."""
 
+    plays_games = False
+
 
 def new_clock() -> Ints:
     return np.zeros(2, dtype=np.int64)

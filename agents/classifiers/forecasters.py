@@ -21,6 +21,7 @@ class Forecaster(ExponentialAgent):
     """
 
     family = "ewf"
+    plays_games = False
 
     def rule_for(self, epoch: Epoch, briefing: Briefing) -> FullRule:
         return epoch.full(math.sqrt(2 * epoch.log_size / self.horizon(briefing)))

@@ -130,6 +130,7 @@ class AgnosticLearner(Agent):
     """
 
     family = "aol"
+    plays_games = False
 
     def cost(self, briefing: Briefing) -> Cost:
         spaces = spaces_of(briefing.policies)

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from selfplay.common.arrays import MAX_CELLS, check_cells, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.games.adapters.extras import require
-from selfplay.games.files.sums import check_constant_sum
 from selfplay.games.game import Game
 from selfplay.games.policies import classes_of
+from selfplay.games.tables.layout.constant_sum import check_constant_sum
 
 
 def to_nashpy(game: Game, policies: Any = "tabular") -> Any:

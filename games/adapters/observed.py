@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.games.contexts import View
-from selfplay.games.encoding import Encoder
+from selfplay.games.policies.encoding import Encoder
 
 
 def observations(view: View) -> NDArray[Any]:

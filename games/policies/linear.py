@@ -14,10 +14,10 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.games.contexts import Contexts
-from selfplay.games.encoding import Encoder
-from selfplay.games.linear_rules import linear_rule, takes
 from selfplay.games.policies.base import Dimension, PolicyClass, Response
-from selfplay.games.wording import action_name
+from selfplay.games.policies.encoding import Encoder
+from selfplay.games.policies.linear_rules import linear_rule, takes
+from selfplay.games.policies.wording import action_name
 
 MAX_ENTRIES = 10_000_000  # rows × columns × actions: a best response takes about a second
 _CONVEX_STEPS = 15

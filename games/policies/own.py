@@ -15,11 +15,11 @@ from selfplay.common.generators import GlobalGenerators
 from selfplay.common.text import exact
 from selfplay.common.user_code import working_folder_kept
 from selfplay.games.contexts import Contexts, Feature, View
-from selfplay.games.encoding import Encoder
 from selfplay.games.policies.base import Dimension, PolicyClass, Response
+from selfplay.games.policies.encoding import Encoder
 from selfplay.games.policies.listed import checked_actions, from_list
 from selfplay.games.policies.trees.tree import Leaf
-from selfplay.games.wording import action_name, round_between, shares_text
+from selfplay.games.policies.wording import action_name, round_between, shares_text
 
 _READABLE_DEPTH = 4
 

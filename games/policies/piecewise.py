@@ -13,7 +13,7 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import Contexts
 from selfplay.games.policies.base import Dimension, ListableClass
 from selfplay.games.policies.polytopes import Flows
-from selfplay.games.wording import action_name, below, cut_before
+from selfplay.games.policies.wording import action_name, below, cut_before
 
 WORTH_COMPILING = 500  # rows
 

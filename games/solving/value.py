@@ -2,18 +2,21 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
 from typing import Any
 
 from selfplay.common.arrays import Floats
-from selfplay.games.explanation import Rule, importance_of, policies_of, rules_of
+from selfplay.common.text import digits
+from selfplay.games.explain.importance import importance_of
+from selfplay.games.explain.rules import Rule, policies_of, rules_of
 from selfplay.games.game import Game
 from selfplay.games.policies import classes_of
 from selfplay.games.policies.base import PolicyClass
-from selfplay.games.solving.others import has_another
 from selfplay.games.solving.problem import Certificate, Problem
 from selfplay.games.solving.rational import round_down
 from selfplay.games.solving.routes import prove
+from selfplay.games.solving.second_equilibrium import has_another
 from selfplay.games.strategy import LineMix, Mix, Policy
 
 _REMEMBERED = 16
@@ -169,3 +172,24 @@ def _solve(problem: Problem) -> tuple[float, bool, Certificate]:
         array.flags.writeable = False  # every caller gets the same arrays
     value_loss = 0.0 if certified and low <= 0 <= high else float(value) + 0.0
     return value_loss, certified, proof._replace(a=a, b=b)
+
+
+def value_sentence(game: Game, solution: Solution) -> str:
+    """V in the game's own sense, or only its bounds if it is not certified."""
+    low, high = sorted(map(game.in_own_sense, solution.bounds))
+    value = game.in_own_sense(solution.value_loss)
+    if not solution.exact:
+        places = digits(value, game.range, 4)
+        return (
+            f"V is estimated at {value:.{places}g}, as A's {game.sense}. A best response is a "
+            f"heuristic here, so all that is proved is that V lies between "
+            f"{_outward(low, places, ROUND_FLOOR)} and {_outward(high, places, ROUND_CEILING)}."
+        )
+    if not solution.certified:
+        return f"V, as A's {game.sense}, is between {low!r} and {high!r}. It is known no better."
+    return f"V = {value:.{digits(value, game.range, 8)}g}, as A's {game.sense}."
+
+
+def _outward(value: float, places: int, direction: str) -> str:
+    """To so many significant digits, in a direction of `decimal`, so that a bound stays one."""
+    return f"{Context(places, direction).create_decimal(repr(value)):g}"

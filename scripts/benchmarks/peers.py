@@ -18,7 +18,7 @@ from quantecon import game_theory
 
 import selfplay as sp
 from benchmarks.timing import Trial
-from selfplay.games.files.gambit_writers import efg_lines
+from selfplay.games.formats.gambit_writers import efg_lines
 
 # A running solver: one call plays an iteration, the other measures the gap.
 Solver = tuple[Callable[[], object], Callable[[], float]]

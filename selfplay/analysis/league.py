@@ -16,7 +16,7 @@ from selfplay.common.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from selfplay.games.meetings import Meetings
+    from selfplay.games.logs.battles import Battles
 
 MOST_ENTRANTS = 500
 MOST_CONTEXTS = 500
@@ -91,47 +91,45 @@ class League:
         return f"<Ranking of {len(self.ranking):,} entrants in {self.name}: {first} is first>"
 
 
-def league_of(meetings: "Meetings", evolution: Evolution) -> League:
+def league_of(battles: "Battles", evolution: Evolution) -> League:
     for what, names, most in (
-        ("entrants", meetings.entrants, MOST_ENTRANTS),
-        ("contexts", meetings.contexts, MOST_CONTEXTS),
+        ("entrants", battles.entrants, MOST_ENTRANTS),
+        ("contexts", battles.contexts, MOST_CONTEXTS),
     ):
         if len(names) > most:
             raise InputError(
-                f"{meetings.name} has {len(names):,} {what}, and a ranking can have {most}. "
+                f"{battles.name} has {len(names):,} {what}, and a ranking can have {most}. "
                 "Check which columns were read, or leave out those with the fewest results."
             )
-    weighty = True if meetings.count is None else meetings.count > 0
-    rows = np.flatnonzero((meetings.first != meetings.second) & weighty)
+    weighty = True if battles.count is None else battles.count > 0
+    rows = np.flatnonzero((battles.first != battles.second) & weighty)
     if not len(rows):
-        raise InputError(f"{meetings.name} has no result between two different entrants.")
+        raise InputError(f"{battles.name} has no result between two different entrants.")
     # Scores have no sure win, so the widest margin in the file stands for one.
-    widest = 2 * float(np.abs(meetings.result[rows] - meetings.total / 2).max())
-    span = max(meetings.total, widest) or 1.0
+    widest = 2 * float(np.abs(battles.result[rows] - battles.total / 2).max())
+    span = max(battles.total, widest) or 1.0
     contexts = {
-        name: _league(meetings, own, span, evolution, f"{meetings.name}, context {name}")
-        for i, name in enumerate(meetings.contexts)
-        if len(own := rows[meetings.context[rows] == i])
+        name: _league(battles, own, span, evolution, f"{battles.name}, context {name}")
+        for i, name in enumerate(battles.contexts)
+        if len(own := rows[battles.context[rows] == i])
     }
-    whole = _league(meetings, rows, span, evolution, meetings.name)
-    return replace(whole, contexts=contexts, notes=tuple(meetings.notes))
+    whole = _league(battles, rows, span, evolution, battles.name)
+    return replace(whole, contexts=contexts, notes=tuple(battles.notes))
 
 
-def _league(
-    meetings: "Meetings", rows: Ints, span: float, evolution: Evolution, name: str
-) -> League:
+def _league(battles: "Battles", rows: Ints, span: float, evolution: Evolution, name: str) -> League:
     """Ranks the entrants that appear in these rows."""
-    present, seats = np.unique([meetings.first[rows], meetings.second[rows]], return_inverse=True)
+    present, seats = np.unique([battles.first[rows], battles.second[rows]], return_inverse=True)
     first, second = seats.reshape(2, -1)
-    counts = None if meetings.count is None else meetings.count[rows]
-    names = [meetings.entrants[entrant] for entrant in present]
-    advantages = meetings.result[rows] - meetings.total / 2
+    counts = None if battles.count is None else battles.count[rows]
+    names = [battles.entrants[entrant] for entrant in present]
+    advantages = battles.result[rows] - battles.total / 2
     found = compare(from_battles(names, first, second, advantages, counts, span), evolution)
     # Rounded, so that equal entrants keep the file's order.
     keys = -found.rating.mean.round(6), -found.nash_weight.mean.round(6), found.nash_rank
     order = tuple(np.lexsort(np.array(keys)).tolist())
     ranking = tuple(_placing(found, entrant) for entrant in order)
-    return League(name, found, order, ranking, span == meetings.total, {}, ())
+    return League(name, found, order, ranking, span == battles.total, {}, ())
 
 
 def _placing(comparison: Comparison, entrant: int) -> Placing:

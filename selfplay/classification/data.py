@@ -3,25 +3,31 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from selfplay.classification.hypotheses import Wanted, axes_of
-from selfplay.classification.inputs import as_array, encode, encode_all, numbered
+from selfplay.classification.inputs import Inputs, as_array, numbered
 from selfplay.classification.script import Script, check_size, zero_one
-from selfplay.classification.targets import Levels, check_labels
+from selfplay.classification.targets import Quantities, check_labels
 from selfplay.common.arrays import Ints, finite_floats
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.text import counted, quoted, quoted_list
-from selfplay.games.files.numbers import GAP, Mask, matches, texts
-from selfplay.games.files.sheet import are_numbers
-from selfplay.games.files.source import columns_phrase, naming, read_line
-from selfplay.games.files.summaries import named_as_summaries
-from selfplay.games.files.tables import Column, Table, read_table
+from selfplay.games.rows import coded
+from selfplay.games.tables.cells.files import columns_phrase, read_line
+from selfplay.games.tables.cells.frames import frame_values
+from selfplay.games.tables.cells.missing import NO_NUMBER
+from selfplay.games.tables.cells.numbers import Mask, matches, texts
+from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.sheet import Sheet, are_numbers
+from selfplay.games.tables.cells.table import Column, Table
+from selfplay.games.tables.layout.header import check_header, table_in
+from selfplay.games.tables.layout.summaries import named_as_summaries
+from selfplay.games.tables.opening import opened
 
 
 class Source(NamedTuple):
@@ -31,37 +37,42 @@ class Source(NamedTuple):
     label: Any  # a column, or the labels themselves
     wanted: Wanted
     ignored: Sequence[str]
-    header: bool | None
-    decimal: str | None
+    reading: Reading
 
 
 def for_classifying(source: Source) -> Script:
     """Labels are numbered in sorted order, so that the order of the rows changes no class."""
-    script, targets = _load(source, real=False)
-    codes, labels = pd.factorize(targets, sort=True)
+    script, targets, as_given = _load(source, real=False)
+    codes = pd.factorize(np.asarray(targets), sort=True)[0]
+    labels = np.asarray(as_given)[np.unique(codes, return_index=True)[1]]
     check_labels(len(labels))
     check_size(len(script.x), len(script.features), len(labels))
     return replace(script, losses=zero_one(codes, len(labels)), answers=labels)
 
 
 def for_regression(source: Source, loss: str, count: int, span: Any) -> Script:
-    script, given = _load(source, real=True)
+    script, given, _ = _load(source, real=True)
     targets = finite_floats(given, "The target")
-    levels = Levels.of((targets.min(), targets.max()) if span is None else span, count, loss)
+    levels = Quantities.of((targets.min(), targets.max()) if span is None else span, count, loss)
     check_size(len(script.x), len(script.features), len(levels.values))
     losses = levels.losses(targets)
     return replace(script, losses=losses, answers=levels.values, loss=loss, unit=levels.unit)
 
 
-def _load(source: Source, real: bool) -> tuple[Script, NDArray[Any]]:
-    """A script whose losses are still to be chosen, and each round's target."""
+class _Loaded(NamedTuple):
+    script: Script  # whose losses are still to be chosen
+    targets: Any  # of each round, typed as a column is
+    as_given: Any  # the same, as a prediction should be spelt
+
+
+def _load(source: Source, real: bool) -> _Loaded:
     if isinstance(source.data, str | os.PathLike):
         path = Path(source.data).expanduser()
-        with naming(path):
-            return _from_file(path, source, real)
-    if source.header is not None or source.decimal:
-        raise InputError("header and decimal say how to read a file. Leave them out here.")
-    return _from_frame(source)
+        with opened(path, source.reading) as (sheet, _):
+            return _from_sheet(sheet, path.name, source, real)
+    if source.reading.header is not None or source.reading.separator:
+        raise InputError("header and separator say how to read a file. Leave them out here.")
+    return _from_frame(source, real)
 
 
 def _labelled_rows(gaps: Mask) -> tuple[Ints, list[str]]:
@@ -76,7 +87,7 @@ def _labelled_rows(gaps: Mask) -> tuple[Ints, list[str]]:
 
 
 def _script(names: Sequence[str], columns: Sequence[Any], rows: Ints, notes: list[str]) -> Script:
-    x, words = encode_all(columns, names, len(rows))
+    x, words = Inputs.of(columns, names, len(rows))
     if worded := [name for name, known in zip(names, words, strict=True) if known]:
         notes = [*notes, f"These features hold text, taken in sorted order: {quoted_list(worded)}."]
     if gaps := [names[axis] for axis in np.flatnonzero(np.isnan(x).any(0)).tolist()]:
@@ -87,7 +98,7 @@ def _script(names: Sequence[str], columns: Sequence[Any], rows: Ints, notes: lis
     return Script(tuple(names), x, x[:, :0], words=words, rows=rows, notes=tuple(notes))
 
 
-def _from_frame(source: Source) -> tuple[Script, NDArray[Any]]:
+def _from_frame(source: Source, real: bool) -> _Loaded:
     frame, labels = _frame_of(source.data), source.label
     if labels is None:
         raise InputError("Give the labels, or the name of their column, after the data.")
@@ -101,12 +112,16 @@ def _from_frame(source: Source) -> tuple[Script, NDArray[Any]]:
             f"There are {len(frame):,} rows, and the labels have shape {np.shape(labels)}. "
             "Give at least one row, and one label for each."
         )
-    targets = pd.Series(labels).to_numpy()
-    rows, left_out = _labelled_rows(np.isnan(encode(targets, "The label")[0]))
+    notes: list[str] = []
+    typed = partial(frame_values, notes=notes, decimal=source.reading.decimal_mark)
+    labels = pd.Series(labels)
+    targets = np.asarray(typed(labels, "The label", as_labels=not real))
+    rows, left_out = _labelled_rows(np.isnan(coded(pd.Series(targets), "The label")[0]))
     frame = frame.drop(columns=[*source.ignored, *named])
     frame = frame.iloc[rows if left_out else slice(None), axes_of(list(frame), source.wanted)]
-    notes = [f"Left out: {phrase}." for phrase in left_out]
-    return _script(list(frame), [frame[name] for name in frame], rows, notes), targets[rows]
+    columns = [typed(frame[name], name) for name in frame]
+    notes += [f"Left out: {phrase}." for phrase in left_out]
+    return _Loaded(_script(list(frame), columns, rows, notes), targets[rows], labels.iloc[rows])
 
 
 def _frame_of(data: Any) -> Any:
@@ -122,16 +137,16 @@ def _frame_of(data: Any) -> Any:
     return pd.DataFrame(x, columns=numbered(x.shape[1]))
 
 
-def _from_file(path: Path, source: Source, real: bool) -> tuple[Script, NDArray[Any]]:
+def _from_sheet(sheet: Sheet, name: str, source: Source, real: bool) -> _Loaded:
     named = [str(source.label)] if isinstance(source.label, str | int) else []
     expected = [*named, *map(str, source.wanted or ())]
-    table = read_table(path, *expected, header=source.header, decimal=source.decimal)
+    table = table_in(sheet, expected, source.reading)
     if not named:
         names = quoted_list([column.name for column in table.columns], 50)
         raise InputError(f"Name the column to predict, with --label. The columns are {names}.")
     target = table.column(named[0])
-    if source.header is None and named[0].isdecimal():
-        _check_header(table, target.name == named[0])
+    if source.reading.header is None and named[0].isdecimal():
+        check_header(table, target.name == named[0])
     lines, (rows, left_out) = table.lines, _labelled_rows(target.gaps)
     if _is_total(table, target, rows[-1]):
         rows, left_out = rows[:-1], [*left_out, f"the total on line {lines[rows[-1]]}"]
@@ -139,19 +154,16 @@ def _from_file(path: Path, source: Source, real: bool) -> tuple[Script, NDArray[
         table = table.only(np.isin(np.arange(len(table)), rows))
         target = table.at(target.index)
     chosen = _features_of(table, target, source)
-    targets = target.numbers() if real else target.values()
-    # As categories, text is not read again by Python's own rules for numbers.
-    columns = [pd.Categorical(c.values()) if c.text else c.values() for c in chosen]
+    targets = target.numbers() if real else target.values(as_labels=True)
+    columns = [column.values() for column in chosen]
     notes = [*table.notes, *filter(None, map(_why_text, chosen))]
     script = _script([column.title for column in chosen], columns, rows, notes)
     used = {target, *chosen}
     unused = [column.title for column in table.columns if column not in used]
     left_out = [columns_phrase(unused)] * bool(unused) + table.left_out + left_out
     size = f"{counted(len(rows), 'row')}, {counted(len(chosen), 'feature')}"
-    read = read_line(
-        path.name, size, {"label": [target.title], "features": script.features}, left_out
-    )
-    return replace(script, lines=lines, read=read), targets
+    read = read_line(name, size, {"label": [target.title], "features": script.features}, left_out)
+    return _Loaded(replace(script, lines=lines, read=read), targets, targets)
 
 
 def _is_total(table: Table, target: Column, last: int) -> bool:
@@ -167,24 +179,8 @@ def _why_text(column: Column) -> str | None:
     if not column.text or (numbers := are_numbers(column.labels)).mean() <= 0.5:
         return None
     names, codes = column.levels(allow_empty=True)
-    row = int((~numbers & ~matches(texts(names), GAP))[codes].argmax())
+    row = int((~numbers & ~matches(texts(names), NO_NUMBER))[codes].argmax())
     return f"{column.place(row)} holds {quoted(names[codes[row]])}, so that column is text."
-
-
-def _check_header(table: Table, by_name: bool) -> None:
-    """Whoever gives the label as a number may well have no header, so one must prove itself."""
-    named = [column for column in table.columns if column.name]
-    names = [column.name for column in named]
-    if by_name and names == list(map(str, range(len(names)))):
-        return  # as pandas names columns
-    like_data = are_numbers(names).any() or any(c.text and c.name in c.labels for c in named)
-    # A word above numbers is a name. Above a few recurring words, it may be just a rare one.
-    above_few = sum(4 * len(column.labels) <= len(table) for column in named if column.text)
-    if like_data or (all(column.text for column in named) and above_few < 2):
-        raise InputError(
-            f"Line {table.header_line} holds {quoted_list(names, 4)}, which may be data or the "
-            "columns' names. Add --no-header or --header (in Python, header=False or header=True)."
-        )
 
 
 def _features_of(table: Table, target: Column, source: Source) -> list[Column]:

@@ -5,17 +5,15 @@ A word becomes its code, counted from 0 within its feature, and a gap becomes Na
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfplay.common.arrays import Floats, check_cells
 from selfplay.common.errors import InputError
-from selfplay.games.contexts import GAP
+from selfplay.games.rows import coded
 
 Words = tuple[str, ...]  # of one feature, in the order of their codes; none if it holds numbers
-
-_GAPS = ("", "?", "na", "n/a", "#n/a", "null", "<na>")
 
 
 def numbered(count: int) -> tuple[str, ...]:
@@ -24,53 +22,32 @@ def numbered(count: int) -> tuple[str, ...]:
 
 
 def number_of(value: Any) -> float | None:
-    """The number that a value is or spells, NaN for a gap, or None for a word."""
+    """The number that a value is or spells, NaN if it is missing, or None for a word."""
+    if isinstance(value, str):
+        from selfplay.games.tables.cells.numbers import number_in  # pyarrow is slow to import
+
+        return number_in(value)
     try:
-        number = float(value)
+        return float(value)
     except OverflowError:
         return math.inf
     except (TypeError, ValueError):
-        return math.nan if value is None or str(value).strip().casefold() in _GAPS else None
-    return None if isinstance(value, str) and math.isinf(number) else number
+        return math.nan if value is None or str(value) in ("<NA>", "NaT") else None
 
 
-def check_range(x: Floats, names: Sequence[str]) -> None:
-    """Floats further out stand for gaps and words."""
-    if (beyond := np.abs(x) >= -GAP).any():
-        raise InputError(
-            f"{names[np.nonzero(beyond)[-1][0]]} holds {x[beyond][0]}. Give finite numbers within "
-            f"±{-GAP:g}, and None or NaN for a gap."
-        )
+class Inputs(NamedTuple):
+    x: Floats  # [row, feature]
+    words: tuple[Words, ...]
 
+    @classmethod
+    def of(cls, columns: Sequence[Any], names: Sequence[str], rows: int) -> "Inputs":
+        """From columns that have their types, as `Column.values` gives them."""
+        import pandas as pd  # slow to import
 
-def encode(column: Any, name: str) -> tuple[Floats, Words]:
-    """One feature's values. They are text if any is a word, and are then coded in sorted order."""
-    if column.dtype.kind in "biuf" and isinstance(column.dtype, np.dtype):
-        return np.asarray(column, dtype=np.float64), ()
-    import pandas as pd  # slow to import
-
-    series = pd.Series(column)
-    if series.dtype.kind in "mMc":
-        raise InputError(f"{name} holds {series.dtype.name}. Give it as real numbers or as text.")
-    if series.dtype != "category":
-        codes, distinct = pd.factorize(series)
-        numbers = [number_of(value) for value in distinct]
-        if None not in numbers:
-            return np.array([*numbers, math.nan], dtype=np.float64)[codes], ()
-        series = series.astype("string").replace("", None)
-    codes, words = pd.factorize(series, sort=True)
-    return np.where(codes < 0, np.nan, codes), tuple(map(str, words))
-
-
-def encode_all(
-    columns: Sequence[Any], names: Sequence[str], rows: int
-) -> tuple[Floats, tuple[Words, ...]]:
-    """x, shaped [row, feature], and each feature's words."""
-    check_cells(rows * len(columns), "The data")
-    encoded = [encode(column, name) for column, name in zip(columns, names, strict=True)]
-    x = np.array([values for values, _ in encoded]).reshape(len(columns), rows).T + 0.0  # no -0.0
-    check_range(x, names)
-    return x, tuple(words for _, words in encoded)
+        check_cells(rows * len(columns), "The data")
+        features = [coded(pd.Series(one), name) for one, name in zip(columns, names, strict=True)]
+        x = np.array([values for values, _ in features]).reshape(len(columns), rows).T
+        return cls(x, tuple(words for _, words in features))
 
 
 def as_array(given: Any, what: str) -> Any:

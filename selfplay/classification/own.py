@@ -10,12 +10,14 @@ After `start` it may have the attributes `labels` (2 by default), `features` (1)
 """
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from selfplay.classification.live import LiveLearner
-from selfplay.classification.player import Seeds
+from selfplay.classification.options import Options
+from selfplay.classification.runner import Seeds
 from selfplay.classification.script import Script, check_size
 from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
@@ -33,7 +35,8 @@ def is_adversary(given: Any) -> bool:
 class OwnAdversary:
     """A fresh copy of the user's adversary, and the learner that it meets."""
 
-    def __init__(self, adversary: Any, rounds: int, seed: int, **options: Any) -> None:
+    def __init__(self, adversary: Any, options: Options) -> None:
+        rounds, seed = options.rounds, options.seed
         own = self.own = fresh_copy(adversary() if isinstance(adversary, type) else adversary)
         self.labelled, self.rounds = hasattr(own, "choose_label"), rounds
         one_answer = self.labelled != hasattr(own, "choose_losses")
@@ -45,8 +48,10 @@ class OwnAdversary:
             )
         own.start(rounds, np.random.default_rng(Seeds.of(seed).environment))
         self.labels = whole_number(getattr(own, "labels", 2), "labels", 2, MAX_LABELS)
-        options |= {name: getattr(own, name, None) for name in ("features", "points")}
-        self.learner = LiveLearner(self.labels, self.labelled, rounds=rounds, seed=seed, **options)
+        options = replace(options, features=getattr(own, "features", None))
+        self.learner = LiveLearner(
+            self.labels, self.labelled, options, getattr(own, "points", None)
+        )
         check_size(rounds, len(self.learner.features), self.labels)
         if self.learner.points is None:
             self.learner.hypotheses.check_points(rounds)

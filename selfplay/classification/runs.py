@@ -2,57 +2,51 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from selfplay.agents.base import Agent
-from selfplay.agents.catalogue import default_agent
 from selfplay.agents.classifiers.base import NoFitError
-from selfplay.agents.classifiers.catalogue import learner_of
 from selfplay.agents.classifiers.voting import Voter
 from selfplay.agents.rules.features import FeatureAgent
 from selfplay.classification.hypotheses import Hypotheses
+from selfplay.classification.options import Options
 from selfplay.classification.outcome import Outcome, checkpoints, hindsight
 from selfplay.classification.own import OwnAdversary
-from selfplay.classification.player import Player, Seeds
+from selfplay.classification.runner import Runner
 from selfplay.classification.script import Script
 from selfplay.classification.vocabulary import from_codes
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.generators import GlobalGenerators
-from selfplay.common.options import whole_number
 from selfplay.common.progress import Watcher
 from selfplay.common.user_code import working_folder_kept
 from selfplay.games.policies.base import PolicyClass
-from selfplay.match.settings import MAX_SEED
 
 
 @dataclass(frozen=True)
 class Run:
-    agent: Agent | None  # None for the default, which depends on the class
-    feedback: str
-    seed: int
+    options: Options
     watcher: Watcher
 
     def on_script(self, script: Script, policies: object) -> Outcome:
         rounds, actions = script.losses.shape
         hypotheses = Hypotheses(policies, script.features, actions, script.words)
         finite, cells = _finite(hypotheses, script)
-        agent = self.agent or learner_of(default_agent(self.feedback, [finite]))
-        if own := hypotheses.without_points(agent, rounds):
-            words = script.words if isinstance(agent, FeatureAgent) else ()
-            x, shown_cells, notes = from_codes(script.x, words), np.zeros_like(cells), []
-        else:
-            own, notes = finite, _foresight(agent, script, finite)
-            x, shown_cells = finite.view.grid.points[cells], cells
-        labelled = script.loss == "zero-one"
-        progress = partial(self.watcher.advance, total=rounds)
         try:
             with self._isolated():
-                player = Player(agent, own, self.feedback, rounds, Seeds.of(self.seed), labelled)
-                played = player.play(script, x, shown_cells, progress)
+                labelled = script.loss == "zero-one"
+                runner = Runner(self.options, hypotheses, lambda: finite, rounds, labelled)
+                agent = runner.agent
+                if runner.knows_points:
+                    x, shown = finite.view.grid.points[cells], cells
+                    notes = _foresight(agent, script, finite)
+                else:
+                    words = script.words if isinstance(agent, FeatureAgent) else ()
+                    x, shown, notes = from_codes(script.x, words), np.zeros_like(cells), []
+                played = runner.play(script, x, shown, partial(self.watcher.advance, total=rounds))
         except NoFitError as error:
             row = script.order[error.round - 1]
             place = "" if script.lines is None else f"line {script.lines[row]}"
@@ -61,20 +55,18 @@ class Run:
         curves = played.predictions, played.suffered, best
         return self._outcome(agent, script, finite, *curves, notes)
 
-    def on_own(self, adversary: object, policies: object, rounds: int) -> Outcome:
-        options = {"learner": self.agent, "policies": policies, "feedback": self.feedback}
+    def on_own(self, adversary: object, rounds: int) -> Outcome:
         with self._isolated():
-            own = OwnAdversary(adversary, rounds, self.seed, **options)
+            own = OwnAdversary(adversary, replace(self.options, rounds=rounds))
             script, predictions, suffered = own.play(partial(self.watcher.advance, total=rounds))
         finite, cells = _finite(own.learner.hypotheses, script)
-        best, agent = hindsight(finite, cells, script.losses), own.learner.player.agent
+        best, agent = hindsight(finite, cells, script.losses), own.learner.runner.agent
         return self._outcome(agent, script, finite, predictions, suffered, best, [])
 
     @contextmanager
     def _isolated(self) -> Iterator[None]:
         """The seed decides the global draws of users' code too, and the caller's are left alone."""
-        generators = GlobalGenerators(whole_number(self.seed, "seed", 0, MAX_SEED))
-        with generators.in_use(), working_folder_kept():
+        with GlobalGenerators(self.options.seed).in_use(), working_folder_kept():
             yield
 
     def _outcome(
@@ -97,9 +89,9 @@ class Run:
             learner=agent.name,
             policies=finite.name,
             features=script.features,
-            feedback=self.feedback,
+            feedback=self.options.feedback,
             loss=script.loss,
-            seed=self.seed,
+            seed=self.options.seed,
             predictions=predictions if script.answers is None else script.answers[predictions],
             order=script.order,
             checkpoints=stops,

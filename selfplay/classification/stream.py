@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.classification.live import Features, LiveLearner
-from selfplay.classification.targets import DEFAULT_LEVELS, Levels, check_labels
+from selfplay.classification.live import LiveLearner
+from selfplay.classification.options import Options
+from selfplay.classification.targets import DEFAULT_LEVELS, Quantities, check_labels
 from selfplay.common.arrays import finite_floats
 from selfplay.common.errors import InputError
 
@@ -28,35 +29,14 @@ class Classifier(LiveLearner):
     (40, 'spam')
     """
 
-    def __init__(
-        self,
-        labels: Sequence[Hashable],
-        *,
-        learner: Any = None,
-        policies: Any = "stumps",
-        features: Features = None,
-        points: Any = None,
-        feedback: str = "full",
-        rounds: int | None = None,
-        seed: int = 0,
-    ) -> None:
+    def __init__(self, labels: Sequence[Hashable], *, points: Any = None, **keywords: Any) -> None:
         self.labels = list(labels) if hasattr(labels, "__len__") else []
         if isinstance(labels, str) or not 2 <= len(self.labels) == len(set(self.labels)):
             raise InputError(f"labels must list two or more different labels, not {labels!r}.")
         check_labels(len(self.labels))
         rows = 1 - np.eye(len(self.labels))
         self._losses = dict(zip(self.labels, rows, strict=True))
-        super().__init__(
-            len(self.labels),
-            True,
-            learner=learner,
-            policies=policies,
-            features=features,
-            points=points,
-            feedback=feedback,
-            rounds=rounds,
-            seed=seed,
-        )
+        super().__init__(len(self.labels), True, Options.of(keywords), points)
 
     @property
     def mistakes(self) -> float:
@@ -88,7 +68,7 @@ class Classifier(LiveLearner):
         If several predictions wait, say which one is meant: by its x, and by its label too if
         different ones wait for that x.
         """
-        if not self.player.bandit:
+        if not self.runner.bandit:
             raise InputError(
                 'One loss is bandit feedback. Make the learner with feedback="bandit".'
             )
@@ -124,26 +104,11 @@ class Regressor(LiveLearner):
         *,
         loss: str = "absolute",
         levels: int = DEFAULT_LEVELS,
-        learner: Any = None,
-        policies: Any = "stumps",
-        features: Features = None,
         points: Any = None,
-        feedback: str = "full",
-        rounds: int | None = None,
-        seed: int = 0,
+        **keywords: Any,
     ) -> None:
-        self.levels = Levels.of(span, levels, loss)
-        super().__init__(
-            len(self.levels.values),
-            False,
-            learner=learner,
-            policies=policies,
-            features=features,
-            points=points,
-            feedback=feedback,
-            rounds=rounds,
-            seed=seed,
-        )
+        self.levels = Quantities.of(span, levels, loss)
+        super().__init__(len(self.levels.values), False, Options.of(keywords), points)
 
     @property
     def total_loss(self) -> float:

@@ -16,12 +16,12 @@ _WIDEST = 1e100  # so that a sum of squares stays a float
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class Quantities:
     values: Floats
     loss: str
 
     @classmethod
-    def of(cls, span: Any, count: int, loss: str) -> "Levels":
+    def of(cls, span: Any, count: int, loss: str) -> "Quantities":
         if loss not in POWERS:
             raise unknown("loss for regression", loss, POWERS)
         ends = finite_floats(span, "span")

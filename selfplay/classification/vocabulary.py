@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.classification.inputs import Words, as_array, check_range, number_of, numbered
+from selfplay.classification.inputs import Words, as_array, number_of, numbered
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.games.contexts import GAP
+from selfplay.games.rows import check_range
 
 # Powers of two, so that words and the cuts between them are exact.
 FIRST_WORD, WORD_STEP = 2.0**997, 2.0**960

@@ -86,7 +86,6 @@ def convert(
 def list_names(json: Json = False) -> None:
     """List the games, agents, policy classes and adversaries that come with selfplay."""
     from selfplay.agents import catalogue as agents
-    from selfplay.agents.classifiers import catalogue as online
     from selfplay.classification import adversaries
     from selfplay.cli.terminal import print_table, say
     from selfplay.games import catalogue as games
@@ -100,7 +99,7 @@ def list_names(json: Json = False) -> None:
             "learners",
             "More learners, for classify",
             ("name", "feedback", "description"),
-            online.descriptions(),
+            agents.descriptions(play_games=False),
         ),
         (
             "adversaries",
@@ -169,7 +168,7 @@ def _show_solution(
     whole: bool,
 ) -> None:
     from selfplay.cli.terminal import print_table, say
-    from selfplay.games.display import value_sentence
+    from selfplay.games.solving.value import value_sentence
 
     say(f"{game.name}: {game.outline()}")
     say(value_sentence(game, solution), "bold")
@@ -201,7 +200,7 @@ def _strategy(
     game: "Game", own: "PolicyClass", solution: "Solution", seat: int, whole: bool
 ) -> tuple[list[tuple[str, str]], bool]:
     """One player's strategy in at most a screenful, and whether that is all of it."""
-    from selfplay.games.display import rule_lines, strategy_lines
+    from selfplay.games.explain.display import rule_lines, strategy_lines
 
     if rules := solution.rules[seat]:
         return rule_lines(rules, None if whole else SCREEN), whole or len(rules) <= SCREEN

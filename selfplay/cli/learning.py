@@ -73,6 +73,7 @@ def classify(
     seed: Annotated[int, Option(min=0, help="Decides the shuffle and all draws.")] = 0,
     header: options.Header = None,
     decimal: options.Decimal = None,
+    separator: options.Separator = None,
     out: options.Out = Path("results/classify"),
     as_json: options.Json = False,
 ) -> None:
@@ -105,6 +106,7 @@ def classify(
                     seed=seed,
                     header=header,
                     decimal=decimal,
+                    separator=separator,
                     watcher=bar,
                 )
             except LearnerError as error:

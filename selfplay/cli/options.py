@@ -39,6 +39,14 @@ Header = Annotated[
 Decimal = Annotated[
     str | None, Option(metavar="point|comma", help="The decimal mark.", rich_help_panel=_TABLES)
 ]
+Separator = Annotated[
+    str | None,
+    Option(
+        metavar="comma|semicolon|tab|space|CHARACTER",
+        help="What stands between the cells of a text file.",
+        rich_help_panel=_TABLES,
+    ),
+]
 
 
 def _about_tables(kind: Any, *flags: str, **more: Any) -> Any:
@@ -73,6 +81,7 @@ _READING = {
     ),
     "header": Header,
     "decimal": Decimal,
+    "separator": Separator,
 }
 
 

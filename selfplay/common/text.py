@@ -12,7 +12,8 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udf
 
 
 def one_line(label: str) -> str:
-    return _CONTROLS.sub(" ", label)
+    """With no character that could steer a terminal."""
+    return _CONTROLS.sub(lambda found: " " if found[0].isspace() else ascii(found[0])[1:-1], label)
 
 
 def short(label: str) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from selfplay.experiments.design import DEFAULTS, SETTINGS, Design
-from selfplay.games.files.reading import READING_KEYS, reading_flags
 from selfplay.games.game import Game
+from selfplay.games.tables.cells.options import READING_KEYS, reading_flags
 from selfplay.store.records import Group
 
 

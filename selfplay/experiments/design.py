@@ -12,8 +12,8 @@ from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import whole_number
 from selfplay.common.user_code import is_reference
 from selfplay.experiments import DEFAULT_MOVE_TIMEOUT, DEFAULT_SEEDS
-from selfplay.games.files.reading import READING_KEYS, Reading
 from selfplay.games.game import Game
+from selfplay.games.tables.cells.options import READING_KEYS, Reading
 from selfplay.match.settings import MAX_SEED, Settings
 
 MAX_MATCHES = 1_000_000

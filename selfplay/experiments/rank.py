@@ -12,7 +12,9 @@ from selfplay.analysis.league import League, league_of
 from selfplay.common.errors import InputError
 from selfplay.common.progress import progress_bar
 from selfplay.experiments.publishing import publish
-from selfplay.games.meetings import read_meetings
+from selfplay.games.loading import load_game
+from selfplay.games.logs.battles import read_battles
+from selfplay.games.tables.cells.files import is_table
 from selfplay.report import write_report
 
 if TYPE_CHECKING:
@@ -79,7 +81,9 @@ def rank(
     (3, 3)
     """
     evolution = Evolution.of(alpha, population)
-    ranked = Ranked.of(league_of(read_meetings(results, **reading), evolution))
+    if isinstance(results, str | os.PathLike) and not is_table(results):
+        results = load_game(results)
+    ranked = Ranked.of(league_of(read_battles(results, **reading), evolution))
     if out is not None:
         ranked.write_report(out)
     return ranked

@@ -15,7 +15,7 @@ from selfplay.common.errors import InputError
 from selfplay.common.user_code import is_reference
 from selfplay.experiments.commands import python_call, study_command
 from selfplay.experiments.design import Design, check_count, common_fields, many
-from selfplay.games.files.source import naming, read_bytes, text_of
+from selfplay.games.tables.cells.files import naming, read_bytes, text_of
 from selfplay.match.settings import MAX_ROUNDS, Settings
 
 MAX_BYTES = 10_000_000

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.common.errors import InputError
-from selfplay.games.files import npz
+from selfplay.games.formats import npz
 from selfplay.games.game import Game
 from selfplay.match.result import Result
 from selfplay.match.settings import Settings

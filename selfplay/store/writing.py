@@ -22,7 +22,7 @@ import selfplay
 from selfplay.common.errors import InputError
 from selfplay.common.file_reads import Read
 from selfplay.common.locks import require_locks
-from selfplay.games.files import npz
+from selfplay.games.formats import npz
 from selfplay.games.game import Game
 from selfplay.store import database
 from selfplay.store.keys import key_of

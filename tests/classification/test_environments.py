@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 
 from selfplay.classification import adversaries
 from selfplay.classification.api import classify
-from selfplay.classification.player import Seeds
+from selfplay.classification.runner import Seeds
 from selfplay.common.errors import InputError
 from tests.classification import twins
 

@@ -3,9 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from selfplay.agents.catalogue import built_in
+from selfplay.agents.catalogue import agent_of, built_in, descriptions
 from selfplay.agents.classifiers.base import NoFitError
-from selfplay.agents.classifiers.catalogue import descriptions, learner_of
 from selfplay.classification.api import classify, regress
 from selfplay.classification.stream import Classifier, Regressor
 from selfplay.common.errors import InputError
@@ -153,16 +152,16 @@ class Counting:
     "learner", ["hedge", "exp4-ix", "estochad+", "bandit-estochad", "regret-matching+", Counting]
 )
 def test_agents_of_the_games_learn_to_classify(learner):
-    feedback = "full" if learner is Counting else learner_of(learner).needs
+    feedback = "full" if learner is Counting else agent_of(learner).needs
     outcome = classify("noisy:points=16", learner=learner, policies="thresholds", feedback=feedback)
     assert 0 < outcome.regret < 0.2 * outcome.rounds  # guessing has 0.4 a round
 
 
 def test_names_do_not_hide_the_agents_of_the_games():
-    names = [name for name, _, _ in descriptions()]
-    assert [learner_of(name).name for name in names] == names
+    names = [name for name, _, _ in descriptions(play_games=False)]
+    assert [agent_of(name).name for name in names] == names
     assert not set(names) & set(built_in())
-    assert learner_of("mwu").family == "hedge"
+    assert agent_of("mwu").family == "hedge"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 
 import selfplay as sp
 from selfplay.cli import main
-from selfplay.games.display import value_sentence
+from selfplay.games.solving.value import value_sentence
 
 
 @pytest.fixture

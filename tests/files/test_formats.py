@@ -8,7 +8,7 @@ import pyspiel
 import pytest
 
 import selfplay as sp
-from selfplay.games.files import npz
+from selfplay.games.formats import npz
 from selfplay.games.saving import save_game
 
 RNG = np.random.default_rng(0)
@@ -135,7 +135,7 @@ def test_a_file_is_replaced_only_when_asked_and_never_by_half(write, monkeypatch
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("selfplay.games.files.json_game.lines", full_disk)
+        patch.setattr("selfplay.games.formats.json_game.lines", full_disk)
         with pytest.raises(sp.InputError, match="No space left"):
             save_game(GAMES["matrix"], path, overwrite=True)
     assert [file.read_text() for file in path.parent.iterdir()] == ["precious"]

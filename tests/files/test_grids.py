@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import selfplay as sp
-from selfplay.games.meetings import read_meetings
+from selfplay.games.logs.battles import read_battles
 
 SMALL = [[2, -1], [-3, 4]]
 SQUARE = [[3, 1, 4], [2, 6, 5], [7, 0, 2]]
@@ -96,8 +96,6 @@ def test_small_grids(load, matrix):
         (',L,R|U," $ 2,000.00 "," $ (1,000.00)"|D,($300),"USD 4,000"', MONEY),
         (",L,R|U,€2.000,-€1.000|D,-€300,€4.000", MONEY),
         (";L;R|U;2 000 kr;-1 000 kr|D;-300 kr;4 000 kr", MONEY),
-        ("$2,000\t-$1,000|-$3,000\t-$4,000", [[2000, -1000], [-3000, -4000]]),
-        ("($2,000);($1,000)|($3,000);($4,000)", [[-2000, -1000], [-3000, -4000]]),
         ("(1),2|(3),$ -", [[-1, 2], [-3, 0]]),
         (",A,B,C|A,,.6,.3|B,.4,,.8|C,.7,.2,", CHART),
         (",C,A,B|A,30%,mirror,60%|B,80%,40%,mirror|C,mirror,70%,20%".replace("mirror", "-"), CHART),
@@ -233,9 +231,9 @@ def test_a_context_that_totals_the_others_is_left_out(grid):
 def test_an_entrant_called_all_is_doubtful(write):
     path = write((PAIRS + "|A,All,.45|B,All,.6").replace("|", "\n"))
     with pytest.raises(sp.InputError, match=r"'All'.*--summaries"):
-        read_meetings(path)
-    assert read_meetings(path, **DROP).entrants == ("A", "B", "C")
-    assert read_meetings(path, summaries="keep").entrants == ("A", "All", "B", "C")
+        read_battles(path)
+    assert read_battles(path, **DROP).entrants == ("A", "B", "C")
+    assert read_battles(path, summaries="keep").entrants == ("A", "All", "B", "C")
     assert sp.load_game(path, symmetric=True, **DROP).payoff == pytest.approx(np.array(CHART))
 
 
@@ -267,3 +265,26 @@ def test_a_saved_game_reads_back_though_one_action_is_the_total_of_the_others(tm
     game = sp.Game(payoff=[[3, 1, 4], [2, 6, 5], [5, 7, 9]], actions_a=["low", "high", "both"])
     sp.save_game(game, tmp_path / "game.csv")
     assert sp.load_game(tmp_path / "game.csv").payoff.tolist() == game.payoff.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "separator", "payoff"),
+    [
+        ("$2,000\t-$1,000\n-$3,000\t-$4,000", "tab", [[2000, -1000], [-3000, -4000]]),
+        ("($2,000);($1,000)\n($3,000);($4,000)", ";", [[-2000, -1000], [-3000, -4000]]),
+        ("A|left|right\nup|1|2\ndown|3|4", "|", [[1, 2], [3, 4]]),
+        ("A^left^right\nup^1^2\ndown^3^4", "^", [[1, 2], [3, 4]]),
+    ],
+)
+def test_a_separator_that_is_not_found_is_asked_for(write, text, separator, payoff):
+    with pytest.raises(sp.InputError, match=r"split at each comma.*--separator"):
+        sp.load_game(write(text))
+    assert sp.load_game(write(text), separator=separator).payoff.tolist() == payoff
+
+
+def test_an_unrelated_error_does_not_blame_the_separator(write):
+    with pytest.raises(sp.InputError, match="not a finite number") as refusal:
+        sp.load_game(write(";go left;go right\nup;1,5;2\ndown;3;4x"))
+    assert "separator" not in str(refusal.value)
+    with pytest.raises(sp.InputError, match="separator must be"):
+        sp.load_game(write("1,2\n3,4"), separator="ab")

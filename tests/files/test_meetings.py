@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import selfplay as sp
-from selfplay.games.meetings import read_meetings
+from selfplay.games.logs.battles import read_battles
 
 
 @pytest.fixture
 def read(write):
-    return lambda text, **reading: read_meetings(write(text.replace("|", "\n")), **reading)
+    return lambda text, **reading: read_battles(write(text.replace("|", "\n")), **reading)
 
 
 def results(found):
@@ -79,11 +79,11 @@ def test_contexts_and_gaps(read):
 
 def test_matrices_frames_and_games():
     chart = [[np.nan, 7], [3, np.nan]]
-    assert results(read_meetings(chart)) == [("0", "1", 7), ("1", "0", 3)]
-    assert results(read_meetings(chart, sense="loss")) == [("0", "1", 3), ("1", "0", 7)]
+    assert results(read_battles(chart)) == [("0", "1", 7), ("1", "0", 3)]
+    assert results(read_battles(chart, sense="loss")) == [("0", "1", 3), ("1", "0", 7)]
     frame = pd.DataFrame(chart, ["ant", "bee"], ["ant", "bee"])
-    assert results(read_meetings(frame)) == [("ant", "bee", 7), ("bee", "ant", 3)]
-    assert read_meetings("rock-paper-scissors").total == 0
+    assert results(read_battles(frame)) == [("ant", "bee", 7), ("bee", "ant", 3)]
+    assert read_battles(sp.load_game("rock-paper-scissors")).total == 0
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import selfplay as sp
-from selfplay.games.files.nfg import from_nfg
+from selfplay.games.formats.nfg import from_nfg
 
 START = 'NFG 1 R "t" { "A" "B" } '
 PAYOFFS = START + "{ 2 3 }\n1 -1 4 -4 1/2 -1/2 0 0 .3e1 -3 6 -6"

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import selfplay as sp
-from selfplay.games.bootstrap import Plays, at_worst, interval
+from selfplay.games.logs.bootstrap import Plays, at_worst, interval
 from selfplay.games.observations import estimate
 from selfplay.games.policies import classes_of
 

@@ -10,7 +10,9 @@ import pandas as pd
 import pytest
 
 import selfplay as sp
-from selfplay.games.files.tables import read_table
+from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.layout.header import table_in
+from selfplay.games.tables.opening import opened
 
 CLEAN = """context,probability,a,b,payoff
 dry,0.75,NA,süd,2.5
@@ -303,3 +305,8 @@ def test_damage_gives_a_game_or_an_input_error(write, log):
             text = text[:place] + rng.choice(pieces) + text[place + rng.randint(0, 5) :]
         with suppress(sp.InputError):
             assert np.isfinite(sp.load_game(write(text), log=log).loss).all()
+
+
+def read_table(path, *expected):
+    with opened(path, Reading()) as (sheet, reading):
+        return table_in(sheet, expected, reading)

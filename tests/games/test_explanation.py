@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from sklearn.tree import DecisionTreeClassifier
 
 import selfplay as sp
-from selfplay.games.display import rule_lines
+from selfplay.games.explain.display import rule_lines
 from tests.games.test_trees import mixed_rows, smooth_rows
 
 GREEDY = DecisionTreeClassifier(max_depth=2)

@@ -12,8 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 import selfplay as sp
-from selfplay.games.display import value_sentence
 from selfplay.games.policies import classes_of
+from selfplay.games.solving.value import value_sentence
 from tests.games.brute_force import assert_value, class_value, linear_dichotomies
 
 RNG = np.random.default_rng(5)

@@ -10,13 +10,13 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.games.contexts import Contexts, View
-from selfplay.games.linear_rules import Test, linear_rule, takes
 from selfplay.games.policies.base import MAX_LISTED, Dimension, ListableClass, PolicyClass
 from selfplay.games.policies.halfspaces.areas import plane_shares
 from selfplay.games.policies.halfspaces.dichotomies import Dichotomies, separating_lines
+from selfplay.games.policies.linear_rules import Test, linear_rule, takes
 from selfplay.games.policies.listed import Listed
+from selfplay.games.policies.wording import SAME_PLACE, action_name
 from selfplay.games.strategy import LineMix
-from selfplay.games.wording import SAME_PLACE, action_name
 
 __all__ = ["Halfspaces", "halfspaces_of", "line_means", "separating_lines"]
 

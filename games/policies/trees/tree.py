@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import Contexts
-from selfplay.games.wording import action_name, below, cut_before
+from selfplay.games.policies.wording import action_name, below, cut_before
 
 
 class Split(NamedTuple):

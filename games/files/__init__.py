@@ -1,1 +1,0 @@
-"""Games in files: one module for each format."""

@@ -1,0 +1,1 @@
+"""Formats with a fixed grammar, to read and to write."""

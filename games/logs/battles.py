@@ -1,0 +1,135 @@
+"""Entrants' results against each other, from a chart, a row per pair, or a log of battles."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from selfplay.common.arrays import Floats, Ints, check_cells
+from selfplay.common.errors import InputError
+from selfplay.common.text import counted, plural
+from selfplay.games.game import Game
+from selfplay.games.logs.plays import gaps_phrase, layout_of, total_of, without_gaps
+from selfplay.games.tables.cells.files import is_table, located, names_of
+from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.kinds import is_long, roles_in
+from selfplay.games.tables.layout.charts import fitting_total, pooling_note
+from selfplay.games.tables.layout.grid import Matrix, read_grid
+from selfplay.games.tables.long_table import without_summaries
+from selfplay.games.tables.opening import opened
+from selfplay.games.tables.roles.columns import Roles
+from selfplay.games.tables.roles.outcomes import counts_of, outcomes_of
+
+
+@dataclass(frozen=True, eq=False)
+class Battles:
+    """One entry for each battle, or for each pair's mean result. The seats are not yet pooled."""
+
+    name: str
+    entrants: tuple[str, ...]
+    contexts: tuple[str, ...]  # empty if there are none
+    context: Ints
+    first: Ints
+    second: Ints
+    result: Floats  # of `first`; higher is better
+    count: Floats | None  # the battles behind each, if that is known
+    total: float  # what two opponents' results sum to
+    notes: tuple[str, ...]
+
+
+def read_battles(source: Any, **keywords: Any) -> Battles:
+    """The results in a table, a game or a matrix. The keywords are `load_game`'s.
+
+    >>> import pandas as pd
+    >>> from selfplay.games.logs.battles import read_battles
+    >>> battles = pd.DataFrame({"home": ["ant", "bee"], "away": ["bee", "ant"], "winner": "ant"})
+    >>> found = read_battles(battles)
+    >>> found.entrants, found.first.tolist(), found.result.tolist()
+    (('ant', 'bee'), [0, 1], [1.0, 0.0])
+    """
+    reading = Reading.of(keywords | {"symmetric": True})
+    if not is_table(source):
+        reading.check_applies("sense")
+        return _of_matrix(_matrix(source, reading), reading, getattr(source, "name", "table"))
+    source = located(source)
+    with opened(source, reading) as (sheet, reading):
+        name, title = names_of(source)
+        if is_long(sheet, reading):
+            return _of_table(roles_in(sheet, reading), name, title)
+        return _of_matrix(read_grid(sheet, reading, title)[0], reading, name)
+
+
+def _matrix(source: Any, reading: Reading) -> Matrix:
+    if isinstance(game := source, Game):
+        if game.grid.size > 1:
+            raise InputError(
+                f"This game has {game.grid.size:,} contexts. To rank by context, give a table with "
+                "a row for each pair in each context."
+            )
+        values, actions = game.in_own_sense(game.flat_loss[0]), (game.actions_a, game.actions_b)
+        return Matrix(values, [*actions[0]], [*actions[1]], reading.sense or game.sense)
+    try:
+        values = np.array(source, dtype=np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 2 or np.isinf(values).any():
+        raise InputError(
+            "Give a file, a data frame, or a square matrix of finite numbers with NaN for a pair "
+            "that never met."
+        )
+    return Matrix(values, None, None, reading.sense or "payoff")
+
+
+def _of_matrix(matrix: Matrix, reading: Reading, name: str) -> Battles:
+    chart, entrants = matrix.as_chart()
+    cells = np.flatnonzero(~np.isnan(chart))
+    results = chart.ravel()[cells]
+    total = fitting_total(cells, len(chart), results) if reading.total is None else reading.total
+    return Battles(
+        name,
+        tuple(entrants),
+        (),
+        np.zeros_like(cells),
+        *np.divmod(cells, len(chart)),
+        total - results if matrix.sense == "loss" else results,
+        None,
+        total,
+        (*matrix.notes, pooling_note(total)),
+    )
+
+
+def _of_table(roles: Roles, name: str, title: str) -> Battles:
+    lines = len(roles.table)
+    roles = without_gaps(roles)
+    layout, results, counts = layout_of(roles), outcomes_of(roles), counts_of(roles)
+    size = layout.shape[-1]
+    cells, total = layout.cells(), total_of(roles, layout, results)
+    occurring, context = np.unique(cells // size**2, return_inverse=True)
+    check_cells(len(occurring) * size**2, "The chart")
+    levels = (
+        zip(*np.unravel_index(occurring, layout.shape[:-2]), strict=True) if layout.contexts else ()
+    )
+    contexts = tuple(
+        ", ".join(axis.labels[level] for axis, level in zip(layout.contexts, own, strict=True))
+        for own in levels
+    )
+    single = total > 0 and np.isin(results / total, (0, 0.5, 1)).all()
+    battles = counts is None and (single or len(np.unique(cells)) < len(cells))
+    thing = "battle" if battles else "result"
+    roles.table.left_out += gaps_phrase(lines - len(cells), thing)
+    if not battles and (fewer := without_summaries(roles, layout)) is not None:
+        return _of_table(fewer, name, title)
+    what = f"{counted(len(cells), thing)} of {counted(size, 'entrant')}, as {plural(roles.sense)}"
+    line = roles.line(title, what)
+    return Battles(
+        name,
+        tuple(layout.a.labels),
+        contexts,
+        context,
+        layout.a.codes,
+        layout.b.codes,
+        total - results if roles.sense == "loss" else results,
+        np.ones(len(cells)) if battles else counts,
+        total,
+        (line, *roles.table.notes, pooling_note(total)),
+    )

@@ -1,0 +1,214 @@
+"""A log with one row per observed play: which plays count, and which columns are contexts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selfplay.common.arrays import Floats, Ints
+from selfplay.common.errors import InputError
+from selfplay.common.text import counted, plural, quoted
+from selfplay.games.tables.cells.files import columns_phrase
+from selfplay.games.tables.cells.labels import united
+from selfplay.games.tables.cells.missing import NEVER_A_NAME, SELDOM_A_NAME
+from selfplay.games.tables.cells.numbers import Mask, matches, texts
+from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.sheet import Sheet, key_of
+from selfplay.games.tables.cells.table import Column
+from selfplay.games.tables.kinds import roles_in
+from selfplay.games.tables.layout.charts import fitting_total, pooling_note
+from selfplay.games.tables.roles.axes import Layout, action_axes, context_axis, joined
+from selfplay.games.tables.roles.columns import NAMES, Roles
+from selfplay.games.tables.roles.features import MAX_AXES
+from selfplay.games.tables.roles.outcomes import in_words, outcome_gaps, outcomes_of
+
+_REMARKS = {"", "id", "date", "timestamp", "note", "notes", "comment", "comments", "remarks"}
+_TALLIES = {*NAMES["count"], "times", "occurrences"}
+_NAME_CONTEXTS = "name the contexts with --column context=NAME, or none with --column context="
+
+
+class Log(NamedTuple):
+    layout: Layout
+    cells: Ints  # of each play
+    outcomes: Floats
+    sense: str
+    total: float | None  # what opponents' results sum to, if the seats are to be pooled
+    notes: list[str]  # the first says what was read
+
+
+def read_log(sheet: Sheet, reading: Reading, title: str) -> Log:
+    roles = roles_in(sheet, reading)
+    lines = len(roles.table)
+    _check_one_play_a_row(roles)
+    roles = _with_contexts(without_gaps(roles, contexts=False))
+    roles = without_gaps(roles)
+    layout, outcomes = layout_of(roles), outcomes_of(roles)
+    cells, total = layout.cells(), None
+    if reading.symmetric:
+        total = total_of(roles, layout, outcomes)
+        roles.table.notes.append(pooling_note(total))
+    a, b = layout.shape[-2:]
+    size = f"{counted(len(cells), 'play')}, for {a:,} × {b:,} {plural(roles.sense)}"
+    line = roles.line(title, size, *gaps_phrase(lines - len(cells), "play"))
+    return Log(layout, cells, outcomes, roles.sense, total, [line, *roles.table.notes])
+
+
+def without_gaps(roles: Roles, contexts: bool = True) -> Roles:
+    """The rows that have both actions, an outcome and, with `contexts`, every feature."""
+    features = (column.gaps for column in roles.columns["context"] * contexts)
+    gaps = np.any([outcome_gaps(roles), _unknown(roles, "a"), _unknown(roles, "b"), *features], 0)
+    if gaps.all():
+        raise InputError("No row is complete: each lacks an action, a context or the outcome.")
+    return roles.only(~gaps) if gaps.any() else roles
+
+
+def _unknown(roles: Roles, seat: str) -> Mask:
+    """The rows that do not give a player's action.
+
+    NA may be an action. It is a gap if it is rare, or if it marks gaps among the outcomes too.
+    """
+    names, codes = roles[seat].levels(allow_empty=True)
+    cells, counts = texts(names), np.bincount(codes)
+    rare = 4 * counts < np.median(counts[counts >= counts.mean()])
+    outcome = roles[roles.outcome]
+    as_outcome = np.isin(names, [] if outcome.text else outcome.cells.filter(outcome.gaps).unique())
+    marks = matches(cells, NEVER_A_NAME) | matches(cells, SELDOM_A_NAME) & (rare | as_outcome)
+    return np.asarray(roles[seat].gaps | marks[codes])
+
+
+def gaps_phrase(count: int, thing: str) -> list[str]:
+    return [f"{counted(count, thing)} with a gap"] if count else []
+
+
+def layout_of(roles: Roles) -> Layout:
+    """The axes, in an order that the order of the rows plays no part in."""
+    contexts = [context_axis(column, merge=True) for column in roles.columns["context"]]
+    *features, a, b = (axis.in_natural_order() for axis in (*contexts, *action_axes(roles, True)))
+    return Layout(features, a, b)
+
+
+def total_of(roles: Roles, layout: Layout, outcomes: Floats) -> float:
+    if in_words(roles) or roles.outcome == "wins":
+        return 1.0
+    if roles.reading.total is not None:
+        return roles.reading.total
+    return fitting_total(layout.cells(), layout.shape[-1], outcomes)
+
+
+def _check_one_play_a_row(roles: Roles) -> None:
+    if "probability" in roles:
+        raise InputError(
+            f"A log has no column {quoted(roles['probability'].name)}: the rows are counted. "
+            "Remove it, or leave out --log if each row is one cell of the game."
+        )
+    unnamed = [] if "count" in roles.reading.columns else roles.others
+    tallies = [column for column in unnamed if key_of(column.name) in _TALLIES]
+    for column in (*tallies, *(roles[role] for role in ("count", "wins") if role in roles)):
+        if column.numeric and (np.diff(np.sort(column.numbers())) != 1).any():  # else it numbers
+            raise InputError(
+                f"Column {quoted(column.name)} seems to count plays, but each row of a log is one "
+                "play. Repeat each row that many times and remove the column. If it is no count, "
+                "add --column count= with no name."
+            )
+
+
+def _with_contexts(roles: Roles) -> Roles:
+    """The contexts are the columns named so or, if no column was named, all that may be."""
+    outcomes = outcomes_of(roles.only(np.ones(len(roles.table), dtype=bool)))
+    pairs = joined(roles[seat].levels().codes for seat in "ab")
+    for column in roles.columns["context"]:
+        if _fixes(column, outcomes) and len(outcomes) > len(column.labels) + 10:
+            raise InputError(
+                f"Column {quoted(column.title)} gives away the outcome, so the players cannot have "
+                f"seen it before they chose. Leave it out: {_NAME_CONTEXTS}."
+            )
+    if "context" in roles or roles.reading.columns or roles.reading.symmetric:
+        return roles
+    if len(roles.others) > MAX_AXES:
+        raise InputError(
+            f"The log has {len(roles.others)} columns that may be contexts, and the limit is "
+            f"{MAX_AXES}. To choose, {_NAME_CONTEXTS}."
+        )
+    contexts = []
+    for column in roles.others:
+        if _is_remark(column):
+            continue
+        if _fixes(column, outcomes) or _follows_actions(column, roles, pairs):
+            note = f"Column {quoted(column.title)} tells how a play went, so it is no context."
+            roles.table.notes.append(note)
+        elif _hints(column, outcomes, pairs):
+            raise InputError(
+                f"Column {quoted(column.title)} may be a context, or may tell part of the outcome. "
+                f"To say which, {_NAME_CONTEXTS}."
+            )
+        else:
+            contexts.append(column)
+    _check_not_bookkeeping(contexts, pairs)
+    return roles.having("context", *contexts)
+
+
+def _check_not_bookkeeping(contexts: list[Column], pairs: Ints) -> None:
+    """A date or a match's number cuts a log into many small parts, which a context seldom does."""
+    parts = joined([np.zeros_like(pairs), *(c.levels(allow_empty=True).codes for c in contexts)])
+    count = int(parts.max()) + 1
+    if count > 10 and joined([parts, pairs]).max() + 1 < 0.95 * count * (pairs.max() + 1):
+        raise InputError(
+            f"Taken as side information, {columns_phrase([c.title for c in contexts])} would give "
+            f"{count:,} contexts, and leave many cells with no data. To say what the players saw, "
+            f"{_NAME_CONTEXTS}. Group a measurement into intervals such as [0, 10)."
+        )
+
+
+def _is_remark(column: Column) -> bool:
+    if key_of(column.name) in _REMARKS or column.gaps.mean() > 0.5:
+        return True
+    if len(column.labels) < len(column.table):
+        return False
+    return not column.numeric or bool((column.numbers() % 1 == 0).all())  # else a measurement
+
+
+def _ranges(codes: Ints, values: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest value for each code."""
+    low, high = np.full(codes.max() + 1, np.inf), np.full(codes.max() + 1, -np.inf)
+    np.minimum.at(low, codes, values)
+    np.maximum.at(high, codes, values)
+    return low, high
+
+
+def _fixes(column: Column, outcomes: Floats) -> bool:
+    """Whether the column alone tells every outcome, and not just because its values are rare."""
+    low, high = _ranges(column.levels(allow_empty=True).codes, outcomes)
+    return bool(2 * len(low) <= len(outcomes) and np.ptp(outcomes) > 0 and (low == high).all())
+
+
+def _follows_actions(column: Column, roles: Roles, pairs: Ints) -> bool:
+    """Whether the column comes after the actions: they decide it, or it names one of them."""
+    own = column.levels(allow_empty=True)
+    if len(own.names) < 2 or len(pairs) < pairs.max() + 10:
+        return False
+    a, b, codes = np.split(united(united(roles["a"].levels(), roles["b"].levels()), own).codes, 3)
+    names_one = ((codes == a) | (codes == b))[a != b]
+    several = len(roles["a"].labels) > 2 or len(own.names) > 2  # of two, anything names one
+    return joined([pairs, codes]).max() == pairs.max() or (
+        several and names_one.sum() > 10 and names_one.all()
+    )
+
+
+def _hints(column: Column, outcomes: Floats, pairs: Ints) -> bool:
+    """Whether the column says too much of the outcome for a context, in a game with chance."""
+    codes = column.levels(allow_empty=True).codes
+    low, high = _ranges(codes, outcomes)
+    cell_low, cell_high = _ranges(joined([pairs, codes]), outcomes)
+    if len(low) < 2 or len(outcomes) < 10 * len(low) or (cell_low == cell_high).all():
+        return False
+    means = np.bincount(codes, outcomes) / np.bincount(codes)
+    if len(np.unique(outcomes)) < 4 and np.var(outcomes - means[codes]) < np.var(outcomes) / 4:
+        return True  # it repeats wins and defeats, with a few slips
+    order = low.argsort()
+    between = low[order][1:] - high[order][:-1]
+    if 0 < between.min() <= (high - low).max():
+        return True  # it cuts the outcomes into bands, as "won" does a score
+    alike = joined([pairs, np.unique(outcomes, return_inverse=True)[1]])
+    chances = np.bincount(alike)[alike] / np.bincount(pairs)[pairs]
+    surprise = -np.bincount(codes, np.log(chances))  # of one outcome throughout, by chance
+    several = np.bincount(codes) > 5
+    return bool((surprise[(low == high) & several] > np.log(1e5 * len(low))).any())

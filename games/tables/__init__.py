@@ -1,0 +1,1 @@
+"""Tables as people save them: first their cells, then their layout, then each column's role."""

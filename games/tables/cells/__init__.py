@@ -1,0 +1,1 @@
+"""A file's or a data frame's cells, and what a column of them holds."""

@@ -1,0 +1,73 @@
+"""The cells of a CSV, TSV or other delimited text file."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from selfplay.common.arrays import Ints
+from selfplay.common.errors import InputError
+from selfplay.games.tables.cells.files import text_of
+from selfplay.games.tables.cells.numbers import matches, texts
+from selfplay.games.tables.cells.options import SEPARATORS, separator_hint
+from selfplay.games.tables.cells.sheet import Sheet, check_entries
+
+_SAMPLE = 4096  # characters from which the separator is found
+_CHUNK = 2**20  # characters held as Python strings at a time
+_CODE_PAGE = "The file was read as Windows-1252. If its names look wrong, save it as UTF-8."
+_TUPLE = re.compile(r"\('.*\)")  # a line as Python prints ('rock', 'paper', -1)
+
+
+def text_sheet(data: bytes, separator: str | None = None) -> Sheet:
+    with text_of(data) as text:
+        sample = "".join(text.readlines(_SAMPLE))[: 16 * _SAMPLE].replace("\0", "")
+        doubtful = not text.encoding.lower().startswith("utf") and not data.isascii()
+    separator, notes = separator or _separator_of(sample), (_CODE_PAGE,) * doubtful
+    check_entries(data.count(separator.encode()))
+    lines = list(filter(str.strip, sample.splitlines()))
+    tuples = all(map(_TUPLE.fullmatch, lines))
+    if tuples or separator == " " or b'"' in data or not sample.replace(separator, "").strip():
+        return Sheet.of(_split(data, separator, tuples), separator=separator, notes=notes)
+    return Sheet(*_split_unquoted(data, separator), separator=separator, notes=notes)
+
+
+def _separator_of(sample: str) -> str:
+    import clevercsv
+
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[*SEPARATORS.values()])
+    return (dialect and dialect.delimiter) or ","
+
+
+def _split_unquoted(data: bytes, separator: str) -> tuple[Any, Ints]:
+    """The rows that hold anything, and their lines. Large tables seldom have quotes."""
+    with text_of(data) as text:
+        lines = pa.chunked_array(map(texts, iter(lambda: text.readlines(_CHUNK), [])))
+    blank = matches(lines, rf"[\s\pZ\v\x1c-\x1f\x85\x{{{ord(separator):x}}}]*")
+    rows = pc.split_pattern(lines.filter(~blank) if blank.any() else lines, separator)
+    return rows, np.flatnonzero(~blank) + 1
+
+
+def _split(data: bytes, separator: str, tuples: bool) -> Iterator[tuple[int, list[str]]]:
+    with text_of(data) as text:
+        reader = csv.reader(
+            (line.strip().removeprefix("(").removesuffix(")") for line in text) if tuples else text,
+            delimiter=separator,
+            quotechar="'" if tuples else '"',
+            skipinitialspace=True,
+            strict=True,  # or a quote that is never closed would swallow the rows below it
+        )
+        line = 1
+        try:
+            for row in reader:
+                if separator != " " or row[:1] != ["#"]:  # a comment, as np.savetxt writes it
+                    yield line, row
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"Line {line} has a quote that is not closed at the end of its cell ({error}). "
+                'Close it, and double any " inside a cell. ' + separator_hint(separator)
+            ) from None

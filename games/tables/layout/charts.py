@@ -1,0 +1,123 @@
+"""Match-up charts: tables in which both seats hold the same entrants.
+
+There the result of i against j and that of j against i sum to a constant, the chart's *total*.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from selfplay.common.arrays import Floats, Ints
+from selfplay.common.errors import InputError
+from selfplay.common.text import counted, quoted
+from selfplay.games.tables.cells.numbers import last_digit
+
+TOTALS = (0.0, 1.0, 10.0, 100.0)
+
+
+def exact_total(chart: Floats) -> float | None:
+    """The total, if all the pairs in [..., i, j] that have both results agree on one."""
+    if chart.shape[-1] != chart.shape[-2]:
+        return None
+    halves = chart / 2 + chart.swapaxes(-1, -2) / 2  # which cannot overflow
+    halves, given = halves[~np.isnan(halves)], chart[~np.isnan(chart)]
+    if not len(halves):
+        return None
+    size = float(np.abs(given).max())
+    if np.ptp(halves) > size / 50:
+        return None
+    slack = min(last_digit(given), size / 50) * 0.51 + size * 1e-12  # results are often rounded
+    usual = [total for total in TOTALS if np.abs(halves - total / 2).max() <= slack]
+    middle = float(np.median(halves))
+    # One pair always agrees with itself, and so do entries that are all the same.
+    telling = len(halves) > 2 and np.ptp(given) > 0 and np.abs(halves - middle).max() <= slack
+    return usual[0] if usual else 2 * middle if telling else None
+
+
+def fill_diagonal(chart: Floats, names: Sequence[str]) -> list[str] | None:
+    """Give empty mirror matches half of the total, and say so. None if that cannot fill the chart.
+
+    A chart with other gaps is refused, with the way to read it.
+    """
+    gaps, mirror = np.isnan(chart), np.eye(len(names), dtype=bool)
+    if (gaps & ~mirror).any():
+        _check_all_met(gaps & gaps.swapaxes(-1, -2) & ~mirror, names)
+        return None
+    total = exact_total(chart)
+    if total is None:
+        return None
+    chart[gaps] = total / 2
+    return [
+        f"The empty diagonal was read as {total / 2:g}, as opponents' results sum to {total:g}."
+    ]
+
+
+def pool(chart: Floats, names: Sequence[str], total: float | None) -> tuple[Floats, str]:
+    """The mean of both seats' results for [..., i, j], and a note that says so."""
+    given = np.flatnonzero(~np.isnan(chart))
+    if total is None:
+        total = fitting_total(given, len(names), chart.ravel()[given])
+    other = total - chart.swapaxes(-1, -2)
+    pooled = np.where(np.isnan(chart), other, np.where(np.isnan(other), chart, (chart + other) / 2))
+    pooled[..., np.eye(len(names), dtype=bool)] = total / 2
+    _check_all_met(np.isnan(pooled), names)
+    return pooled, pooling_note(total)
+
+
+def pooling_note(total: float) -> str:
+    return f"Both seats were pooled, with opponents' results summing to {total:g}."
+
+
+def mirrored(cells: Ints, size: int) -> Ints:
+    """For flat indices into [..., i, j], those of [..., j, i]."""
+    first, second = cells // size % size, cells % size
+    return cells + (second - first) * (size - 1)
+
+
+def fitting_total(cells: Ints, size: int, results: Floats) -> float:
+    """The one of 0, 1, 10 and 100 that two opponents' results sum to, give or take their noise."""
+    if not len(results):
+        raise InputError("The table holds no results.")
+    if (rivals := cells != mirrored(cells, size)).any():  # a diagonal may hold anything
+        cells, results = cells[rivals], results[rivals]
+    low, high = results.min(), results.max()
+    total = 0.0 if low < 0 else next((total for total in TOTALS if high <= total), None)
+    if total == 1 and np.isin(results, (0, 0.5, 1)).all():
+        return total  # wins, ties and defeats, however much the first seat helps
+    played, codes = np.unique(cells, return_inverse=True)
+    means = np.bincount(codes, results) / np.bincount(codes)
+    opposite = mirrored(played, size)
+    both = np.isin(opposite, played)
+    sums = means[both] + means[played.searchsorted(opposite[both])]
+    scale = total or high - low
+    tallies = len(played) == len(cells) and low >= 0 and not (results % 1).any()
+    if tallies and len(sums) and sums.std() > 0.15 * scale:
+        raise InputError(
+            f"Opponents' results sum to anything from {sums.min():g} to {sums.max():g}. If they "
+            "count wins, give a row for each pair, with the columns wins and losses. If they are "
+            "scores, give the constant that they sum to with --total (in Python, total=…)."
+        )
+    if len(sums):
+        found = sums.mean()
+        noise = np.sqrt(sums.var() + 2 * np.mean((results - means[codes]) ** 2))
+        first_seat = min(2 * noise, 0.15 * scale)  # it may have a small advantage
+        slack = 3 * noise / np.sqrt(max(1, len(sums) / 2)) + first_seat + 0.02 * scale
+    else:  # with each pair in one order only, nothing but the size of the results tells
+        found, slack = 2 * results.mean(), 0.3 * scale if total and total > 1 else np.inf
+    if total is None or abs(found - total) > slack:
+        raise InputError(
+            f"To pool the seats, two opponents' results must sum to a constant. They sum to about "
+            f"{found:.3g}, which is none of 0, 1, 10 and 100. Give the constant with --total "
+            "(in Python, total=…)."
+        )
+    return total
+
+
+def _check_all_met(unmet: np.ndarray, names: Sequence[str]) -> None:
+    if unmet.any():
+        *_, i, j = map(int, np.unravel_index(unmet.argmax(), unmet.shape))
+        raise InputError(
+            f"The chart has no result for {counted(int(unmet.sum()) // 2, 'pair')}, such as "
+            f"{quoted(names[i])} against {quoted(names[j])}, and a game needs them all. "
+            "Use `selfplay rank` (in Python, sp.rank), which allows for pairs that never met."
+        )

@@ -1,0 +1,1 @@
+"""What each column means: who played, in which context, and with what outcome."""
