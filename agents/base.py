@@ -133,10 +133,6 @@ class Agent(ABC):
         """Whether it would play otherwise if labels in words were the numbers 0, 1, 2, …."""
         return False
 
-    def version_on(self, policies: PolicyClass) -> int:
-        """`version`, unless a change left some classes as they were."""
-        return self.version
-
     @abstractmethod
     def learner(self, briefing: Briefing) -> Learner: ...
 

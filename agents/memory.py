@@ -102,14 +102,12 @@ class WithMemory(Agent):
 
     family = property(lambda self: self.agent.family)
     needs = property(lambda self: self.agent.needs)
+    version = property(lambda self: self.agent.version)
     takes_initial = property(lambda self: self.agent.takes_initial)
 
     @property
     def options(self) -> dict[str, Any]:
         return self.agent.options | {"memory": self.memory}
-
-    def version_on(self, policies: Any) -> int:
-        return self.agent.version_on(policies)
 
     def check(self, briefing: Briefing) -> Cost:
         require_opponent(briefing, f"{self.name} remembers the opponent's actions")

@@ -161,7 +161,7 @@ class Minimax(_Baseline):
     """
 
     family = "minimax"
-    version = 2  # it plays the equilibrium that the solver finds, so raise this when that changes
+    version = 3  # it plays the equilibrium that the solver finds, so raise this when that changes
 
     def learner(self, briefing: Briefing) -> Learner:
         knowledge = _knowledge(self, briefing)
@@ -190,9 +190,7 @@ class BestResponse(_Baseline):
     """
 
     family = "best-response"
-
-    def version_on(self, policies: PolicyClass) -> int:
-        return self.version + policies.view.grid.continuous
+    version = 3
 
     def cost(self, briefing: Briefing) -> Cost:
         policies, grid, rounds = (

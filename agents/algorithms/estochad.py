@@ -14,7 +14,6 @@ from selfplay.agents.rules.exponential import (
 )
 from selfplay.agents.weights import Schedule
 from selfplay.common.errors import unknown
-from selfplay.games.policies.base import PolicyClass
 
 BANDIT_RULES = ("exp4-ix", "exp4p")
 
@@ -58,6 +57,7 @@ class BanditEStochAd(ExponentialAgent):
     """
 
     family = "bandit-estochad"
+    version = 2
     needs = "bandit"
     rule: str = "exp4-ix"
 
@@ -67,9 +67,6 @@ class BanditEStochAd(ExponentialAgent):
 
     def schedule(self, briefing: Briefing) -> Schedule:
         return Schedule(briefing.rounds, reset=True)
-
-    def version_on(self, policies: PolicyClass) -> int:
-        return super().version_on(policies) + (self.rule == "exp4p")
 
     def rule_for(self, epoch: Epoch, briefing: Briefing) -> EstimateRule | BonusRule:
         if self.rule == "exp4p":

@@ -15,12 +15,11 @@ from selfplay.agents.rules.simplex import SimplexAgent
 from selfplay.agents.rules.steps import project
 from selfplay.common.arrays import Floats
 from selfplay.kernels import inline, struct
-from selfplay.kernels.maths import copy, dot, exp, fma, least, normalise, prompt_exp, total
+from selfplay.kernels.maths import copy, dot, exp, fma, least, normalise, total
 
 
 @struct
 class OptimisticWeights(NamedTuple):
-    drawn: bool  # drawn play keeps the exp that its stored matches were played with
     adaptive: bool
     eta: float  # unless it is adaptive
     log_size: float
@@ -38,7 +37,7 @@ class OptimisticWeights(NamedTuple):
         best = least(out)
         for choice in range(len(out)):
             logit = fma(eta, best - out[choice], self.log_prior[row, choice])
-            out[choice] = exp(logit) if self.drawn else prompt_exp(logit)
+            out[choice] = exp(logit)
         normalise(out)
 
     def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
@@ -70,8 +69,7 @@ class OptimisticHedge(SimplexAgent):
         totals = np.where(start > 0, 0.0, np.inf)  # what starts with no weight never gains any
         log_prior = np.log(np.where(start > 0, start / start.max(1, keepdims=True), 1.0))
         last, surprise = np.zeros_like(start), np.zeros((len(start), 1))
-        drawn = briefing.feedback not in ("expected", "exact")
-        return OptimisticWeights(drawn, not eta, eta, log_size, totals, last, log_prior, surprise)
+        return OptimisticWeights(not eta, eta, log_size, totals, last, log_prior, surprise)
 
 
 @inline

@@ -15,6 +15,7 @@ from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.strategy import Steps, Strategy
 from selfplay.kernels import struct
 from selfplay.kernels.maths import Bits, fill
+from selfplay.kernels.sweep import Sweep, new_sweep
 
 PLAYED, LATEST = range(2)  # the two responses that are kept
 
@@ -22,7 +23,6 @@ PLAYED, LATEST = range(2)  # the two responses that are kept
 @struct
 class SwitchResponder(NamedTuple):
     probes: Probes
-    one_sided: bool
     axes: Ints
     starts: Ints  # axes[k] has the pieces from starts[k] up to starts[k + 1]
     lows: Floats  # [piece]: the lowest x in it
@@ -31,51 +31,24 @@ class SwitchResponder(NamedTuple):
     actions: Ints  # [response, piece]
     answered: Ints  # one number: the round of the played response
     tally: Floats  # [piece, action]
-    costs: Floats  # [piece, action], scratch like the next two
-    least: Floats  # [most switches, last action]: the least cost of the pieces so far
-    before: Ints  # [piece, most switches, last action]: the action that went before
+    sweep: Sweep  # whose levels are the pieces
 
     def respond(self, response: int) -> None:
         probes, lowest = self.probes, np.inf
-        for piece in range(len(self.costs)):
-            fill(self.costs[piece], 0.0)
+        for piece in range(len(self.lows)):
+            fill(self.sweep.costs[piece], 0.0)
         for cell in range(len(self.pieces)):
             for probe in range(probes.per_cell()):
                 probes.read(cell, probe)
                 for k in range(len(self.axes)):
-                    costs = self.costs[self.pieces[cell, k] + probes.part[self.axes[k]]]
+                    costs = self.sweep.costs[self.pieces[cell, k] + probes.part[self.axes[k]]]
                     for action in range(len(costs)):
                         costs[action] += probes.costs[action]
         for k in range(len(self.axes)):
-            self.sweep(k)
-            switches = len(self.least) - 1
-            action = self.cheapest(switches)
-            if self.least[switches, action] < lowest:
-                lowest, self.along[response] = self.least[switches, action], k
-                for piece in range(self.starts[k + 1] - 1, self.starts[k] - 1, -1):
-                    self.actions[response, piece] = action
-                    earlier = self.before[piece, switches, action]
-                    switches, action = switches - (earlier != action), earlier
-
-    def sweep(self, k: int) -> None:
-        least = self.least
-        for switches in range(len(least)):
-            fill(least[switches], 0.0)
-        for piece in range(self.starts[k], self.starts[k + 1]):
-            for switches in range(len(least) - 1, -1, -1):
-                rival = 1 if self.one_sided else self.cheapest(max(switches - 1, 0))
-                by_switching = least[switches - 1, rival] if switches else np.inf
-                for action in range(least.shape[1]):
-                    gains = by_switching < least[switches, action] and rival != action
-                    self.before[piece, switches, action] = rival if gains else action
-                    so_far = by_switching if gains else least[switches, action]
-                    least[switches, action] = so_far + self.costs[piece, action]
-
-    def cheapest(self, switches: int) -> int:
-        least, best = self.least[switches], 0
-        for action in range(len(least)):
-            best = action if least[action] < least[best] else best
-        return best
+            least = self.sweep.least(self.starts[k], self.starts[k + 1], True)
+            if least < lowest:
+                lowest, self.along[response] = least, k
+                self.sweep.trace(self.starts[k], self.starts[k + 1], self.actions[response])
 
     def action_at(self, response: int, x: Floats) -> Any:
         k = self.along[response]
@@ -118,10 +91,9 @@ class SwitchLearner(Learner):
         cuts = [(one.split(parts) if self.grid.continuous else one).cuts for one in features]
         starts = np.cumsum([0] + [len(one) + 1 for one in cuts])
         ranks = np.stack([self.grid.ranks(axis) for axis in policies.axes], axis=1)
-        shape = (min(policies.switches, max(map(len, cuts))) + 1, actions)
+        switches = min(policies.switches, max(map(len, cuts)))
         self.responder = SwitchResponder(
             probes,
-            policies.one_sided,
             np.array(policies.axes),
             starts,
             lows=np.concatenate([np.append(-np.inf, one) for one in cuts]),
@@ -130,9 +102,7 @@ class SwitchLearner(Learner):
             actions=np.zeros((2, starts[-1]), dtype=np.int64),
             answered=np.zeros(1, dtype=np.int64),
             tally=np.zeros((starts[-1], actions)),
-            costs=np.zeros((starts[-1], actions)),
-            least=np.zeros(shape),
-            before=np.zeros((starts[-1], *shape), dtype=np.int64),
+            sweep=new_sweep(starts[-1], actions, switches, policies.one_sided, traces=True),
         )
 
     def advance(self, played: int) -> None:

@@ -23,7 +23,7 @@ from selfplay.agents.user import relay
 from selfplay.agents.user.asks import Asks, require_opponent
 from selfplay.agents.user.servers import CompiledServer, PythonServer, attributes_of
 from selfplay.agents.user.stand_in import StandIn
-from selfplay.agents.user.watchdog import MoveTimeoutError, OutOfTime, Watchdog
+from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog
 from selfplay.common import snapshot
 from selfplay.common.errors import InputError, LearnerError
 from selfplay.common.generators import draws_undone

@@ -16,7 +16,7 @@ from selfplay.agents.user import relay
 from selfplay.agents.user.asks import KEYWORDS, Asks
 from selfplay.agents.user.relay import DONE, FAILED, NO_ANSWER, QUESTION, STRATEGY, UPDATE, Message
 from selfplay.agents.user.stand_in import StandIn
-from selfplay.agents.user.watchdog import Watchdog
+from selfplay.agents.user.timeout import Watchdog
 from selfplay.common.arrays import Ints
 from selfplay.common.snapshot import fingerprint
 from selfplay.kernels import Packed, methods, struct

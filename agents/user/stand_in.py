@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.common.generators import draws_undone, global_state
-from selfplay.common.snapshot import Snapshot, fingerprint, fresh_copy
+from selfplay.common.snapshot import fingerprint, fresh_copy, whole_copy
 
 Call = Callable[[Any], Any]  # calls one method of the object that it is given
 
@@ -35,14 +35,14 @@ class StandIn:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "StandIn":
         other = copy(self)
-        other.live, other.twin = fresh_copy(self.live), _whole_copy(self.twin)
+        other.live, other.twin = fresh_copy(self.live), whole_copy(self.twin)
         return other
 
     def answer(self, strategy: Call, t: int) -> Any:
         """The strategy in round t, for the opponent or for a trajectory."""
         often, self.last_asked = t <= self.last_asked + self.patience, t
         if self.twin is None and often and self.restless is False:
-            self.twin = _whole_copy(self.live)  # so that what it learns reaches nobody else
+            self.twin = whole_copy(self.live)  # so that what it learns reaches nobody else
         if self.twin is not None:
             return strategy(self.twin)
         with draws_undone():  # a copy shares `random` and `np.random` with the live object
@@ -75,21 +75,16 @@ class StandIn:
             self.restless = True
             with suppress(Exception):  # what the trial cannot show keeps its cautious value
                 self._try_out(strategy)
-        return _whole_copy(self.live) if self.entangled else deepcopy(self.live, copied)
+        return whole_copy(self.live) if self.entangled else deepcopy(self.live, copied)
 
     def _try_out(self, strategy: Call) -> None:
-        trial = _whole_copy(self.live)
+        trial = whole_copy(self.live)
         self.entangled, states = True, set()
         for _ in range(2):  # the first call may leave scratch work on self
             strategy(trial)
             states.add(fingerprint((trial, global_state())))
         self.restless = len(states) > 1
-        trial = _whole_copy(self.live)
+        trial = whole_copy(self.live)
         before = fingerprint(trial)
         strategy(deepcopy(trial))
         self.entangled = fingerprint(trial) != before
-
-
-def _whole_copy(player: Any) -> Any:
-    """With its own class, closures and globals. It takes far longer than a deep copy."""
-    return Snapshot(player).restore()

@@ -93,8 +93,7 @@ class Piecewise(ListableClass):
 
         ranks = np.arange(costs.shape[-2])[None] if ranks is None else ranks
         batch = costs.reshape(-1, *costs.shape[-2:])
-        least = [least_by_sweep(one, ranks, self.switches, self.one_sided) for one in batch]
-        return np.array(least).reshape(costs.shape[:-2])
+        return least_by_sweep(batch, ranks, self.switches, self.one_sided).reshape(costs.shape[:-2])
 
     def along(self, costs: Floats, axis: int) -> Floats:
         """The costs of each level of one feature, in order, shaped [..., action, level]."""

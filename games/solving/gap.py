@@ -3,7 +3,6 @@
 Sums here use einsum and not BLAS, whose last bits can depend on its number of threads.
 """
 
-import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,8 +22,6 @@ from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.solving.slices import Slices
 from selfplay.games.strategy import Strategy
 
-LARGE_MATRIX = 2**16  # entries
-
 
 class GapCalculator:
     """Judges strategies. It works on (loss − centre) / unit, so that neither an offset nor an
@@ -34,31 +31,12 @@ class GapCalculator:
         loss = game.flat_loss
         self.classes, self.exact = classes, all(own.exact for own in classes)
         self._grid, self._probs, self.slices = game.grid, game.probs.ravel(), Slices(game.grid)
-        self._compiled = False
         self.centre = float(np.partition(loss, loss.size // 2, axis=None)[loss.size // 2])
         self.unit = math.ldexp(1.0, math.frexp(game.range)[1] - 1)
         self.centred: Floats = (loss - self.centre) / self.unit
         weighted = self.centred * game.probs.reshape(-1, 1, 1)
         # Each player's probability × loss, shaped [cell, own action, other's action].
         self.weighted = weighted, np.negative(weighted.swapaxes(1, 2), order="C")
-
-    def for_mixes(self) -> "GapCalculator":
-        """The calculator for matches in which mixes meet, whose rounds are too quick for einsum.
-
-        Its last bits differ on large matrices, so drawn play keeps the plain one.
-        """
-        twin = copy.copy(self)
-        twin._compiled = self.centred[0].size >= LARGE_MATRIX
-        return twin
-
-    def _costs(self, tensor: Floats, mixes: Floats) -> Floats:
-        """[cell, own action, other's action] times the other's [mix, cell, action]."""
-        if self._compiled:
-            from selfplay.games.solving.products import costs_against
-
-            return costs_against(tensor, mixes)
-        costs: Floats = np.einsum("cab,tcb->tca", tensor, mixes)
-        return costs
 
     def gaps(self, a: Sequence[Strategy], b: Sequence[Strategy], outside: bool = False) -> Floats:
         """Bounds on the gap of each pair, shaped [low or high, pair], in the game's units.
@@ -94,7 +72,7 @@ class GapCalculator:
 
     def _own_costs(self, seat: int, centred: Floats, opposing: Floats) -> Floats:
         if seat == 0:
-            return self._costs(centred, opposing)
+            return _costs(centred, opposing)
         costs: Floats = -np.einsum("cab,tca->tcb", centred, opposing)
         return costs
 
@@ -119,7 +97,7 @@ class GapCalculator:
             return np.array([self.hindsight(seat, chances)] * 2)
         if own.slanted or (self._grid.continuous and opponents[0].lines is not None):
             return np.array([least_loss_bounds(own, weighted, one) for one in opponents]).T
-        costs = self._costs(weighted, np.array([one.means for one in opponents]))
+        costs = _costs(weighted, np.array([one.means for one in opponents]))
         if isinstance(own, Piecewise) and opponents[0].steps:
             least = [
                 min(_least_along(own, axis, weighted, cost, one) for axis in own.axes)
@@ -127,6 +105,12 @@ class GapCalculator:
             ]
             return np.array([least, least])
         return np.array([own.least_cost(costs)] * 2)
+
+
+def _costs(tensor: Floats, mixes: Floats) -> Floats:
+    """[cell, own action, other's action] times the other's [mix, cell, action]."""
+    costs: Floats = np.einsum("cab,tcb->tca", tensor, mixes)
+    return costs
 
 
 def _least_along(

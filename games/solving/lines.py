@@ -8,9 +8,11 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats
 from selfplay.games.contexts import Grid, View
@@ -20,9 +22,8 @@ from selfplay.games.policies.halfspaces.lines import line_means
 from selfplay.games.policies.halfspaces.search import cheapest_line
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.policies.tabular import Tabular
-from selfplay.games.solving.matrices import solve_matrices
+from selfplay.games.solving.double_oracle import DoubleOracle
 from selfplay.games.solving.problem import Certificate, Problem, against
-from selfplay.games.solving.rational import Work
 from selfplay.games.strategy import LineMix, Mix, Play, Steps, Strategy
 
 _FINE_CELLS = 10_000
@@ -40,9 +41,11 @@ def bracket_lines(problem: Problem) -> Certificate:
         parts[list(shared)] = min(64, math.ceil((_FINE_CELLS / grid.size) ** (1 / len(shared))))
     fine = Grid(tuple(f.split(n) for f, n in zip(grid.features, parts.tolist(), strict=True)))
     bins = np.ravel_multi_index(tuple((fine.levels // parts).T), grid.shape)
-    players = [_Player(own, fine, bins) for own in problem.classes]
-    weights = _double_oracle(problem.weighted[bins] / parts.prod(), players)
-    (a, as_a), (b, as_b) = (p.finish(w) for p, w in zip(players, weights, strict=True))
+    pools = [_FinePool(own, fine, bins) for own in problem.classes]
+    weighted = problem.weighted[bins]
+    stakes = float(np.ptp(weighted, axis=(1, 2)).sum()) or 1.0
+    weights = DoubleOracle(weighted / stakes, pools, stakes=1).run(_ITERATIONS, _TOLERANCE)
+    (a, as_a), (b, as_b) = (pool.finish(w) for pool, w in zip(pools, weights, strict=True))
     low = least_loss_bounds(problem.classes[0], problem.weighted_for(0), as_b, _EFFORT)[0]
     high = -least_loss_bounds(problem.classes[1], problem.weighted_for(1), as_a, _EFFORT)[0]
     return problem.certificate(
@@ -83,21 +86,26 @@ def _best_line(view: View, costs: Floats, tolerance: float) -> Floats:
     return cheapest_line(xs, ys, extra, 0 * extra, tolerance, beam=300).line
 
 
-class _Player:
-    """One player's policies so far, with their action probabilities on the fine grid."""
+class _Found(NamedTuple):
+    policy: Any  # a line, or an action for each fine cell
+    means: Floats  # [fine cell, action]
+
+
+class _FinePool:
+    """Double oracle's pool, for policies that may split a cell of the fine grid."""
+
+    exact, full, few = True, False, math.inf
 
     def __init__(self, own: PolicyClass, fine: Grid, bins: Any) -> None:
         self.own, self.fine, self.bins = own, fine, bins
-        self.view = replace(own.view, grid=fine)
-        self.policies: list[Any] = []
-        self.means: list[Floats] = []
+        self.view, self.shape = replace(own.view, grid=fine), (fine.size, own.view.actions)
+        self.found: list[_Found] = []
 
-    def respond(self, costs: Floats, tolerance: float) -> float:
-        """Add a best response, and give its cost."""
+    def responses(self, costs: Floats) -> list[_Found]:
         own = self.own
-        policy: Any  # a line, or an action for each fine cell
+        policy: Any
         if own.slanted:
-            policy = _best_line(self.view, costs, tolerance)
+            policy = _best_line(self.view, costs, _TOLERANCE / 4)
             means = line_means(self.fine, LineMix(_plane(own), policy[None], np.ones(1)))
         else:
             if own.cut_axes:
@@ -105,9 +113,27 @@ class _Player:
             else:
                 policy = own.best_response(self._per_bin(costs).sum(1))[self.bins]
             means = np.eye(own.view.actions)[policy]
-        self.policies.append(policy)
-        self.means.append(means)
-        return float(np.vdot(means, costs))
+        return [_Found(policy, means)]
+
+    def cost(self, response: _Found, costs: Floats) -> float:
+        return float(np.vdot(response.means, costs))
+
+    def facing(self, response: _Found, losses: Floats) -> Floats:
+        return against(losses, 1, response.means)
+
+    def add(self, responses: list[_Found]) -> list[_Found]:
+        self.found += responses
+        return responses
+
+    def keep(self, kept: NDArray[np.bool_]) -> None:
+        self.found = list(compress(self.found, kept))
+
+    def totals(self, costs: list[Floats]) -> Floats:
+        return np.array([[self.cost(one, each) for one in self.found] for each in costs])
+
+    def means(self, weights: Floats) -> Floats:
+        used = np.flatnonzero(weights)
+        return np.asarray(np.sum([weights[i] * self.found[i].means for i in used], axis=0))
 
     def _per_bin(self, per_cell: Any) -> Any:
         """[fine cell, …] as [bin, part, …]."""
@@ -117,7 +143,7 @@ class _Player:
     def finish(self, weights: Floats) -> tuple[Play, Strategy]:
         """The mix, for the solution and as the function that the bounds are proved for."""
         own, grid, used = self.own, self.own.view.grid, np.flatnonzero(weights)
-        policies, weights = np.array(self.policies)[used], weights[used]
+        policies, weights = np.array([self.found[i].policy for i in used]), weights[used]
         if own.slanted:
             mix = LineMix(_plane(own), policies, weights)
             means = line_means(grid, mix)
@@ -139,30 +165,3 @@ class _Player:
             along = np.moveaxis(shaped, axis, 0).reshape(self.fine.shape[axis], -1)[:, 0]
             values[axis][np.arange(len(along)), along] += weight
         return tuple(Steps(i, self.fine.features[i].cuts, values[i]) for i in own.cut_axes)
-
-
-def _double_oracle(weighted: Floats, players: list[_Player]) -> list[Floats]:
-    """Each player's weights with the best guarantee on the fine grid."""
-    stakes = float(np.ptp(weighted, axis=(1, 2)).sum()) or 1.0
-    weighted = weighted / stakes
-    means = [np.full((len(weighted), n), 1 / n) for n in weighted.shape[1:]]
-    matrix: Floats = np.zeros((0, 0))
-    weights, best, floors, work = [np.ones(1)] * 2, [np.ones(1)] * 2, [-math.inf] * 2, Work(1e6)
-    for iteration in range(_ITERATIONS):
-        for seat, player in enumerate(players):
-            least = player.respond(
-                (-1) ** seat * against(weighted, seat, means[1 - seat]), _TOLERANCE / 4
-            )
-            if iteration and least > floors[1 - seat]:
-                floors[1 - seat], best[1 - seat] = least, weights[1 - seat]
-            facing = against(weighted, 1 - seat, player.means[-1])
-            line = [np.vdot(facing, other) for other in players[1 - seat].means]
-            matrix = np.insert(matrix, matrix.shape[seat], line, axis=seat)
-        if -sum(floors) < _TOLERANCE:
-            break
-        weights = [w[0] for w in solve_matrices(matrix[None], work)]
-        means = [
-            np.sum([w[i] * player.means[i] for i in np.flatnonzero(w)], axis=0)
-            for player, w in zip(players, weights, strict=True)
-        ]
-    return best

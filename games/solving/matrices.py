@@ -10,13 +10,9 @@ import numpy as np
 from selfplay.common.arrays import Floats
 from selfplay.games.solving.interior import interior_point
 from selfplay.games.solving.pivoting import pivot_all
-from selfplay.games.solving.problem import (
-    against,
-    centres,
-    pure_values,
-    typical_sizes,
-)
+from selfplay.games.solving.problem import against, centres, pure_values
 from selfplay.games.solving.rational import OutOfWork, Work, integers, proportions, solve_exactly
+from selfplay.games.solving.scaling import CUTS, cut_to, typical_sizes
 from selfplay.games.strategy import probabilities
 
 _FEW = 16  # nashpy takes milliseconds a call, so more matrices than this are pivoted together
@@ -69,12 +65,11 @@ def _methods(count: int, rows: int, columns: int, work: Work) -> Iterator[Method
         yield partial(_in_unit_range, _by_nashpy)
     batched: Method = pivot_all if min(rows, columns) <= _PIVOT_SIDE else _by_interior_point
     yield partial(_in_unit_range, batched)
-    # Retry with the outliers cut, since they drown the other entries. An action that has one is
-    # often not played anyway, and then the cut changes nothing.
-    yield lambda games: _in_unit_range(batched, _in_typical_units(games, 1e3))
+    tight, loose = CUTS
+    yield lambda games: _in_unit_range(batched, _in_typical_units(games, tight))
     if min(rows, columns) > _EXACT_SIDE:
-        yield lambda games: _by_interior_point(_in_typical_units(games, 1e12))
-        yield lambda games: _by_nashpy(_in_typical_units(games, 1e12), work)
+        yield lambda games: _by_interior_point(_in_typical_units(games, loose))
+        yield lambda games: _by_nashpy(_in_typical_units(games, loose), work)
     yield partial(_by_rationals, work=work)
 
 
@@ -101,9 +96,8 @@ def _in_unit_range(method: Method, games: Floats) -> tuple[Floats, Floats]:
     return method(games / np.abs(games).max((1, 2), keepdims=True))
 
 
-def _in_typical_units(games: Floats, largest: float) -> Floats:
-    scaled: Floats = np.clip(games / typical_sizes(games)[:, None, None], -largest, largest)
-    return scaled
+def _in_typical_units(games: Floats, cut: float) -> Floats:
+    return cut_to(games, typical_sizes(games)[:, None, None], cut)
 
 
 def _by_interior_point(games: Floats) -> tuple[Floats, Floats]:

@@ -1,13 +1,12 @@
-"""The policies that one player has found so far."""
+"""Double oracle's pool, for policies that take one action in each cell."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats
-from selfplay.games.contexts import View
-from selfplay.games.policies.base import Response
+from selfplay.games.policies.base import PolicyClass, Response
 from selfplay.games.strategy import Play, Policy
 
 MOST_POLICIES = 2000
@@ -15,11 +14,15 @@ MOST_ENTRIES = 200_000_000  # policies × groups of cells
 _BLOCK = 100_000  # entries of the table that are worked on together, and stay in the cache
 
 
-class Pool:
+class TablePool:
     """A table of actions, [policy, group]. Cells on which all policies agree are one group."""
 
-    def __init__(self, view: View) -> None:
-        self._view = view
+    few: float = 30
+
+    def __init__(self, own: PolicyClass) -> None:
+        self._view = view = own.view
+        self._own, self.exact, self.shape = own, own.exact, (view.grid.size, view.actions)
+        self._cells = np.arange(view.grid.size)
         self._groups = np.zeros(view.grid.size, dtype=np.int64)
         self.table = np.zeros((0, 1), dtype=np.min_scalar_type(view.actions))
         self._fitted: list[Policy | None] = []
@@ -31,8 +34,16 @@ class Pool:
     def full(self) -> bool:
         return len(self) > MOST_POLICIES or self.table.size > MOST_ENTRIES
 
+    def responses(self, costs: Floats) -> Sequence[Response]:
+        return self._own.responses(costs)
+
+    def cost(self, response: Response, costs: Floats) -> float:
+        return float(self.facing(response, costs).sum())
+
+    def facing(self, response: Response, losses: Floats) -> Floats:
+        return losses[self._cells, response.actions]
+
     def add(self, responses: list[Response]) -> list[Response]:
-        """Add those that are new, and give them back."""
         for response in responses:
             self._split_groups(response)
         rows = np.empty((len(responses), self.table.shape[1]), self.table.dtype)
@@ -60,7 +71,6 @@ class Pool:
         self._fitted = [self._fitted[i] for i in np.flatnonzero(kept)]
 
     def totals(self, costs: list[Floats]) -> Floats:
-        """What each policy costs under each of the costs [cell, action], shaped [costs, policy]."""
         grouped = np.array([[np.bincount(self._groups, line) for line in one.T] for one in costs])
         totals = np.zeros((len(costs), len(self)))
         for groups, action, takes in self._blocks(self.table):
@@ -68,7 +78,6 @@ class Pool:
         return totals
 
     def means(self, weights: Floats) -> Floats:
-        """A mix's action probabilities, shaped [cell, action]."""
         used = np.flatnonzero(weights)
         means = np.zeros((self.table.shape[1], self._view.actions))
         for groups, action, takes in self._blocks(self.table[used]):

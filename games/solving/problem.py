@@ -145,14 +145,6 @@ class Problem:
         return proof.high - proof.low <= self.tolerance(proof)
 
 
-def typical_sizes(matrices: Floats) -> Floats:
-    """The lower quartile of each matrix's nonzero sizes, which huge entries do not move."""
-    sizes = np.sort(np.abs(matrices).reshape(len(matrices), -1))
-    zeros = (sizes[:, :-1] == 0).sum(1)
-    typical: Floats = sizes[np.arange(len(sizes)), zeros + (sizes.shape[1] - zeros) // 4]
-    return typical
-
-
 def against(tensor: Floats, seat: int, opponent: Floats) -> Floats:
     """Average [cell, action of A, action of B] over the other player's actions."""
     averaged: Floats = np.einsum("cab,ca->cb" if seat else "cab,cb->ca", tensor, opponent)

@@ -11,7 +11,8 @@ from scipy import optimize, sparse
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import View
 from selfplay.games.policies.polytopes import Hull, Polytope
-from selfplay.games.solving.problem import Problem, typical_sizes
+from selfplay.games.solving.problem import Problem
+from selfplay.games.solving.scaling import scalings, typical_sizes
 from selfplay.games.solving.sparse_interior import complementary_points
 from selfplay.games.strategy import Play
 
@@ -20,20 +21,13 @@ _HIGHS_ENTRIES = 400_000
 _SIMPLEX_WORK = 4e9  # pivots × entries
 _CHAIN_ENTRIES = 2_000_000
 _CHAIN_WORK = 2e11  # entries × (entries of a link)²
-_CUT = 1e4
-_LARGEST = 1e12  # HiGHS refuses entries much further from 1
 _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 _Points = Iterator[tuple[Floats, Floats]]  # guesses at both players' variables
 
 
 def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
-    """The program's solutions, as its entries are scaled in one way after another.
-
-    First they are scaled by a typical entry, so that outliers do not drown the rest. Next the
-    outliers are cut, since an action that has one is often not played anyway. Last, they are
-    scaled by the largest entry, for games that the outliers decide.
-    """
+    """The program's solutions, as its entries are scaled in one way after another."""
     method = _method(problem)
     a, b = (own.polytope() for own in problem.classes)
     if method is None or a is None or b is None:
@@ -50,10 +44,9 @@ def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
     largest = float(np.abs(coupling.data).max())
     typical = typical_sizes(problem.weighted).mean() * problem.weighted.size / coupling.nnz
     typical = float(min(typical, largest) or largest)
-    scalings = [(typical, _LARGEST)] + [(typical, _CUT), (largest, 1)] * (largest > _CUT * typical)
-    for scale, cut in scalings:
+    for entries in scalings(coupling.data, largest, typical):
         scaled = coupling.copy()
-        scaled.data = np.clip(scaled.data, -cut * scale, cut * scale) / scale
+        scaled.data = entries
         for x, y in method(scaled, a, b):
             if x.any() and y.any():
                 yield a.play(x), b.play(y)

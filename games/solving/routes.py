@@ -1,14 +1,17 @@
 """Which methods a problem gets, and in what order. The first to meet the tolerance ends it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+import numpy as np
 
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.solving import tables
-from selfplay.games.solving.exact_oracle import exact_oracle
+from selfplay.games.solving.double_oracle import DoubleOracle
 from selfplay.games.solving.lines import bracket_along_edges, bracket_lines
-from selfplay.games.solving.oracle import DoubleOracle
+from selfplay.games.solving.pool import TablePool
 from selfplay.games.solving.problem import Certificate, Problem
+from selfplay.games.solving.rational_oracle import rational_oracle
 from selfplay.games.strategy import Play
 
 _FIRST_ITERATIONS = 60
@@ -29,7 +32,7 @@ def prove(problem: Problem) -> Certificate:
         return best.best_with(tables.shared_signal_exactly(problem, best))
     if not all(own.listable for own in problem.classes):
         return best  # the others' best responses do not work in rationals
-    return _improved(problem, best, exact_oracle(problem, best))
+    return _improved(problem, best, rational_oracle(problem, best))
 
 
 def _improved(problem: Problem, best: Certificate, others: Iterator[Certificate]) -> Certificate:
@@ -47,6 +50,21 @@ def _share_a_signal(problem: Problem) -> bool:
     return len(_tables(problem)) == 2 and first.view.seen == second.view.seen
 
 
+def _double_oracle(problem: Problem) -> Callable[[int], tuple[Play, Play]]:
+    """A function that goes on for at most so many iterations."""
+    first, second = map(TablePool, problem.classes)
+    # What the actions change in a typical context, which a few outliers do not move.
+    spreads = np.ptp(problem.game.flat_loss, axis=(1, 2))
+    stakes = float(min(np.median(spreads), problem.probs @ spreads))
+    oracle = DoubleOracle(problem.weighted, (first, second), stakes)
+
+    def run(iterations: int) -> tuple[Play, Play]:
+        a, b = oracle.run(iterations)
+        return first.play(a), second.play(b)
+
+    return run
+
+
 def _proposals(problem: Problem) -> Iterator[tuple[Play, Play]]:
     """Pairs of strategies found in floating point, the quickest methods first."""
     if _share_a_signal(problem):
@@ -54,21 +72,21 @@ def _proposals(problem: Problem) -> Iterator[tuple[Play, Play]]:
         return
     from selfplay.games.solving import program  # it imports SciPy's solvers
 
-    oracle, entries = DoubleOracle(problem), problem.program_entries
+    run_oracle, entries = _double_oracle(problem), problem.program_entries
     iterations = int(min(_MOST_ITERATIONS, _ORACLE_ENTRIES / problem.game.loss.size))
     programs = program.linear_programs(problem)
     if math.isinf(entries):  # there is no program
-        yield oracle.run(max(_FIRST_ITERATIONS, iterations))
+        yield run_oracle(max(_FIRST_ITERATIONS, iterations))
         return
     if len(_tables(problem)) < 2:
         # Against a table, an equilibrium often mixes very many policies, so double oracle gets
         # only a short try. Otherwise it gets about as long as the program would take.
         patience = 0 if _tables(problem) else int(min(iterations, entries / 1000))
-        yield oracle.run(max(_FIRST_ITERATIONS, patience))
+        yield run_oracle(max(_FIRST_ITERATIONS, patience))
     else:
         if entries <= program.SMALL:
             yield from programs
         if problem.game.grid.is_product:
             yield from tables.private_signals(problem)
     yield from programs
-    yield oracle.run(iterations)
+    yield run_oracle(iterations)

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from selfplay.games.solving.problem import Certificate, Problem, typical_sizes
+from selfplay.games.solving.problem import Certificate, Problem
 from selfplay.games.solving.routes import prove
+from selfplay.games.solving.scaling import typical_sizes
 
 MOST_ENTRIES = 30_000  # of the game's linear program
 _BIAS = 1e-6  # of a typical entry

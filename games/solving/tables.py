@@ -11,13 +11,9 @@ import numpy as np
 from selfplay.games.contexts import View
 from selfplay.games.solving.interior import interior_point
 from selfplay.games.solving.matrices import gaps, solve_matrices
-from selfplay.games.solving.problem import (
-    Certificate,
-    Problem,
-    against,
-    typical_sizes,
-)
+from selfplay.games.solving.problem import Certificate, Problem, against
 from selfplay.games.solving.rational import OutOfWork, Work, integers, proportions, solve_exactly
+from selfplay.games.solving.scaling import scalings, typical_sizes
 from selfplay.games.strategy import Play, probabilities
 
 _FINEST = 2**1200  # exact values are rounded to this, as sums of fractions grow without end
@@ -74,12 +70,11 @@ def private_signals(problem: Problem) -> Iterator[tuple[Play, Play]]:
     )
     games = _part(first, shared).signals
     own_a, own_b = _part(first, only_a).signals, _part(first, only_b).signals
-    # Retry with the losses scaled by a typical entry. That copes with outliers, but needs more
-    # iterations.
-    largest = np.abs(losses).max((2, 4)).sum((1, 2))
-    for sizes in (largest, typical_sizes(losses) * signals_a * signals_b):
-        units = np.where(sizes > 0, np.maximum(sizes, largest / 1e15), 1).reshape(-1, 1, 1, 1, 1)
-        a, b = map(probabilities, interior_point(losses / units))
+    each = (count, 1, 1, 1, 1)
+    largest = np.abs(losses).max((2, 4)).sum((1, 2)).reshape(each)
+    typical = (typical_sizes(losses) * signals_a * signals_b).reshape(each)
+    for scaled in scalings(losses, largest, typical):
+        a, b = map(probabilities, interior_point(scaled))
         yield Play(a[games, own_a]), Play(b[games, own_b])
 
 

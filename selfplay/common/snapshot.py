@@ -51,6 +51,12 @@ def fingerprint(value: Any) -> str:
     return hashlib.sha256(_Fingerprinter().bytes_of(value)).hexdigest()
 
 
+def whole_copy(value: Value) -> Value:
+    """With its own classes, closures and globals. It takes far longer than a deep copy."""
+    copy: Value = Snapshot(value).restore()
+    return copy
+
+
 def fresh_copy(value: Value) -> Value:
     """A deep copy, with its own class if the class holds data. It still shares the variables of
     its module, so a learner can append to a list that the user's script reads afterwards."""

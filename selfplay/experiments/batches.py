@@ -11,12 +11,11 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from selfplay.agents.user.watchdog import MoveTimeoutError
+from selfplay.agents.user.timeout import MoveTimeoutError, play_or_give_up
 from selfplay.common.errors import LearnerError, StoppedError
 from selfplay.common.file_reads import recording_reads
 from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
-from selfplay.experiments.last_resort import play_or_give_up
 from selfplay.experiments.setups import Task, versions_of
 from selfplay.match.match import play_match
 from selfplay.match.result import Result
@@ -93,7 +92,7 @@ def _play(task: Task, batch: Batch, tick: Tick) -> Finished | Failed:
 def _result_of(task: Task, batch: Batch, tick: Tick) -> Result:
     setup, seed = task
     match = setup.prepared.fresh(), setup.a.fresh(), setup.b.fresh(), setup.settings.fresh()
-    if versions_of(*match) != setup.versions:
+    if versions_of(*match[1:]) != setup.versions:
         raise StoppedError(
             f"A worker imported another version of selfplay, from {__file__}. Update that copy, "
             "or run the command from another folder."

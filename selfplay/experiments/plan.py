@@ -73,7 +73,7 @@ def plan_of(design: Design) -> Plan:
             a=roster.parts[a.name],
             b=roster.parts[b.name],
             settings=settings_part(settings),
-            versions=versions_of(*match),
+            versions=versions_of(a, b, settings),
             rounds=settings.rounds,
             game_bytes=loaded.prepared.game.loss.nbytes,
             memory=memory,

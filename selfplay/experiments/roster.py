@@ -12,7 +12,7 @@ from selfplay.agents.algorithms.roshambo import bot_names
 from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import SYNONYMS, agent_of, built_in, split_label
 from selfplay.agents.user.learner import OwnAgent
-from selfplay.agents.user.watchdog import OutOfTime, Watchdog
+from selfplay.agents.user.timeout import OutOfTime, Watchdog
 from selfplay.common.errors import InputError
 from selfplay.common.snapshot import fingerprint
 from selfplay.common.user_code import is_reference, read_source, split_reference

@@ -75,10 +75,8 @@ class Setup:
         return None
 
 
-def versions_of(
-    prepared: PreparedGame, a: Agent, b: Agent, settings: Settings
-) -> tuple[int, int, int]:
-    return settings.version, a.version_on(prepared.classes[0]), b.version_on(prepared.classes[1])
+def versions_of(a: Agent, b: Agent, settings: Settings) -> tuple[int, int, int]:
+    return settings.version, a.version, b.version
 
 
 class Task(NamedTuple):

@@ -25,7 +25,7 @@ from platformdirs import user_cache_path
 from selfplay.common.errors import InputError
 from selfplay.common.user_code import is_ours
 from selfplay.kernels.jit import translate
-from selfplay.kernels.packing import StructPointer
+from selfplay.kernels.packing import Packed, StructPointer
 
 _C_TYPES: dict[Any, Any] = {
     numba.int64: ctypes.c_int64,
@@ -70,6 +70,12 @@ def entry(function: Callable[..., int], *arguments: Any) -> Entry:
         address = library.get_pointer_to_function(name)
     c_types = [_C_TYPES.get(argument, ctypes.c_void_p) for argument in arguments]
     return Entry(ctypes.CFUNCTYPE(ctypes.c_int64, *c_types)(address), address, library)
+
+
+def run(function: Callable[[Any], int], state: Any) -> int:
+    """Call `function` once on a struct. It is compiled for these flags and short rows."""
+    packed = Packed(state)
+    return entry(function, packed.pointer_type(specialised=True)).call(packed.address)
 
 
 def _refuse_foreign(structs: Iterable[type], function: Callable[..., int]) -> None:

@@ -122,33 +122,14 @@ def small_exp(z: float) -> float:
 @inline
 def exp(z: float) -> float:
     """exp(z) to 4e-14, but never below about 1e-200. With no branch, loops over it vectorise."""
-    rest, scale = _reduced(z)
+    z = max(z, -460.0)
+    shifted = fma(z, 1 / _LN2, _ROUNDER)  # z = rest + k ln 2, where the rest is small
+    rest = fma(shifted - _ROUNDER, -_LN2, z)
+    scale: float = power_of_two(np.float64(shifted).view(np.int64))
     series: float = _TAYLOR[11]
     for power in range(10, -1, -1):
         series = fma(series, rest, _TAYLOR[power])
     return series * scale
-
-
-@inline
-def prompt_exp(z: float) -> float:
-    """The same series in three parts, which do not wait for each other. Its last bits differ."""
-    rest, scale = _reduced(z)
-    low, middle, high = _TAYLOR[3], _TAYLOR[7], _TAYLOR[11]
-    for power in range(2, -1, -1):
-        low = fma(low, rest, _TAYLOR[power])
-        middle = fma(middle, rest, _TAYLOR[4 + power])
-        high = fma(high, rest, _TAYLOR[8 + power])
-    fourth = (rest * rest) * (rest * rest)
-    series: float = fma(fma(high, fourth, middle), fourth, low)
-    return series * scale
-
-
-@inline
-def _reduced(z: float) -> tuple[float, float]:
-    """r and 2^k, where z = r + k ln 2 and r is small."""
-    z = max(z, -460.0)
-    shifted = fma(z, 1 / _LN2, _ROUNDER)
-    return fma(shifted - _ROUNDER, -_LN2, z), power_of_two(np.float64(shifted).view(np.int64))
 
 
 @inline

@@ -134,7 +134,7 @@ class Match:
         self._loop = Loop(
             rounds_function(settings, cells), state, learners, specialised, settings.plays_mixes
         )
-        judge = Judge(prepared, settings.plays_mixes, any(one.leaves_class for one in agents))
+        judge = Judge(prepared, any(one.leaves_class for one in agents))
         self._history = History(judge, state.traced)
         self._now: tuple[int, Moment] | None = None
         self._measuring = False

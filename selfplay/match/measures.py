@@ -50,14 +50,12 @@ class Judge(NamedTuple):
     """Takes the built-in measures of one match."""
 
     prepared: PreparedGame
-    plays_mixes: bool
     outside: bool  # whether a learner's play may lie outside its policy class
 
     def measure(self, rounds: Sequence[int], moments: Sequence[Moment]) -> dict[str, Floats]:
         """In the game's units, with one number for each moment."""
         totals, plays_a, plays_b, mean_a, mean_b, latest_a, latest_b = zip(*moments, strict=True)
         calculator, total = self.prepared.calculator, np.array(totals)
-        calculator = calculator.for_mixes() if self.plays_mixes else calculator
         gaps = np.maximum(calculator.gaps(mean_a + latest_a, mean_b + latest_b, self.outside), 0)
         (gap_low, latest_low), (gap, latest_gap) = gaps.reshape(2, 2, -1)
         average = total / rounds * calculator.unit + calculator.centre

@@ -207,7 +207,7 @@ class Settings:
     @property
     def version(self) -> int:
         """Of the loop that these settings use. Raise it when a seed gives other bits there."""
-        return 2 if self.feedback == "expected" else 1
+        return {"expected": 3, "exact": 2}.get(self.feedback, 1)
 
     def stops(self) -> list[int]:
         """The rounds at which curves are measured: by default, two for each doubling."""

@@ -11,7 +11,6 @@ from typing import Any
 
 from selfplay.agents.base import Agent
 from selfplay.common.user_code import is_ours
-from selfplay.games.policies.base import PolicyClass
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 
@@ -34,7 +33,7 @@ def describe(
         "algorithms": settings.version,
         "game": game.digest if reads_text else game.numbers_digest,
         "policies": [[own.key, own.view.seen] for own in classes],
-        "agents": list(map(_agent_key, agents, in_agents, classes)),
+        "agents": list(map(_agent_key, agents, in_agents)),
         "settings": {name: getattr(settings, name) for name in _ALWAYS_SPELLED}
         | settings.changed(),
     }
@@ -47,9 +46,9 @@ def describe(
     return json.dumps(description)
 
 
-def _agent_key(agent: Agent, code: str, policies: PolicyClass) -> str:
-    key, version = f"own:{code}" if code else agent.key, agent.version_on(policies)
-    return key if version == 1 else f"{key} v{version}"
+def _agent_key(agent: Agent, code: str) -> str:
+    key = f"own:{code}" if code else agent.key
+    return key if agent.version == 1 else f"{key} v{agent.version}"
 
 
 def _names(prepared: PreparedGame, agents: Sequence[Agent]) -> list[Any]:

@@ -1,45 +1,47 @@
 """The arithmetic of the inner loops, against NumPy."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pytest
-from numba import types
 from scipy.stats import chisquare
 
 from selfplay.agents.weights.memory import locate
-from selfplay.kernels import entry
-from selfplay.kernels.calls import vector_at
-from selfplay.kernels.maths import SMALL, choose, exp, prompt_exp, random_bits, small_exp, total
+from selfplay.kernels import run
+from selfplay.kernels.maths import SMALL, choose, exp, random_bits, small_exp, total
 
-EXP, PROMPT_EXP, SMALL_EXP, CHOOSE, LOCATE, BITS = range(6)
+EXP, SMALL_EXP, CHOOSE, LOCATE, BITS = range(5)
 
 
-def _apply(what, values_at, count, out_at, outputs):
-    values, out = vector_at(values_at, count), vector_at(out_at, outputs)
-    for i in range(outputs):
+class Task(NamedTuple):
+    what: int
+    values: np.ndarray
+    out: np.ndarray
+
+
+def _apply(task):
+    what, values, out = task.what, task.values, task.out
+    for i in range(len(out)):
         if what == CHOOSE:
             out[i] = choose(values, total(values), random_bits(1, i))
         elif what == LOCATE:
             out[i] = locate(values, out[i])
         elif what == BITS:
             out[i] = random_bits(1234567, i + 1) >> np.uint64(11)
-        elif what == PROMPT_EXP:
-            out[i] = prompt_exp(out[i])
         else:
             out[i] = exp(out[i]) if what == EXP else small_exp(out[i])
     return 0
 
 
 def apply(what, out, values=()):
-    values, out = np.array(values, dtype=float), np.array(out, dtype=float)
-    call = entry(_apply, *[types.int64] * 5).call
-    call(what, values.ctypes.data, len(values), out.ctypes.data, len(out))
-    return out
+    task = Task(what, np.array(values, dtype=float), np.array(out, dtype=float))
+    run(_apply, task)
+    return task.out
 
 
 def test_exp_is_as_accurate_as_it_says():
     wide, narrow = np.linspace(-459, 100, 10_001), np.linspace(-SMALL, SMALL, 1001)
     assert apply(EXP, wide) == pytest.approx(np.exp(wide), rel=4e-14, abs=0)
-    assert apply(PROMPT_EXP, wide) == pytest.approx(np.exp(wide), rel=4e-14, abs=0)
     assert apply(SMALL_EXP, narrow) == pytest.approx(np.exp(narrow), rel=7e-15, abs=0)
     assert 0 < apply(EXP, [-np.inf])[0] < 2e-200
 

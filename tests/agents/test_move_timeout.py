@@ -12,7 +12,7 @@ import pytest
 
 import selfplay as sp
 from selfplay.agents.catalogue import agent_of
-from selfplay.agents.user.watchdog import MoveTimeoutError, OutOfTime, Watchdog
+from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog
 from selfplay.match.match import play_match
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings

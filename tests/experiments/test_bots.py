@@ -73,8 +73,8 @@ def test_a_bot_that_hangs_is_waited_for_once_on_each_game():
 
 def test_a_worker_that_is_stuck_in_c_ends_itself():
     worker = (
-        "from selfplay.experiments import last_resort; last_resort.GRACE_SECONDS = 0;"
-        "last_resort.play_or_give_up(lambda: sum(range(10**15)), move_timeout=0.2)"
+        "from selfplay.agents.user import timeout; timeout.EXIT_SECONDS = 0;"
+        "timeout.play_or_give_up(lambda: sum(range(10**15)), move_timeout=0.2)"
     )
     ended = subprocess.run([sys.executable, "-c", worker], capture_output=True, timeout=120)
     assert (ended.returncode, ended.stderr[:7]) == (1, b"Timeout")

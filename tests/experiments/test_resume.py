@@ -84,7 +84,7 @@ def test_a_features_name_that_moves_to_another_axis_plays_again(quick):
 
 def test_only_the_matches_of_an_algorithm_that_changed_are_played_again(quick, monkeypatch):
     quick(a="uniform"), quick(a="uniform", b="hedge")
-    monkeypatch.setattr(built_in()["hedge"], "version_on", lambda *_: 99)
+    monkeypatch.setattr(built_in()["hedge"], "version", 99)
     assert (quick(a="uniform").played, quick(a="uniform", b="hedge").played) == (0, 2)
 
 

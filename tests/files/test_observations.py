@@ -88,7 +88,9 @@ def intervals(means, each, policies, trials, outcomes):
         ends.append(interval(plays, game, classes, cautious, seed))
     low, high = np.array(ends).T
     truth = sp.solve(sp.Game(loss=means), policies).value_loss
-    assert ((low <= truth) & (truth <= high)).sum() >= stats.binom(trials, 0.95).ppf(0.001)
+    enough = stats.binom(trials, 0.95).ppf(0.001)
+    assert stats.binom(trials, 0.8).sf(enough - 1) < 0.01  # an interval that covered 80% would fail
+    assert ((low <= truth) & (truth <= high)).sum() >= enough
     return low, high
 
 
@@ -96,26 +98,27 @@ def coins(rng, chances):
     return 1.0 * (rng.random(len(chances)) < chances)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", ["tabular", "thresholds"])
 @pytest.mark.parametrize("family", list(FAMILIES)[:5])
 def test_the_interval_covers_in_games_with_contexts(family, policies):
-    low, high = intervals(*FAMILIES[family], policies, 30, coins)
+    low, high = intervals(*FAMILIES[family], policies, 150, coins)
     assert np.mean(high - low) < 0.5
 
 
 def test_the_interval_covers_when_wins_are_rare():
-    intervals(*FAMILIES["rare wins"], "tabular", 100, coins)
+    intervals(*FAMILIES["rare wins"], "tabular", 150, coins)
 
 
 def test_at_a_saddle_point_the_interval_is_no_wider_than_it_must_be():
-    low, high = intervals(*FAMILIES["saddle point"], "tabular", 100, coins)
+    low, high = intervals(*FAMILIES["saddle point"], "tabular", 150, coins)
     assert np.mean(high - low) == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 300), rel=0.1)
 
 
 @pytest.mark.parametrize("policies", ["tabular", "thresholds"])
 def test_the_interval_covers_when_only_the_contexts_are_random(policies):
     means = 10 * STEPS + np.random.default_rng(2).random((6, 2, 2))
-    intervals(means, 10, policies, 40, lambda rng, exact: exact)
+    intervals(means, 10, policies, 150, lambda rng, exact: exact)
 
 
 def test_the_interval_covers_after_four_plays():

@@ -7,7 +7,7 @@ import pytest
 
 import selfplay as sp
 from selfplay.games.policies import classes_of
-from selfplay.games.solving import oracle
+from selfplay.games.solving import double_oracle as oracle
 from tests.games.brute_force import assert_value, listed_value, policies_of, trees_of
 
 

@@ -14,11 +14,11 @@ from selfplay.games.game import Game
 from selfplay.games.policies import classes_of
 from selfplay.games.policies.halfspaces.lines import line_means
 from selfplay.games.solving import program, routes, tables
-from selfplay.games.solving.exact_oracle import exact_oracle
 from selfplay.games.solving.interior import interior_point
 from selfplay.games.solving.pivoting import pivot_all
 from selfplay.games.solving.problem import Problem
 from selfplay.games.solving.rational import Work, solve_exactly
+from selfplay.games.solving.rational_oracle import rational_oracle
 from selfplay.games.solving.value import solve
 from selfplay.games.strategy import Play, probabilities
 from tests.games.brute_force import (
@@ -75,7 +75,7 @@ def test_every_pair_of_classes_by_every_method(a, b):
     firsts = (Play.of(own.view, own.listing()[:1], np.ones(1)) for own in problem.classes)
     poor = problem.certify(*firsts)
     assert poor.low <= value <= poor.high
-    *_, exact = exact_oracle(problem, poor)
+    *_, exact = rational_oracle(problem, poor)
     assert exact.low == exact.high == value
 
     solution = solve(game, (a, b))

@@ -116,6 +116,8 @@ def test_regret_in_a_continuous_game_tends_to_the_expected_gain_of_the_best_poli
         ),
         ("hedge", "regret-matching+", {}),
         ("hedge", "regret-matching+", {"feedback": "expected"}),
+        ("optimistic-hedge", None, {"feedback": "exact"}),
+        ("hedge", "regret-matching+", {"feedback": "exact", "updates": "alternating"}),
     ],
 )
 def test_all_builds_of_the_loop_and_any_chunking_give_the_same_bits(a, b, settings, monkeypatch):

@@ -49,6 +49,8 @@ def test_it_opens_whole_and_reading_changes_nothing(tmp_path, folder):
         ("format-1/built-in", 2, KICKS, ("estochad+", "uniform"), {}, 1),
         ("format-1/built-in", 3, KICKS, ("exp4",), {"feedback": "bandit"}, 0),
         ("format-1/built-in", 4, KICKS, ("hedge",), {"feedback": "expected"}, 1),
+        ("format-2/selfplay", 5, KICKS, ("optimistic-hedge",), {}, 0),
+        ("format-2/selfplay", 6, KICKS, ("optimistic-hedge",), {"feedback": "exact"}, 1),
         ("format-1/built-in", 5, BINS, ("estochad",), THRESHOLDS, 0),
         ("format-2/selfplay", 1, WORDS, ("hedge", "ridge"), {}, 0),
         ("format-2/selfplay", 2, WORDS, ("uniform",), {"policies": "linear"}, 1),

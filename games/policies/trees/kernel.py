@@ -4,14 +4,14 @@ A *split* sends each row to its yes side or its no side. For a pair of features,
 the costs gives all four corners of every pair of their splits. Sums are of integers, so exact.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
 from numpy.typing import NDArray
 
 from selfplay.common.arrays import Ints
-from selfplay.kernels import entry
+from selfplay.kernels import run
+from selfplay.kernels.maths import natural
 
 
 def best_children(
@@ -27,46 +27,43 @@ def best_children(
     width = int(sizes.max())
     best = np.full((len(bins), width, 2, 3), np.iinfo(np.int64).max)
     sums, corners = (np.empty(planes * width**2, dtype=np.int64) for planes in (1, 4))
-    arrays = [*map(np.ascontiguousarray, (bins, sizes, ordered, costs)), sums, corners, best]
-    pointers = types.CPointer(types.uint16), *[types.CPointer(types.int64)] * 6
-    search = entry(_search, *pointers, *[types.int64] * 5).call
-    search(*(array.ctypes.data for array in arrays), *bins.shape, len(costs), width, partners)
+    bins, costs = np.ascontiguousarray(bins), np.ascontiguousarray(costs)
+    run(_search, _Search(bins, sizes, ordered, costs, partners, sums, corners, best))
     return best
 
 
-def _search(
-    bins: Any,
-    sizes: Any,
-    ordered: Any,
-    costs: Any,
-    sums: Any,
-    corners: Any,
-    best: Any,
-    features: int,
-    rows: int,
-    actions: int,
-    width: int,
-    partners: int,
-) -> int:
-    """The arrays arrive as pointers, so each has one flat index."""
+class _Search(NamedTuple):
+    bins: NDArray[np.uint16]
+    sizes: Ints
+    ordered: Ints
+    costs: Ints
+    partners: int
+    sums: Ints  # [pair of bins], scratch
+    corners: Ints  # [pair of splits × 4], scratch
+    best: Ints
+
+
+def _search(search: _Search) -> int:
+    sizes, ordered, sums, corners = search.sizes, search.ordered, search.sums, search.corners
 
     def offer(f: int, i: int, side: int, cost: int, g: int, j: int) -> None:
-        at = 3 * (2 * (f * width + i) + side)
-        if cost < best[at]:
-            best[at], best[at + 1], best[at + 2] = cost, g, j
+        best = search.best[natural(f), natural(i), side]
+        if cost < best[0]:
+            best[0], best[1], best[2] = cost, g, j
 
-    for f in range(features):
-        for g in range(min(f + 1, partners)):
-            m, n = sizes[f], sizes[g]
+    for f in range(len(sizes)):
+        for g in range(min(f + 1, search.partners)):
+            bins_f, bins_g = search.bins[f], search.bins[g]
+            m, n = natural(sizes[f]), natural(sizes[g])
             pairs, last = m * n, (m - 1) * n
             for at in range(4 * pairs):
                 corners[at] = 0
-            for action in range(actions):
+            for action in range(len(search.costs)):
+                costs = search.costs[action]
                 for at in range(pairs):
                     sums[at] = 0
-                for row in range(rows):
-                    at = bins[f * rows + row] * n + bins[g * rows + row]
-                    sums[at] += costs[action * rows + row]
+                for row in range(len(costs)):
+                    sums[natural(bins_f[row] * n + bins_g[row])] += costs[row]
                 # From the cost of each pair of bins to that of each pair of yes sides.
                 for i in range(m - 1):
                     into = (i + 1) * n if ordered[f] else last

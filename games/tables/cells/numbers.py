@@ -97,7 +97,8 @@ def with_plain_digits(cells: Cells) -> Cells:
 
 def has_fractions(cells: Cells) -> bool:
     """A payoff 1/3 is a number. A feature 120/80, or a name 1/2, is not."""
-    return bool(matches(with_plain_digits(cells), r".*\d */.*").any())
+    slashed = cells.filter(pc.match_substring(with_plain_digits(cells), "/"))
+    return not matches(slashed, NO_NUMBER).all()
 
 
 @lru_cache(4096)

@@ -163,23 +163,19 @@ class Column:
 
     def _holds_names(self, numbers: Floats, as_labels: bool) -> bool:
         """Whether it has labels such as 3.1 and 3.10, or long IDs, that differ and read alike."""
-        given = ~self.gaps
-        if pc.count_distinct(self.cells.filter(given)).as_py() == len(np.unique(numbers[given])):
+        given = numbers[~self.gaps]
+        if len(np.unique(given)) > FEW_NAMES and np.abs(given).max() < 2**53 and not as_labels:
             return False
         names, codes = merged(self._levels, [], "")
         of_names = np.empty(len(names))
         of_names[codes] = numbers
-        if (equal := equal_numbers(names, of_names)) is None:
-            return False
-        named = as_labels or len(names) <= FEW_NAMES or np.nanmax(np.abs(numbers)) >= 2**53
-        self.note_equal(equal, "different labels" if named else "one number")
-        return bool(named)
+        if equal := equal_numbers(names, of_names):
+            self.note_different(equal)
+        return bool(equal)
 
-    def note_equal(self, labels: tuple[str, str], taken_as: str) -> None:
+    def note_different(self, labels: tuple[str, str]) -> None:
         both = " and ".join(map(quoted, labels))
-        add_note(
-            self.table.notes, f"In column {quoted(self.title)}, {both} were read as {taken_as}."
-        )
+        add_note(self.table.notes, f"In column {quoted(self.title)}, {both} are different labels.")
 
     @cached_property
     def _levels(self) -> Levels:

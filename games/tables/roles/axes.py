@@ -143,7 +143,7 @@ def _axis(column: Column, levels: Levels) -> Axis:
         return Axis(feature_name(column), *levels)
     order = numbers.argsort()
     if equal := equal_numbers(levels.names, numbers):
-        column.note_equal(equal, "different labels")
+        column.note_different(equal)
         order = np.lexsort((np.array(levels.names), numbers))
     labels = [levels.names[level] for level in order]
     return Axis(feature_name(column), labels, order.argsort()[levels.codes], ordered=True)

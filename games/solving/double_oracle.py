@@ -7,20 +7,17 @@ that stays unused leaves the pool.
 """
 
 import math
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats
-from selfplay.games.contexts import View
-from selfplay.games.policies.base import Response
 from selfplay.games.solving.matrices import solve_matrices, solve_roughly
-from selfplay.games.solving.pool import Pool
-from selfplay.games.solving.problem import Problem
+from selfplay.games.solving.problem import against
 from selfplay.games.solving.rational import Work
-from selfplay.games.strategy import Play
 
-FEW = 30  # policies, up to which a pool is kept whole and its game is solved exactly
 _MOST_WORK = 3e11  # rows × columns × the lesser, over all restricted games: a few minutes
 _ROUGHNESS = 0.3  # the restricted game's gap, as a share of the whole game's
 _STEADINESS = 0.8  # the share of the best mix so far in the second question
@@ -30,13 +27,43 @@ _ROUNDING = 1e-12  # of the costs in play
 _HEURISTIC_GAIN = 5e-4  # of the stakes. A heuristic misses more than this anyway.
 
 
-class _Player:
+class Pool(Protocol):
+    """The policies that one player has found so far. Costs are shaped [cell, action]."""
+
+    shape: tuple[int, int]  # of the costs
+    exact: bool  # whether its best response is
+    few: float  # policies, up to which it is kept whole and its game is solved exactly
+
+    @property
+    def full(self) -> bool: ...
+
+    def responses(self, costs: Floats) -> Sequence[Any]:
+        """The best response, and then any other good policies."""
+
+    def cost(self, response: Any, costs: Floats) -> float: ...
+
+    def facing(self, response: Any, losses: Floats) -> Floats:
+        """Of losses[cell, own action, other's action], those that the other player meets."""
+
+    def add(self, responses: list[Any]) -> list[Any]:
+        """Add those that are new, and give them back."""
+
+    def keep(self, kept: NDArray[np.bool_]) -> None: ...
+
+    def totals(self, costs: list[Floats]) -> Floats:
+        """What each policy costs under each of the costs, shaped [costs, policy]."""
+
+    def means(self, weights: Floats) -> Floats:
+        """A mix's action probabilities."""
+
+
+class _Mixes:
     """A pool, with its latest mix and the mix that has the best guarantee so far."""
 
-    def __init__(self, view: View) -> None:
-        self.pool = Pool(view)
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
         self.latest, self.best, self.idle = np.zeros((3, 0))
-        uniform = np.broadcast_to(1 / view.actions, (view.grid.size, view.actions))
+        uniform = np.broadcast_to(1 / pool.shape[1], pool.shape)
         self.latest_means = self.best_means = uniform
         self.floor = -math.inf  # the least that the opponent pays against the best mix
 
@@ -49,7 +76,7 @@ class _Player:
         """Take a new mix, drop the policies that have long been unused, and say which stay."""
         unused = np.maximum(weights, self.best) < _UNUSED / len(weights)
         self.idle = (self.idle + 1) * unused
-        kept = (self.idle <= patience) | (len(weights) <= FEW)
+        kept = (self.idle <= patience) | (len(weights) <= self.pool.few)
         self.pool.keep(kept)
         self.latest, self.best, self.idle = weights[kept], self.best[kept], self.idle[kept]
         self.latest /= self.latest.sum()
@@ -58,28 +85,28 @@ class _Player:
 
 
 class DoubleOracle:
-    def __init__(self, problem: Problem) -> None:
-        self._problem, self._work = problem, Work(5e6)
-        self._players = [_Player(own.view) for own in problem.classes]
+    def __init__(self, weighted: Floats, pools: Sequence[Pool], stakes: float) -> None:
+        """`weighted` is probability × A's loss, shaped [cell, action of A, action of B]."""
+        self._weighted, self._stakes, self._work = weighted, stakes, Work(5e6)
+        self._players = list(map(_Mixes, pools))
+        self._few, self._exact = pools[0].few, all(pool.exact for pool in pools)
         self._matrix: Floats = np.zeros((0, 0))
         self._iteration, self._rough, self._spent = 0, False, 0
-        # What the actions change in a typical context, which a few outliers do not move.
-        spreads = np.ptp(problem.game.flat_loss, axis=(1, 2))
-        self._stakes = min(np.median(spreads), problem.probs @ spreads)
 
-    def run(self, iterations: int) -> tuple[Play, Play]:
-        """Go on for at most so many iterations."""
+    def run(self, iterations: int, gap: float = -math.inf) -> list[Floats]:
+        """Each pool's weights, after at most so many more iterations, or once within `gap`."""
         first, second = self._players
         for _ in range(iterations):
             grown = any([self._respond(0), self._respond(1)])
             if not grown and not self._rough:
-                return first.pool.play(first.latest), second.pool.play(second.latest)
-            self._solve(roughly=grown and min(self._matrix.shape) > FEW)
+                return [first.latest, second.latest]
+            if -(first.floor + second.floor) < gap:
+                break
+            self._solve(roughly=grown and min(self._matrix.shape) > self._few)
             self._spent += self._matrix.size * min(self._matrix.shape)
             if first.pool.full or second.pool.full or self._spent > _MOST_WORK:
                 break
-        a, b = (p.pool.play(p.best if p.best.any() else p.latest) for p in self._players)
-        return a, b
+        return [player.best if player.best.any() else player.latest for player in self._players]
 
     def _solve(self, roughly: bool) -> None:
         """Find both players' mixes in the game restricted to their pools."""
@@ -97,16 +124,15 @@ class DoubleOracle:
 
     def _respond(self, seat: int) -> bool:
         """Add the seat's good responses to the restricted game, and say whether any was new."""
-        problem, mine, theirs = self._problem, self._players[seat], self._players[1 - seat]
-        own, cells = problem.classes[seat], np.arange(problem.game.grid.size)
-        latest_costs = problem.costs(seat, theirs.latest_means)
+        mine, theirs = self._players[seat], self._players[1 - seat]
+        own, latest_costs = mine.pool, self._costs(seat, theirs.latest_means)
         steady = self._rough and own.exact and theirs.best.any()
-        responses: list[Response] = []
+        responses: list[Any] = []
         for share in (_STEADINESS, 0) if steady else (0,):
             means = share * theirs.best_means + (1 - share) * theirs.latest_means
-            costs = problem.costs(seat, means) if share else latest_costs
+            costs = self._costs(seat, means) if share else latest_costs
             found = own.responses(costs)
-            least = costs[cells, found[0].actions].sum()
+            least = own.cost(found[0], costs)
             # A heuristic's answer guarantees nothing, so there the latest mix counts as the best.
             if self._iteration and (least > theirs.floor or not own.exact):
                 theirs.best = share * theirs.best + (1 - share) * theirs.latest
@@ -114,21 +140,24 @@ class DoubleOracle:
             responses += found
         if self._iteration:
             to_beat = self._to_beat(seat, latest_costs)
-            responses = [r for r in responses if latest_costs[cells, r.actions].sum() < to_beat]
+            responses = [r for r in responses if own.cost(r, latest_costs) < to_beat]
         new = mine.pool.add(responses)
         if not new:
             return False
         mine.extend(len(new))
-        weighted = problem.weighted.swapaxes(1, 2) if seat else problem.weighted
-        lines = theirs.pool.totals([weighted[cells, response.actions] for response in new])
+        weighted = self._weighted.swapaxes(1, 2) if seat else self._weighted
+        lines = theirs.pool.totals([own.facing(response, weighted) for response in new])
         self._matrix = np.append(self._matrix, lines.T if seat else lines, axis=seat)
         return True
+
+    def _costs(self, seat: int, opponent: Floats) -> Floats:
+        return (-1 if seat else 1) * against(self._weighted, seat, opponent)
 
     def _to_beat(self, seat: int, costs: Floats) -> float:
         """The cost, against the opponent's latest mix, below which a policy is worth adding."""
         mine, theirs = self._players[seat], self._players[1 - seat]
         known = -theirs.latest @ self._matrix if seat else self._matrix @ theirs.latest
         margin = _ROUNDING * (np.abs(costs) * mine.latest_means).sum()
-        if not self._problem.exact and len(known) > FEW:
+        if not self._exact and len(known) > self._few:
             margin += _HEURISTIC_GAIN * self._stakes
         return float(known.min() - margin)

@@ -1,14 +1,26 @@
-"""Interrupts a user's code that takes too long over one call.
+"""The move timeout: what happens when a user's code takes too long over one call.
 
 One thread looks at every watchdog a few times a second, so a call that is on time costs nothing.
+A late call meets these in turn, each for code that the one before cannot reach:
+
+1. Python code gets the exception OutOfTime.
+2. Compiled code leaves its loops, in which `kernels/methods.py` has put a check.
+3. On a worker, the match is given up, and its thread is left behind.
+4. If a call into C holds up even that, the worker ends itself.
 """
 
 import ctypes
+import faulthandler
+import os
 import signal
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any, TypeVar
 from weakref import WeakSet
 
 import numpy as np
@@ -18,6 +30,8 @@ from selfplay.kernels.methods import STOP_LOOPS
 
 TICK = 0.05  # seconds
 GRACE_SECONDS = 2  # for a late call to end, once it is interrupted
+EXIT_SECONDS = 5  # or else a worker ends itself
+Value = TypeVar("Value")
 _WAKE_UP = getattr(signal, "SIGURG", None)  # a signal that programs ignore by default
 
 _watched: "WeakSet[Watchdog]" = WeakSet()
@@ -82,7 +96,7 @@ class Watchdog:
             signal.pthread_kill(thread.value, _WAKE_UP)
 
 
-def ignored() -> list[Watchdog]:
+def _ignoring_it() -> list[Watchdog]:
     """Those whose late call goes on in spite of the interruptions."""
     with _lock:
         busy = [dog for dog in _watched if dog.calls[0] % 2]
@@ -120,3 +134,38 @@ def _tick_all(seconds: float) -> None:
     """In a function of its own, so that no variable keeps a watchdog alive between ticks."""
     for watchdog in _watched:
         watchdog._tick(seconds)
+
+
+def play_or_give_up(play: Callable[[], Value], move_timeout: float) -> Value:
+    """Leave a bot behind that sleeps or waits. End the process if it is stuck in compiled code."""
+    answer: Future[Value] = Future()
+
+    def work() -> None:
+        try:
+            answer.set_result(play())
+        except BaseException as error:
+            answer.set_exception(error)
+
+    thread = threading.Thread(target=work, daemon=True)
+    # This timer needs no Python, so it runs out when a call into C keeps us from renewing it.
+    seconds = min(move_timeout + EXIT_SECONDS, threading.TIMEOUT_MAX / 2)
+    renew = partial(faulthandler.dump_traceback_later, seconds, exit=True, file=2)
+    renew()
+    try:
+        thread.start()
+        while not wait([answer], 0.5).done:
+            renew()
+            for watchdog in _ignoring_it():
+                if watchdog.thread is None:
+                    os._exit(1)
+                if watchdog.thread == thread.ident:
+                    raise _late(watchdog.thread, move_timeout).in_seat(watchdog.seat)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+    return answer.result()
+
+
+def _late(thread: int, seconds: float) -> MoveTimeoutError:
+    where = "".join(traceback.format_stack(sys._current_frames()[thread], limit=1))
+    late = f"It made no move within the move timeout, {seconds:g} seconds."
+    return MoveTimeoutError("", 0, where + late)

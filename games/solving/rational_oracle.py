@@ -13,7 +13,7 @@ from selfplay.games.solving.rational import OutOfWork, Work, integers, proportio
 from selfplay.games.strategy import Mix, Play
 
 
-def exact_oracle(problem: Problem, guess: Certificate) -> Iterator[Certificate]:
+def rational_oracle(problem: Problem, guess: Certificate) -> Iterator[Certificate]:
     """One certificate an iteration, until the bounds are equal or the work is spent."""
     work, cells = Work(), np.arange(problem.game.grid.size)
     with suppress(OutOfWork):
