@@ -8,7 +8,7 @@ from selfplay.common.arrays import Floats
 
 # In units of a typical entry. The first cut drops the outliers, which drown the other entries: an
 # action that has one is often not played anyway. The second keeps them, as far as solvers allow.
-CUTS = (1e4, 1e12)
+CUTS = (1e3, 1e12)
 
 
 def scalings(entries: Floats, largest: Floats | float, typical: Floats | float) -> Iterator[Floats]:
@@ -16,7 +16,7 @@ def scalings(entries: Floats, largest: Floats | float, typical: Floats | float) 
     yield entries / np.where(largest, largest, 1)
     for cut in CUTS:
         yield cut_to(entries, typical, cut)
-        if np.all(largest <= cut * np.asarray(typical)):
+        if np.all(largest / cut <= typical):
             return
 
 

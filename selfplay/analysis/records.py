@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.analysis.comparison import Comparison
-from selfplay.analysis.contests import DID_NOT_FINISH, FINISHED
 from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
-from selfplay.analysis.population import Scoreboard
-from selfplay.analysis.ranking import Ranking
+from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED
+from selfplay.analysis.ranking.population import Scoreboard
+from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.store.records import Experiment, Group, SolvedGame
 
 Record = dict[str, Any]
@@ -135,33 +134,15 @@ def shared_conditions(ranking: Ranking) -> Record:
     return {k: v if all(other[k] == v for other in others) else None for k, v in first.items()}
 
 
-def comparison_record(comparison: Comparison) -> Record:
-    """What holds for the table as a whole."""
-    table = comparison.table
-    return {
-        "unexplained": comparison.unexplained,
-        "unexplained_by_chance": comparison.unexplained_by_chance,
-        "cyclic_triples": comparison.cyclic_triples,
-        "cycle": [table.entrants[entrant] for entrant in comparison.cycle],
-        "ratings_have_prior": comparison.with_prior,
-        "unmet_pairs": table.unmet_pairs,
-        "alpha": comparison.evolution.alpha,
-        "population_size": comparison.evolution.population,
-    }
-
-
 def ranking_record(ranking: Ranking) -> Record:
-    comparison = ranking.comparison
     return {
         "games": ranking.games,
         **shared_conditions(ranking),
         "seeds": len(ranking.seeds),
         "planned_seeds": ranking.planned_seeds,
         "unranked": [standing.agent for standing in ranking.dropouts],
-        "ranking": [standing._asdict() for standing in ranking.standings],
-        "head_to_head": comparison.table.advantages.tolist() if comparison else [],
-        **(comparison_record(comparison) if comparison else {}),
-        "by_game": list(map(ranking_record, ranking.by_game)),
+        **ranking.record(),
+        "by_game": list(map(ranking_record, ranking.parts.values())),
     }
 
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from selfplay.analysis import records
 from selfplay.analysis.groups import GroupSummary, across_seeds, pool_families
-from selfplay.analysis.population import Scoreboard, scoreboards_of
-from selfplay.analysis.ranking import Ranking, Standing, rankings_of
+from selfplay.analysis.ranking.population import Scoreboard, scoreboards_of
+from selfplay.analysis.ranking.ranking import Ranking, Standing
+from selfplay.analysis.ranking.round_robin import rankings_of
 from selfplay.analysis.sweeps import Sweep, sweeps_of
 from selfplay.store.records import Experiment
 
@@ -72,7 +73,7 @@ class Summary:
             if log := experiment.groups[0].solved.log:
                 report["log"] = dict(log)
         if experiment.kind == "tournament" or len(self.rankings) == 1:
-            report["ranking"] = records.json_ready([s._asdict() for s in self.ranking])
+            report["ranking"] = records.json_ready(self.rankings[0].rows() if self.ranking else [])
         failures = (
             records.identity(failure.group)
             | {key: value for key, value in failure._asdict().items() if key != "group"}

@@ -7,8 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from selfplay.analysis.comparison import Evolution
-from selfplay.analysis.league import League, league_of
+from selfplay.analysis.ranking.comparison import Evolution
+from selfplay.analysis.ranking.from_results import ranking_of
+from selfplay.analysis.ranking.ranking import Ranking, Standing
+from selfplay.analysis.records import json_ready
 from selfplay.common.errors import InputError
 from selfplay.common.progress import progress_bar
 from selfplay.experiments.publishing import publish
@@ -22,13 +24,31 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranked(League):
-    """What `rank` gives: a League that can also draw itself and write its report."""
+class Ranked(Ranking):
+    """What `rank` gives: a Ranking that can also draw itself and write its report."""
 
     @classmethod
-    def of(cls, league: League) -> "Ranked":
-        contexts = {name: cls.of(one) for name, one in league.contexts.items()}
-        return replace(cls(**vars(league)), contexts=contexts)
+    def of(cls, ranking: Ranking) -> "Ranked":
+        parts = {name: cls.of(part) for name, part in ranking.parts.items()}
+        return replace(cls(**vars(ranking)), parts=parts)
+
+    @property
+    def ranking(self) -> tuple[Standing, ...]:
+        """Best first: by Nash average, then by weight, then by rating."""
+        return self.standings
+
+    @property
+    def contexts(self) -> Mapping[str, Ranking]:
+        """The ranking within each."""
+        return self.parts
+
+    def to_json(self) -> dict[str, Any]:
+        def record(ranking: Ranking) -> dict[str, Any]:
+            return ranking.record() | {"battles": ranking.battles}
+
+        contexts = [{"context": name, **record(part)} for name, part in self.parts.items()]
+        whole = {"name": self.name, "notes": self.notes, **record(self), "contexts": contexts}
+        return dict(json_ready(whole))
 
     @property
     def figures(self) -> Mapping[str, "Figure"]:
@@ -75,7 +95,7 @@ def rank(
     It also takes the keywords of `load_game` on reading a table, such as `columns`.
 
     >>> table = sp.rank([[0.5, 0.7, 0.4], [0.3, 0.5, 0.6], [0.6, 0.4, 0.5]])
-    >>> [round(placing.nash_weight, 3) for placing in table.ranking]
+    >>> [round(standing.nash_weight, 3) for standing in table.ranking]
     [0.5, 0.25, 0.25]
     >>> len(table.cycle), len(table.frame())
     (3, 3)
@@ -83,7 +103,7 @@ def rank(
     evolution = Evolution.of(alpha, population)
     if isinstance(results, str | os.PathLike) and not is_table(results):
         results = load_game(results)
-    ranked = Ranked.of(league_of(read_battles(results, **reading), evolution))
+    ranked = Ranked.of(ranking_of(read_battles(results, **reading), evolution))
     if out is not None:
         ranked.write_report(out)
     return ranked

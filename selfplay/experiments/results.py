@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from selfplay.analysis import Summary, summarise
-from selfplay.analysis.ranking import Standing
+from selfplay.analysis.ranking.ranking import Standing
 from selfplay.common.progress import Watcher
 from selfplay.experiments.publishing import publish
 from selfplay.match.result import Result

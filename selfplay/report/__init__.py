@@ -1,12 +1,12 @@
-"""Pages, figures, tables and terminal output, for an experiment's Summary or a League."""
+"""Pages, figures, tables and terminal output, for an experiment's Summary or a Ranking."""
 
 from pathlib import Path
 
 from selfplay.analysis import Summary
-from selfplay.analysis.league import League
+from selfplay.analysis.ranking.ranking import Ranking
 
 
-def write_report(subject: Summary | League, folder: str | Path) -> Path:
+def write_report(subject: Summary | Ranking, folder: str | Path) -> Path:
     """Write report.html into `folder`, with its figures and tables beside it. Return the page.
 
     Files of the same names are overwritten.
@@ -16,6 +16,6 @@ def write_report(subject: Summary | League, folder: str | Path) -> Path:
 
     folder = Path(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    if isinstance(subject, League):
-        return page.write_league_page(subject, folder)
+    if isinstance(subject, Ranking):
+        return page.write_ranking_page(subject, folder)
     return page.write_page(subject, folder)

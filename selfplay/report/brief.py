@@ -1,16 +1,17 @@
 """The short form of a report, which the terminal and notebooks show."""
 
 from selfplay.analysis import Summary
-from selfplay.analysis.league import League
+from selfplay.analysis.ranking.methods import METHODS
+from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common.text_table import Brief, TextTable
 from selfplay.report import naming, standings, tables, words
-from selfplay.report.words.rankings import about_league, league_caveats
+from selfplay.report.words.rankings import about_results, results_caveats
 
 MOST_GROUPS = 16
 MOST_ENTRANTS = 64
 
 
-def brief_of(subject: Summary | League) -> Brief:
+def brief_of(subject: Summary | Ranking) -> Brief:
     if isinstance(subject, Summary):
         return Brief(
             words.title(subject),
@@ -18,12 +19,12 @@ def brief_of(subject: Summary | League) -> Brief:
             words.answer(subject),
             _main_tables(subject),
         )
-    table = standings.league_table(subject, MOST_ENTRANTS)
+    table = standings.ranking_table(subject, MOST_ENTRANTS)
     shown = [table.without("Its interval", "Battles", "Opponents")]
-    if subject.contexts:
+    if subject.parts:
         shown.append(standings.contexts_table(subject, MOST_GROUPS))
     title = f"A ranking of {subject.name}"
-    return Brief(title, league_caveats(subject), about_league(subject), shown, subject.notes)
+    return Brief(title, results_caveats(subject), about_results(subject), shown, subject.notes)
 
 
 def _main_tables(summary: Summary) -> list[TextTable]:
@@ -33,10 +34,8 @@ def _main_tables(summary: Summary) -> list[TextTable]:
     ]
     for ranking in [ranking for ranking in summary.rankings if ranking.standings][: words.MOST]:
         table = standings.ranking_table(ranking, MOST_ENTRANTS)
-        shown.append(
-            table.without("Nash average", "Its interval", "Nash weight", "α-rank", "Rating")
-        )
-        if ranking.by_game:
+        shown.append(table.without("Its interval", *(method.title for method in METHODS)))
+        if ranking.parts:
             shown.append(standings.by_game_table(ranking, MOST_ENTRANTS))
     if shown or not summary.pooled:
         return shown

@@ -1,6 +1,6 @@
 """Tidy tables as CSV and Parquet, written in batches so that memory stays small."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain
@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from selfplay.analysis import Summary, records
-from selfplay.analysis.league import League
-from selfplay.analysis.ranking import Ranking
+from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.analysis.records import Record
 from selfplay.store.records import Group
 
@@ -23,26 +22,21 @@ BATCH_ROWS = 200_000  # and the most rows, where a record has one for each check
 _INTEGERS = ("rounds", "rate_first_round", "rate_last_round")  # even where all are missing
 
 
-def write_data(subject: Summary | League, folder: Path) -> list[Path]:
-    if isinstance(subject, League):
-        return _write_league(subject, folder)
-    return _write_experiment(subject, folder)
+def write_data(subject: Summary | Ranking, folder: Path) -> list[Path]:
+    if isinstance(subject, Ranking):
+        return _write_rankings([subject], "context", folder)
+    return _write_experiment(subject, folder) + _write_rankings(subject.rankings, "game", folder)
 
 
 def _write_experiment(summary: Summary, folder: Path) -> list[Path]:
     groups, families = summary.groups, summary.families
     options = _option_types(summary.experiment.groups)
-    games = [part for ranking in summary.rankings for part in ranking.by_game]
     tables = {
         "matches": _tables(records.match_records(groups), options),
         "groups": _tables(map(records.group_record, groups), options),
         "curves": _tables(map(records.group_curves, groups), {}),
         "families": _tables(map(records.group_record, families), options),
         "family-curves": _tables(map(records.group_curves, families), {}),
-        "ranking": _tables(chain.from_iterable(map(_standings, summary.rankings)), {}),
-        "ranking-by-game": _tables(
-            ({"game": part.games[0]} | row for part in games for row in _standings(part)), {}
-        ),
         "population": _tables(summary.population, {}),
     }
     paths = [path for name, rows in tables.items() for path in write_table(rows, folder / name)]
@@ -51,16 +45,17 @@ def _write_experiment(summary: Summary, folder: Path) -> list[Path]:
     return paths + write_table(curves, folder / "match-curves", as_csv=False)
 
 
-def _write_league(league: League, folder: Path) -> list[Path]:
-    rows = (placing._asdict() for placing in league.ranking)
-    by_context = (
-        {"context": name} | placing._asdict()
-        for name, one in league.contexts.items()
-        for placing in one.ranking
+def _write_rankings(rankings: Sequence[Ranking], part_is: str, folder: Path) -> list[Path]:
+    rows = chain.from_iterable(map(_standings, rankings))
+    by_part = (
+        {part_is: name} | row
+        for ranking in rankings
+        for name, part in ranking.parts.items()
+        for row in _standings(part)
     )
     return [
         *write_table(_tables(rows, {}), folder / "ranking"),
-        *write_table(_tables(by_context, {}), folder / "ranking-by-context"),
+        *write_table(_tables(by_part, {}), folder / f"ranking-by-{part_is}"),
     ]
 
 
@@ -139,7 +134,8 @@ def _tables(rows: Iterable[Record], options: dict[str, Any]) -> Iterator[pa.Tabl
         yield pa.table(columns)
 
 
-def _standings(ranking: Ranking) -> Iterator[Record]:
+def _standings(ranking: Ranking) -> list[Record]:
+    if not ranking.groups:
+        return ranking.rows()
     conditions = records.shared_conditions(ranking) | {"seeds": len(ranking.seeds)}
-    for standing in ranking.standings:
-        yield standing._asdict() | {"tied_with": "; ".join(standing.tied_with)} | conditions
+    return [row | {"tied_with": "; ".join(row["tied_with"])} | conditions for row in ranking.rows()]

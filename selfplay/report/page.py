@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.analysis import Summary
-from selfplay.analysis.league import League
+from selfplay.analysis.ranking.methods import METHODS
+from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common import text
 from selfplay.common.text_table import TextTable
 from selfplay.games.solving.slices import Slices
@@ -27,7 +28,7 @@ def write_page(summary: Summary, folder: Path) -> Path:
     ranked = [ranking for ranking in summary.rankings if ranking.standings]
     shown = ranked[:MOST_ITEMS]
     rankings = [standings.ranking_table(ranking, MOST_ROWS) for ranking in shown]
-    parts = [[standings.ranking_table(p, MOST_ROWS) for p in r.by_game[:MOST_ITEMS]] for r in shown]
+    parts = list(map(_part_tables, shown))
     scores = [standings.population_table(b, MOST_ROWS) for b in summary.scoreboards[:MOST_ITEMS]]
     groups = [tables.groups_table(featured, MOST_ROWS)] if featured else []
     games: dict[str, dict[tuple[str, str], SolvedGame]] = defaultdict(dict)
@@ -43,7 +44,9 @@ def write_page(summary: Summary, folder: Path) -> Path:
         {"ranking": rankings, "population": scores, "groups": groups},
         subtitle=f"{': '.join(filter(None, subtitle))}.",
         rankings=list(zip(rankings, parts, strict=True)),
-        more_rankings=len(ranked) - len(shown) + sum(len(r.by_game[MOST_ITEMS:]) for r in shown),
+        more_rankings=len(ranked)
+        - len(shown)
+        + sum(max(len(r.parts) - MOST_ITEMS, 0) for r in shown),
         scores=scores,
         groups=groups,
         every_group=tables.groups_table(summary.pooled, MOST_ROWS) if others else None,
@@ -55,27 +58,33 @@ def write_page(summary: Summary, folder: Path) -> Path:
     )
 
 
-def write_league_page(league: League, folder: Path) -> Path:
-    ranking, contexts = standings.league_table(league, MOST_ROWS), league.contexts.values()
-    sizes = [text.counted(len(league.ranking), "entrant")]
-    sizes += [text.counted(league.battles, "battle")] if league.battles > 0 else []
-    sizes += [text.counted(len(contexts), "context")] if contexts else []
+def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
+    assert ranking.comparison
+    table = standings.ranking_table(ranking, MOST_ROWS)
+    sizes = [text.counted(len(ranking.standings), "entrant")]
+    sizes += [text.counted(ranking.battles, "battle")] if ranking.battles > 0 else []
+    sizes += [text.counted(len(ranking.parts), "context")] if ranking.parts else []
     return _write(
-        "league.html",
-        league,
+        "ranking.html",
+        ranking,
         folder,
-        {"ranking": [ranking]},
+        {"ranking": [table]},
         subtitle=f"{text.listed(sizes)}.",
-        ranking=ranking,
-        evolution=league.comparison.evolution,
-        leaders=standings.contexts_table(league, MOST_ROWS),
-        contexts=[standings.league_table(one, MOST_ROWS) for one in list(contexts)[:MOST_ITEMS]],
+        ranking=table,
+        evolution=ranking.comparison.evolution,
+        leaders=standings.contexts_table(ranking, MOST_ROWS),
+        contexts=_part_tables(ranking),
     )
+
+
+def _part_tables(ranking: Ranking) -> list[TextTable]:
+    parts = list(ranking.parts.values())[:MOST_ITEMS]
+    return [standings.ranking_table(part, MOST_ROWS) for part in parts]
 
 
 def _write(
     template: str,
-    subject: Summary | League,
+    subject: Summary | Ranking,
     folder: Path,
     for_latex: Mapping[str, Sequence[TextTable]],
     **values: Any,
@@ -99,7 +108,7 @@ def _write(
         }
         for plate, figure in zip(plates, drawn, strict=True)
     ]
-    values |= {"figures": figures, "figures_note": note, "files": sorted(files)}
+    values |= {"figures": figures, "figures_note": note, "files": sorted(files), "methods": METHODS}
     path = folder / "report.html"
     path.write_bytes(render(template, **brief_of(subject)._asdict(), **values).encode())
     return path

@@ -1,15 +1,15 @@
 """Rankings as tables."""
 
-import math
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 
-from selfplay.analysis.contests import DID_NOT_FINISH, FINISHED
-from selfplay.analysis.league import League
-from selfplay.analysis.population import Scoreboard
-from selfplay.analysis.ranking import Ranking, Standing
+from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED
+from selfplay.analysis.ranking.methods import METHODS, Method
+from selfplay.analysis.ranking.population import Scoreboard
+from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.common import text
-from selfplay.common.text import MISSING, number, percent, signed_percent, span
+from selfplay.common.text import MISSING, fixed, number, percent, signed_percent, span
 from selfplay.common.text_table import TextTable
 from selfplay.report import naming
 from selfplay.report.tables import cut_note
@@ -23,51 +23,85 @@ def rank(standing: Standing) -> str:
     return str(best) if best == worst else f"{best}–{worst}"
 
 
-def _share(share: float) -> str:
-    return MISSING if math.isnan(share) else f"{share:.2f}"
-
-
-def _with_error(mean: float, high: float, write: Callable[[float], str]) -> str:
-    return f"{write(mean)} ± {write(high - mean)}" if high > mean else write(mean)
+Column = tuple[str, Callable[[Standing], str]]  # its heading, and how to write a cell
 
 
 def ranking_table(ranking: Ranking, most: int) -> TextTable:
-    header = ["Rank", "Agent", "Score", "95% interval", "Self-play gap", "Nash rank"]
-    header += ["Nash average", "Its interval", "Nash weight", "α-rank", "Rating"]
-    rows = [
-        [
-            rank(standing),
-            standing.agent,
-            signed_percent(standing.score) if standing.status == FINISHED else DID_NOT_FINISH,
-            span(standing.low, standing.high, signed_percent),
-            percent(standing.self_play_gap),
-            str(standing.nash_rank),
-            signed_percent(standing.nash_average),
-            span(standing.nash_average_low, standing.nash_average_high, signed_percent),
-            _share(standing.nash_weight),
-            _share(standing.alpha_rank),
-            _with_error(standing.rating, standing.rating_high, partial(text.fixed, decimals=1)),
-        ]
-        for standing in ranking.standings[:most]
-    ]
-    note = "Percentages are of the game's range."
+    columns: list[Column]
+    if ranking.groups:
+        columns = [("Agent", attrgetter("agent")), *_TOURNAMENT_COLUMNS, *_method_columns(ranking)]
+        note = "Percentages are of the game's range."
+    else:
+        columns = [("Entrant", attrgetter("agent")), *_method_columns(ranking)]
+        columns += _battle_columns(ranking)
+        unit = "points of the win rate" if ranking.unit == "win rate" else "the results' own units"
+        note = f"Nash averages are in {unit}."
+    columns.insert(0, ("Rank", rank))
+    rows = [[write(standing) for _, write in columns] for standing in ranking.standings[:most]]
     if any(standing.tied_with for standing in ranking.standings):
         note += " A span of ranks marks a tie: the seeds cannot tell those places apart."
     if not all(group.exact for group in ranking.groups):
         note += " The self-play gaps are lower bounds."
-    note += cut_note(most, len(ranking.standings), "agents", "ranking.csv")
+    note += cut_note(most, len(ranking.standings), "entrants", "ranking.csv")
+    header = [heading for heading, _ in columns]
     return TextTable(f"Ranking: {conditions(ranking)}", header, rows, 2, note)
 
 
+_TOURNAMENT_COLUMNS: list[Column] = [
+    ("Score", lambda one: signed_percent(one.score) if one.status == FINISHED else DID_NOT_FINISH),
+    ("95% interval", lambda one: span(one.low, one.high, signed_percent)),
+    ("Self-play gap", lambda one: percent(one.self_play_gap)),
+    ("Nash rank", lambda one: str(one.nash_rank)),
+]
+
+
+def _method_columns(ranking: Ranking) -> list[Column]:
+    columns: list[Column] = []
+    for method in METHODS:
+        if method.unit == "rating":
+            columns.append((method.title, partial(_with_error, method)))
+            continue
+        write = amount_in(ranking) if method.unit == "advantage" else fixed
+        columns.append((method.title, partial(_figure, method, write)))
+        crowded = ranking.groups and method.unit == "share"
+        if ranking.comparison and ranking.comparison.table.noise and not crowded:
+            leads = not ranking.groups and method is METHODS[0]
+            heading = "95% interval" if leads else "Its interval"
+            columns.append((heading, partial(_interval, method, write)))
+    return columns
+
+
+def _figure(method: Method, write: Callable[[float], str], standing: Standing) -> str:
+    return write(getattr(standing, method.key))
+
+
+def _interval(method: Method, write: Callable[[float], str], standing: Standing) -> str:
+    _, low, high = attrgetter(*method.columns)(standing)
+    return span(low, high, write)
+
+
+def _with_error(method: Method, standing: Standing) -> str:
+    mean, _, high = attrgetter(*method.columns)(standing)
+    return fixed(mean, 1) + (f" ± {fixed(high - mean, 1)}" if high > mean else "")
+
+
+def _battle_columns(ranking: Ranking) -> list[Column]:
+    assert ranking.comparison
+    table = ranking.comparison.table
+    battles: Column = "Battles", lambda one: number(one.battles, 9)
+    opponents: Column = "Opponents", lambda one: str(one.opponents)
+    return [battles] * bool(table.noise) + [opponents] * bool(table.unmet_pairs)
+
+
 def by_game_table(ranking: Ranking, most: int) -> TextTable:
-    parts = ranking.by_game[:MOST_GAMES]
+    parts = list(ranking.parts.values())[:MOST_GAMES]
     places = [
         {s.agent: rank(s) if s.status == FINISHED else DID_NOT_FINISH for s in part.standings}
         for part in parts
     ]
     agents = [standing.agent for standing in ranking.standings[:most]]
     rows = [[agent, *(place.get(agent, MISSING) for place in places)] for agent in agents]
-    note = cut_note(MOST_GAMES, len(ranking.by_game), "games", "ranking-by-game.csv").strip()
+    note = cut_note(MOST_GAMES, len(ranking.parts), "games", "ranking-by-game.csv").strip()
     return TextTable(
         "The rank on each game", ["Agent", *(p.games[0] for p in parts)], rows, 1, note
     )
@@ -98,46 +132,17 @@ def population_table(board: Scoreboard, most: int) -> TextTable:
     )
 
 
-def league_table(league: League, most: int) -> TextTable:
-    amount, table = amount_in(league), league.comparison.table
-    header = ["Rank", "Entrant", "Nash average", "95% interval", "Nash weight", "Its interval"]
-    header += ["α-rank", "Its interval", "Rating", "Battles", "Opponents"]
-    rows = [
-        [
-            str(placing.nash_rank),
-            placing.agent,
-            amount(placing.nash_average),
-            span(placing.low, placing.high, amount),
-            _share(placing.nash_weight),
-            span(placing.nash_weight_low, placing.nash_weight_high, _share),
-            _share(placing.alpha_rank),
-            span(placing.alpha_rank_low, placing.alpha_rank_high, _share),
-            _with_error(placing.rating, placing.rating_high, partial(text.fixed, decimals=1)),
-            number(placing.battles, 9),
-            str(placing.opponents),
-        ]
-        for placing in league.ranking[:most]
-    ]
-    unit = "points of the win rate" if league.win_rates else "the results' own units"
-    note = f"Nash averages are in {unit}." + cut_note(
-        most, len(league.ranking), "entrants", "ranking.csv"
-    )
-    unknown = () if table.noise else ("95% interval", "Its interval", "Battles")
-    obvious = () if table.unmet_pairs else ("Opponents",)
-    return TextTable(f"Ranking: {league.name}", header, rows, 2, note).without(*unknown, *obvious)
-
-
-def contexts_table(league: League, most: int) -> TextTable:
+def contexts_table(ranking: Ranking, most: int) -> TextTable:
     rows = [
         [
             name,
-            f"{one.ranking[0].agent} ({_share(one.ranking[0].nash_weight)})",
-            max(one.ranking, key=lambda placing: placing.rating).agent,
-            f"{len(one.ranking):,}",
+            f"{one.standings[0].agent} ({fixed(one.standings[0].nash_weight)})",
+            max(one.standings, key=lambda standing: standing.rating).agent,
+            f"{len(one.standings):,}",
             number(one.battles, 9),
         ]
-        for name, one in list(league.contexts.items())[:most]
+        for name, one in list(ranking.parts.items())[:most]
     ]
     header = ["Context", "Most Nash weight", "Highest rating", "Entrants", "Battles"]
-    note = cut_note(most, len(league.contexts), "contexts", "ranking-by-context.csv").strip()
+    note = cut_note(most, len(ranking.parts), "contexts", "ranking-by-context.csv").strip()
     return TextTable("First in each context", header, rows, 3, note)

@@ -7,7 +7,7 @@ import pytest
 
 import selfplay as sp
 from selfplay.games.policies import classes_of
-from selfplay.games.solving import double_oracle as oracle
+from selfplay.games.solving.pool import TablePool
 from tests.games.brute_force import assert_value, listed_value, policies_of, trees_of
 
 
@@ -71,7 +71,7 @@ def test_a_value_that_needs_many_trees_lies_between_those_of_smaller_and_larger_
     game = smooth_rows(200, 8)
     solution = sp.solve(game, "trees:2")
     assert solution.certified
-    assert len(solution.rules[0]) > oracle.FEW
+    assert len(solution.rules[0]) > TablePool.few
     assert sp.nash_gap(game, solution.strategy_a, solution.strategy_b, "trees:2") < 1e-9
     lower, upper = sp.solve(game, "trees:2,trees:1"), sp.solve(game, "trees:1,trees:2")
     assert lower.value_loss < solution.value_loss < upper.value_loss

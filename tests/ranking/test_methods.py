@@ -7,13 +7,13 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from selfplay.analysis import comparison
-from selfplay.analysis.comparison import Evolution, compare
-from selfplay.analysis.head_to_head import from_battles, from_seeds
-from selfplay.analysis.methods.alpha_rank import alpha_rank
-from selfplay.analysis.methods.cycles import cyclic_triples, strongest_cycle
-from selfplay.analysis.methods.nash_averaging import _most_even, quick_weights
-from selfplay.analysis.methods.ratings import fit_ratings
+from selfplay.analysis.ranking import comparison
+from selfplay.analysis.ranking.alpha_rank import alpha_rank
+from selfplay.analysis.ranking.comparison import Evolution, compare
+from selfplay.analysis.ranking.cycles import cyclic_triples, strongest_cycle
+from selfplay.analysis.ranking.head_to_head import from_battles, from_seeds
+from selfplay.analysis.ranking.nash_averaging import _most_even, quick_weights
+from selfplay.analysis.ranking.ratings import fit_ratings
 
 METHODS = ("nash_weight", "nash_average", "alpha_rank", "rating")
 
@@ -108,9 +108,9 @@ def simulated(kind, design, trials):
             fit_ratings(0.5 + truth, found.table.battles),
         )
         wanted = weights, truth @ weights, alpha_rank(truth, 100, 50), comparison.ELO * fit.ratings
-        bands = [getattr(found, method) for method in METHODS]
+        bands = [found.bands[method] for method in METHODS]
         pairs = zip(bands, wanted, strict=True)
         covered.append([(b.low - 1e-6 <= true) & (true <= b.high + 1e-6) for b, true in pairs])
-        widths.append(found.nash_average.high - found.nash_average.low)
+        widths.append(found.bands["nash_average"].high - found.bands["nash_average"].low)
     coverage = dict(zip(METHODS, np.mean(covered, axis=(0, 2)), strict=True))
     return coverage, np.mean(widths)

@@ -71,12 +71,13 @@ def test_a_few_wins_do_not_make_a_newcomer_the_winner(beaten):
 def test_many_wins_over_the_best_do():
     field = log_of(expit(np.subtract.outer([1, 0, -1], [1, 0, -1])), 40)
     wins = pd.DataFrame({"model_a": "new", "model_b": ["a"] * 40, "winner": "model_a"})
-    assert sp.rank(pd.concat([field, wins])).ranking[0][:2] == ("new", 1)
+    first = sp.rank(pd.concat([field, wins])).ranking[0]
+    assert (first.agent, first.nash_weight) == ("new", 1)
 
 
 def test_sets_that_never_met_are_said_to_be_beyond_comparison():
     apart = sp.rank(pd.concat([log_of(CHART, 10), log_of(CHART, 10, "xyz")]))
-    assert "2 sets that never met" in " ".join(words.rankings.league_caveats(apart))
+    assert "2 sets that never met" in " ".join(words.rankings.results_caveats(apart))
 
 
 def test_ratings_explain_all_of_a_ladder_and_nothing_of_a_circle():

@@ -6,7 +6,7 @@ from scipy.optimize import linprog
 from scipy.stats import entropy
 
 from selfplay.analysis import summarise
-from selfplay.analysis.methods.nash_averaging import nash_weights
+from selfplay.analysis.ranking.nash_averaging import nash_weights
 from selfplay.report import words
 from selfplay.store.records import Failure
 from tests.report.synthetic import by_strength, experiment, group, result, round_robin, solved

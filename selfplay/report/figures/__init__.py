@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from selfplay.analysis import Summary
 from selfplay.analysis.groups import GroupSummary
-from selfplay.analysis.league import League
+from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.analysis.sweeps import Sweep
 from selfplay.report import naming, words
 from selfplay.report.figures import contests, curves, frequencies, players, strategy, trajectory
@@ -50,13 +50,13 @@ class Figures(Mapping[str, Figure]):
         return f"<Figures: {', '.join(self)}>"
 
 
-def figures_of(subject: Summary | League) -> Figures:
+def figures_of(subject: Summary | Ranking) -> Figures:
     return Figures(gallery_of(subject).plates)
 
 
-def gallery_of(subject: Summary | League) -> Gallery:
-    if isinstance(subject, League):
-        return Gallery(list(contests.league_plates(subject)), "")
+def gallery_of(subject: Summary | Ranking) -> Gallery:
+    if isinstance(subject, Ranking):
+        return Gallery(list(contests.ranking_plates(subject)), "")
     experiment, featured = subject.experiment, words.featured(subject)
     ranked = [ranking for ranking in subject.rankings if ranking.comparison]
     boards = [board for board in subject.scoreboards if board.scores and board.scores[0].returns]

@@ -1,78 +1,57 @@
 """The figures of a round-robin, of scores against a population, and of a table of results."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from selfplay.analysis.comparison import Comparison
 from selfplay.analysis.intervals import Band
-from selfplay.analysis.league import League
-from selfplay.analysis.population import Scoreboard
-from selfplay.analysis.ranking import Ranking
-from selfplay.common import text
+from selfplay.analysis.ranking.comparison import Comparison
+from selfplay.analysis.ranking.methods import METHODS
+from selfplay.analysis.ranking.population import Scoreboard
+from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common.arrays import Floats
 from selfplay.report import naming, standings
 from selfplay.report.figures.charts import Panel, cycle_chart, dot_chart, heat_map
 from selfplay.report.style import COLOURS, Plate
 from selfplay.report.words.rankings import amount_in, conditions
 
+_MEANINGS = {
+    "range": "row's advantage (% of range)",
+    "win rate": "row's win rate less 50 (%)",
+    "score": "row's advantage",
+}
+_TOURNAMENT = (
+    " The self-play gap is an agent's Nash gap against itself. Percentages are of the game's range."
+    " Ranks are in brackets, and a span of ranks is a tie."
+)
+_BY_GAME = "games", "Each agent's score on each game. Grey is a game that it did not finish."
+_BY_CONTEXT = "contexts", "Each entrant's rating in each context. Grey is one that it was not in."
+
 
 def ranking_plates(ranking: Ranking) -> Iterator[Plate]:
     assert ranking.comparison
-    title, finishers = conditions(ranking), ranking.finishers
-    order = range(len(finishers))
-    *scores, gaps = 100 * np.array([(s.score, s.low, s.high, s.self_play_gap) for s in finishers]).T
-    panels = [Panel("score (%)", {"": Band(*scores)})]
-    panels += _nash_panels(ranking.comparison, order, 100, " (%)")
-    if (gaps > 0).any():
-        label = "self-play gap (%)" + ",\nat least" * (not all(g.exact for g in ranking.groups))
-        panels.append(Panel(label, {"": _bare(np.where(gaps > 0, gaps, np.nan))}, logarithmic=True))
-    yield Plate(
-        "ranking",
-        "Each agent's score, Nash average, Nash weight and α-rank, with 95% intervals, and its "
-        "Nash gap against itself. Percentages are of the game's range. Ranks are in brackets, and "
-        "a span of ranks is a tie."
-        + " Agents that did not finish are not drawn."
-        * bool(ranking.dropouts),
-        partial(dot_chart, title, [f"{s.agent}  ({standings.rank(s)})" for s in finishers], panels),
+    title, table = conditions(ranking), ranking.comparison.table
+    scale, unit = (1, "") if ranking.unit == "score" else (100 / table.span, " (%)")
+    panels = _method_panels(ranking.comparison, scale, unit)
+    names, intervals = [one.agent for one in ranking.finishers], ", with 95% intervals"
+    if ranking.groups:  # the score and the gap take the rating's place
+        panels = [_score_panel(ranking), *panels[:-1], *_gap_panels(ranking)]
+        names = [f"{one.agent}  ({standings.rank(one)})" for one in ranking.finishers]
+    caption = f"How the entrants rank{intervals * bool(table.noise)}." + _TOURNAMENT * bool(
+        ranking.groups
     )
-    meaning = "row's advantage (% of range)"
-    yield from _table_plates(title, ranking.comparison, order, 100, meaning, text.signed_percent)
-    if ranking.by_game:
-        agents = [standing.agent for standing in ranking.standings]
-        parts = {p.games[0]: {s.agent: 100 * s.score for s in p.standings} for p in ranking.by_game}
-        yield Plate(
-            "games",
-            "Each agent's score on each game. Grey is a game that it did not finish.",
-            partial(_by_part, title, agents, parts, "score (% of range)"),
-        )
-
-
-def league_plates(league: League) -> Iterator[Plate]:
-    comparison, names = league.comparison, [placing.agent for placing in league.ranking]
-    scale = 100 / comparison.table.span if league.win_rates else 1
-    panels = _nash_panels(comparison, league.order, scale, " (%)" * league.win_rates)
-    panels.append(Panel("rating", {"": _picked(comparison.rating, league.order)}))
-    yield Plate(
-        "ranking",
-        "Each entrant's Nash average, Nash weight, α-rank and rating"
-        + ", with 95% intervals" * bool(comparison.table.noise)
-        + ".",
-        partial(dot_chart, league.name, names, panels),
-    )
-    meaning = "row's win rate less 50 (%)" if league.win_rates else "row's advantage"
+    caption += " Agents that did not finish are not drawn." * bool(ranking.dropouts)
+    yield Plate("ranking", caption, partial(dot_chart, title, names, panels))
     yield from _table_plates(
-        league.name, comparison, league.order, scale, meaning, amount_in(league)
+        title, ranking.comparison, scale, _MEANINGS[ranking.unit], amount_in(ranking)
     )
-    if len(league.contexts) > 1:
-        parts = {k: {p.agent: p.rating for p in one.ranking} for k, one in league.contexts.items()}
+    if len(ranking.parts) > 1:
         yield Plate(
-            "contexts",
-            "Each entrant's rating within each context. Grey is a context that it was not in.",
-            partial(_by_part, f"{league.name}, by context", names, parts, "rating"),
+            *(_BY_GAME if ranking.groups else _BY_CONTEXT), partial(_by_part, title, ranking)
         )
 
 
@@ -97,37 +76,41 @@ def _bare(values: Floats) -> Band:
     return Band(values, values + np.nan, values + np.nan)
 
 
-def _picked(band: Band, order: Sequence[int], scale: float = 1) -> Band:
-    return Band(*(scale * curve[list(order)] for curve in band))
+def _score_panel(ranking: Ranking) -> Panel:
+    scores = 100 * np.array([(one.score, one.low, one.high) for one in ranking.finishers]).T
+    return Panel("score (%)", {"": Band(*scores)})
 
 
-def _nash_panels(
-    comparison: Comparison, order: Sequence[int], scale: float, unit: str
-) -> list[Panel]:
-    shares = {"Nash weight": comparison.nash_weight, "α-rank": comparison.alpha_rank}
-    return [
-        Panel(f"Nash average{unit}", {"": _picked(comparison.nash_average, order, scale)}),
-        Panel("share", {name: _picked(band, order) for name, band in shares.items()}),
-    ]
+def _gap_panels(ranking: Ranking) -> list[Panel]:
+    gaps = 100 * np.array([one.self_play_gap for one in ranking.finishers])
+    label = "self-play gap (%)" + ",\nat least" * (not all(g.exact for g in ranking.groups))
+    panel = Panel(label, {"": _bare(np.where(gaps > 0, gaps, np.nan))}, logarithmic=True)
+    return [panel] if (gaps > 0).any() else []
+
+
+def _method_panels(comparison: Comparison, scale: float, unit: str) -> list[Panel]:
+    """The methods that give shares have one panel together."""
+    series: dict[str, dict[str, Band]] = defaultdict(dict)
+    for method in METHODS:
+        band = comparison.bands[method.key]
+        if method.unit == "advantage":
+            series[method.title + unit][""] = Band(*(scale * ends for ends in band))
+        else:
+            series[method.unit][method.title if method.unit == "share" else ""] = band
+    return [Panel(label, bands) for label, bands in series.items()]
 
 
 def _table_plates(
-    title: str,
-    comparison: Comparison,
-    order: Sequence[int],
-    scale: float,
-    meaning: str,
-    amount: Callable[[float], str],
+    title: str, comparison: Comparison, scale: float, meaning: str, amount: Callable[[float], str]
 ) -> Iterator[Plate]:
-    table, square = comparison.table, np.ix_(order, order)
-    names = [table.entrants[entrant] for entrant in order]
-    values = scale * np.where(table.met, table.advantages, np.nan)[square]
+    table, names = comparison.table, list(comparison.table.entrants)
+    values = scale * np.where(table.met, table.advantages, np.nan)
     yield Plate(
         "head-to-head",
         "The advantage of each row over each column, pooled over both seats."
         + " Grey pairs never met." * bool(table.unmet_pairs)
         + " A number in brackets is within its 95% interval of 0." * bool(table.noise),
-        partial(heat_map, title, (names, names), values, scale * table.errors[square], meaning),
+        partial(heat_map, title, (names, names), values, scale * table.errors, meaning),
     )
     if links := comparison.links():
         cycle = [table.entrants[winner] for winner, _ in links]
@@ -140,8 +123,12 @@ def _table_plates(
         )
 
 
-def _by_part(
-    title: str, names: Sequence[str], parts: Mapping[str, Mapping[str, float]], meaning: str
-) -> Figure:
-    values = np.array([[part.get(name, math.nan) for part in parts.values()] for name in names])
-    return heat_map(title, (names, list(parts)), values, np.zeros_like(values), meaning)
+def _by_part(title: str, ranking: Ranking) -> Figure:
+    names = [standing.agent for standing in ranking.standings]
+    parts = [
+        {one.agent: 100 * one.score if ranking.groups else one.rating for one in part.standings}
+        for part in ranking.parts.values()
+    ]
+    values = np.array([[part.get(name, math.nan) for part in parts] for name in names])
+    meaning = "score (% of range)" if ranking.groups else "rating"
+    return heat_map(title, (names, list(ranking.parts)), values, np.zeros_like(values), meaning)

@@ -6,10 +6,9 @@ from operator import attrgetter
 
 from scipy.sparse.csgraph import connected_components
 
-from selfplay.analysis.comparison import FEW_BATTLES, Comparison
-from selfplay.analysis.league import League, Placing
-from selfplay.analysis.population import Scoreboard
-from selfplay.analysis.ranking import Ranking
+from selfplay.analysis.ranking.comparison import FEW_BATTLES, Comparison
+from selfplay.analysis.ranking.population import Scoreboard
+from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.common import text
 from selfplay.common.text import counted, listed, number, percent, signed_percent, span
 from selfplay.report import naming
@@ -18,6 +17,8 @@ MOST_REASONS = 10
 
 
 def conditions(ranking: Ranking) -> str:
+    if not ranking.groups:
+        return ranking.name
     games = counted(len(ranking.games), "game") if len(ranking.games) > 1 else ""
     family = ranking.games[0] if not games and "game" in naming.varying(ranking.groups) else ""
     seeds = counted(len(ranking.seeds), "seed") if ranking.seeds else ""
@@ -83,14 +84,15 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
         yield f"Opponents that failed count for nobody: {listed(list(board.left_out))}."
 
 
-def amount_in(league: League) -> Callable[[float], str]:
-    """How to write an advantage: as points of the win rate, or as a score."""
-    whole = league.comparison.table.span
-    return (lambda amount: signed_percent(amount / whole)) if league.win_rates else text.signed
+def amount_in(ranking: Ranking) -> Callable[[float], str]:
+    """How to write an advantage: as points of the range or the win rate, or as a score."""
+    whole = ranking.comparison.table.span if ranking.comparison else 1
+    return text.signed if ranking.unit == "score" else lambda amount: signed_percent(amount / whole)
 
 
-def about_league(league: League) -> list[str]:
-    ranking, first = league.ranking, league.ranking[0]
+def about_results(results: Ranking) -> list[str]:
+    assert results.comparison
+    ranking, first = results.standings, results.standings[0]
     mix = [f"{p.agent} ({percent(p.nash_weight)})" for p in ranking if p.nash_weight > 0]
     said = f"{first.agent} comes first: nobody beats it."
     if len(mix) > 1:
@@ -103,12 +105,12 @@ def about_league(league: League) -> list[str]:
         f"The highest rating is that of {top}, {text.fixed(rated.rating, 1)}{error}. "
         f"α-rank gives the most to {most}, {percent(lasting.alpha_rank)}."
     )
-    if all(abs(placing.rating) < 1e-6 for placing in ranking):
+    if all(abs(standing.rating) < 1e-6 for standing in ranking):
         others = "All ratings are equal."
-    return [said, others, " ".join(about_transitivity(league.comparison, amount_in(league)))]
+    return [said, others, " ".join(about_transitivity(results.comparison, amount_in(results)))]
 
 
-def _highest(ranking: Sequence[Placing], column: str) -> tuple[Placing, str]:
+def _highest(ranking: Sequence[Standing], column: str) -> tuple[Standing, str]:
     """The first by this column, and the names of all that tie with it."""
     best = max(ranking, key=attrgetter(column))
     tied = [p.agent for p in ranking if getattr(p, column) > getattr(best, column) - 1e-4]
@@ -140,8 +142,9 @@ def about_cycle(comparison: Comparison, amount: Callable[[float], str]) -> str:
     )
 
 
-def league_caveats(league: League) -> list[str]:
-    table, found = league.comparison.table, []
+def results_caveats(ranking: Ranking) -> list[str]:
+    assert ranking.comparison
+    table, found = ranking.comparison.table, []
     if table.unmet_pairs:
         pairs = math.comb(len(table.entrants), 2)
         thin = (
@@ -156,7 +159,7 @@ def league_caveats(league: League) -> list[str]:
             f"The entrants fall into {parts:,} sets that never met each other. The results say "
             "nothing about the order of entrants from different sets."
         )
-    elif league.comparison.with_prior:
+    elif ranking.comparison.with_prior:
         found.append(
             "Some entrants never lost to the rest, so no finite ratings fit best. A weak prior "
             "holds them in."

@@ -3,74 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from selfplay.analysis import contests
-from selfplay.analysis.comparison import Comparison, Evolution, compare
-from selfplay.analysis.contests import DID_NOT_FINISH, FINISHED, Finished, agents_of
-from selfplay.analysis.head_to_head import from_seeds
 from selfplay.analysis.intervals import bootstrap, told_apart
+from selfplay.analysis.ranking import contests
+from selfplay.analysis.ranking.comparison import Comparison, Evolution, compare
+from selfplay.analysis.ranking.contests import DID_NOT_FINISH, Finished, agents_of
+from selfplay.analysis.ranking.head_to_head import from_seeds
+from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.common.arrays import ROUNDING, Floats
 from selfplay.store.records import Experiment, Failure, Group
-
-
-class Standing(NamedTuple):
-    """An agent's place in a round-robin. A figure that the matches do not give is NaN."""
-
-    agent: str
-    score: float = math.nan  # the advantage over V as a share of the range, over all its matches
-    low: float = math.nan
-    high: float = math.nan
-    rank: int = 1  # one more than the number of agents that are measurably better
-    worst_rank: int = 1  # the number of agents that are not measurably worse
-    tied_with: tuple[str, ...] = ()
-    nash_average: float = math.nan  # the advantage against the equilibrium mix of agents
-    nash_weight: float = math.nan  # the agent's share of that mix
-    nash_rank: int = 1
-    self_play_gap: float = math.nan  # as a share of the range, over games
-    nash_average_low: float = math.nan
-    nash_average_high: float = math.nan
-    nash_weight_low: float = math.nan
-    nash_weight_high: float = math.nan
-    alpha_rank: float = math.nan
-    alpha_rank_low: float = math.nan
-    alpha_rank_high: float = math.nan
-    rating: float = math.nan
-    rating_low: float = math.nan
-    rating_high: float = math.nan
-    status: str = FINISHED
-    reason: str = ""  # why it did not finish
-
-
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """One round-robin. Agents that finished have no standing until they have a whole seed."""
-
-    groups: tuple[Group, ...]
-    standings: tuple[Standing, ...]  # best first, and then those that did not finish
-    comparison: Comparison | None  # of those that finished, in the same order, if there are two
-    seeds: tuple[int, ...]  # those with every match finished; no other counts
-    by_game: tuple["Ranking", ...] = ()  # if there are several games. A family counts as one.
-
-    @property
-    def games(self) -> list[str]:
-        return list(dict.fromkeys(map(_game_name, self.groups)))
-
-    @property
-    def planned_seeds(self) -> int:
-        return len({seed for group in self.groups for seed in group.seeds})
-
-    @property
-    def finishers(self) -> tuple[Standing, ...]:
-        return tuple(standing for standing in self.standings if standing.status == FINISHED)
-
-    @property
-    def dropouts(self) -> tuple[Standing, ...]:
-        """The matches that these survived would flatter them, so none of theirs counts."""
-        return self.standings[len(self.finishers) :]
 
 
 def rankings_of(
@@ -93,8 +37,8 @@ def rankings_of(
         agents = agents_of(groups)
         enough = len(agents) > 1 or (experiment.unloaded and not experiment.population)
         if enough and _is_round_robin(groups):
-            parts = [rank(part, agents) for part in games.values()] if len(games) > 1 else []
-            rankings.append(replace(rank(groups, agents), by_game=tuple(parts)))
+            parts = {name: rank(part, agents) for name, part in games.items() if len(games) > 1}
+            rankings.append(replace(rank(groups, agents), parts=parts))
     return tuple(rankings)
 
 
@@ -145,7 +89,7 @@ def _rank(groups: Sequence[Group], finished: Finished, reasons: Mapping[str, str
     last = Standing("", rank=len(agents) + 1, nash_rank=len(agents) + 1, status=DID_NOT_FINISH)
     last = last._replace(worst_rank=len(agents) + len(reasons))
     standings += [last._replace(agent=name, reason=reason) for name, reason in reasons.items()]
-    return Ranking(tuple(groups), tuple(standings), comparison, seeds)
+    return Ranking(tuple(standings), comparison, "range", groups=tuple(groups), seeds=seeds)
 
 
 def _advantages(pairings: Sequence[Group], agents: Sequence[str], losses: Floats) -> Floats:
@@ -177,7 +121,6 @@ def _standings(comparison: Comparison, by_seed: Floats) -> list[Standing]:
             rank=1 + int(apart[i, :i].sum()),
             worst_rank=len(agents) - int(apart[i, i:].sum()),
             tied_with=tuple(other for j, other in enumerate(agents) if j != i and not apart[i, j]),
-            nash_rank=comparison.nash_rank[i],
             **comparison.figures(i),
         )
         for i, agent in enumerate(agents)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -34,6 +35,21 @@ class HeadToHead:
     @property
     def unmet_pairs(self) -> int:
         return (int((~self.met).sum()) - len(self.entrants)) // 2
+
+    def in_order(self, order: Sequence[int]) -> "HeadToHead":
+        rows, columns = np.ix_(order, order)
+        return HeadToHead(
+            tuple(self.entrants[entrant] for entrant in order),
+            self.advantages[rows, columns],
+            self.errors[rows, columns],
+            self.battles[rows, columns],
+            self.span,
+            self.noise and partial(_noise_in_order, self.noise, rows, columns),
+        )
+
+
+def _noise_in_order(noise: Any, rows: Any, columns: Any, rng: Generator, draws: int) -> Floats:
+    return np.asarray(noise(rng, draws)[:, rows, columns])
 
 
 def from_battles(

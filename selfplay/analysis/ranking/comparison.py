@@ -1,27 +1,26 @@
 """Every method of ranking, with its interval, for one table. Tournaments and files share this."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.analysis.head_to_head import HeadToHead, antisymmetric_noise
-from selfplay.analysis.intervals import LEVEL, Band
-from selfplay.analysis.methods.alpha_rank import alpha_rank
-from selfplay.analysis.methods.cycles import cyclic_triples, strongest_cycle
-from selfplay.analysis.methods.nash_averaging import RESOLUTION, nash_weights, quick_weights
-from selfplay.analysis.methods.ratings import ELO, Fit, cautious_ratings, fit_ratings, win_rates
+from selfplay.analysis.intervals import Band
+from selfplay.analysis.ranking.alpha_rank import alpha_rank
+from selfplay.analysis.ranking.cycles import cyclic_triples, strongest_cycle
+from selfplay.analysis.ranking.head_to_head import HeadToHead, antisymmetric_noise
+from selfplay.analysis.ranking.methods import METHODS
+from selfplay.analysis.ranking.nash_averaging import RESOLUTION, nash_weights, quick_weights
+from selfplay.analysis.ranking.ratings import ELO, Fit, cautious_ratings, fit_ratings, win_rates
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.common.options import whole_number
 
 DRAWS = 400  # noisy copies of the table, behind the intervals. A large one has a quarter of them.
 LARGE = 100
-# A share jumps when a close result flips. In simulations, 95% of its draws covered only 86%.
-SHARE_LEVEL = 0.99
 FEW_BATTLES = 5
 
 
@@ -44,10 +43,7 @@ class Comparison:
     """What the methods make of a table. Each band has an entry for each of its entrants."""
 
     table: HeadToHead
-    nash_weight: Band
-    nash_average: Band
-    alpha_rank: Band
-    rating: Band  # on Elo's scale
+    bands: Mapping[str, Band]  # by the key of each of METHODS
     nash_rank: tuple[int, ...]
     evolution: Evolution
     with_prior: bool  # whether the ratings needed one
@@ -57,12 +53,26 @@ class Comparison:
     cycle: tuple[int, ...]  # the strongest: each beats the next, and the last beats the first
 
     def figures(self, entrant: int) -> dict[str, Any]:
-        """One entrant's figure by each method, and its interval in …_low and …_high."""
-        return {
-            method + end: float(curve[entrant])
-            for method in ("nash_weight", "nash_average", "alpha_rank", "rating")
-            for end, curve in zip(("", "_low", "_high"), getattr(self, method), strict=True)
+        """One entrant's Nash rank, and its figure and interval by each method."""
+        return {"nash_rank": self.nash_rank[entrant]} | {
+            column: figure
+            for method in METHODS
+            for column, figure in zip(
+                method.columns, self.bands[method.key].at(entrant), strict=True
+            )
         }
+
+    def in_order(self, order: Sequence[int]) -> "Comparison":
+        """The same, with the entrants in another order."""
+        return replace(
+            self,
+            table=self.table.in_order(order),
+            bands={
+                key: Band(*(ends[list(order)] for ends in band)) for key, band in self.bands.items()
+            },
+            nash_rank=tuple(self.nash_rank[entrant] for entrant in order),
+            cycle=tuple(map(list(order).index, self.cycle)),
+        )
 
     def links(self) -> list[tuple[int, int]]:
         """The winner and loser of each step of the cycle."""
@@ -81,31 +91,25 @@ def compare(table: HeadToHead, evolution: Evolution) -> Comparison:
     averages[averages >= -rounding] = 0
     weights = np.where((averages < 0) | (weights < 10 * RESOLUTION), 0, weights)
     weights /= weights.sum()
-    estimates = (weights, averages, _alpha_rank(whole, evolution), ELO * fit.ratings)
+    estimates = _figures(whole, weights, fit.ratings, evolution) | {"nash_average": averages}
     squares = float((table.battles * table.advantages**2).sum()) or math.nan
     misfit = table.advantages - _predicted(table, fit.ratings)
-    if table.noise:
-        *draws, by_chance = map(
-            np.concatenate, zip(*_redrawn(table, fit, weights, evolution), strict=True)
-        )
-    else:
-        *draws, by_chance = [np.full((1, len(weights)), np.nan)] * 5
-    limits = ((0, 1), (-table.span / 2, 0), (0, 1), (-math.inf, math.inf))
-    weight, average, share, rating = map(
-        _interval, estimates, draws, limits, (SHARE_LEVEL, LEVEL) * 2
-    )
+    unknown = dict.fromkeys([*estimates, "misfit"], np.full((1, len(weights)), np.nan))
+    batches = list(_redrawn(table, fit, weights, evolution)) if table.noise else [unknown]
+    draws = {key: np.concatenate([batch[key] for batch in batches]) for key in unknown}
+    bands = {
+        one.key: _interval(estimates[one.key], draws[one.key], one.limits(table.span), one.level)
+        for one in METHODS
+    }
     beats = table.advantages > rounding
     return Comparison(
         table,
-        nash_weight=weight,
-        nash_average=average,
-        alpha_rank=share,
-        rating=rating,
+        bands,
         nash_rank=tuple(1 + int((averages > own + rounding).sum()) for own in averages),
         evolution=evolution,
         with_prior=bool(fit.prior),
         unexplained=min(float((table.battles * misfit**2).sum()) / squares, 1),
-        unexplained_by_chance=min(float(by_chance.mean()) / squares, 1),
+        unexplained_by_chance=min(float(draws["misfit"].mean()) / squares, 1),
         cyclic_triples=cyclic_triples(beats),
         cycle=strongest_cycle(beats, table.advantages - np.nan_to_num(table.errors)),
     )
@@ -115,8 +119,16 @@ def _predicted(table: HeadToHead, ratings: Floats) -> Floats:
     return table.span * (win_rates(ratings) - 0.5)
 
 
-def _alpha_rank(advantages: Floats, evolution: Evolution) -> Floats:
-    return alpha_rank(advantages, evolution.alpha or 0, evolution.population)
+def _figures(
+    advantages: Floats, weights: Floats, ratings: Floats, evolution: Evolution
+) -> dict[str, Floats]:
+    """What each of METHODS makes of a table, or of a batch of them."""
+    return {
+        "nash_average": np.einsum("...ij,...j->...i", advantages, weights),
+        "nash_weight": weights,
+        "alpha_rank": alpha_rank(advantages, evolution.alpha or 0, evolution.population),
+        "rating": ELO * ratings,
+    }
 
 
 def _completed(table: HeadToHead, advantages: Floats, predicted: Floats) -> Floats:
@@ -128,8 +140,8 @@ def _completed(table: HeadToHead, advantages: Floats, predicted: Floats) -> Floa
 
 def _redrawn(
     table: HeadToHead, fit: Fit, weights: Floats, evolution: Evolution
-) -> Iterator[tuple[Floats, ...]]:
-    """The four methods on noisy copies of the table, and the misfit that the noise alone makes."""
+) -> Iterator[dict[str, Floats]]:
+    """The methods on noisy copies of the table, and the misfit that the noise alone makes."""
     assert table.noise
     rng, size = np.random.default_rng(0), len(weights)
     predicted = _predicted(table, fit.ratings)
@@ -151,13 +163,8 @@ def _redrawn(
             tables = _completed(table, tables, guesses)
         mixes = np.array([quick_weights(one, weights) for one in tables])
         left = noise - slopes * (shifts[:, :, None] - shifts[:, None])
-        yield (
-            mixes,
-            np.einsum("dij,dj->di", tables, mixes),
-            _alpha_rank(tables, evolution),
-            ELO * (fit.ratings + shifts),
-            (table.battles * left**2).sum((1, 2)),
-        )
+        by_chance = {"misfit": (table.battles * left**2).sum((1, 2))}
+        yield _figures(tables, mixes, fit.ratings + shifts, evolution) | by_chance
 
 
 def _interval(estimate: Floats, draws: Floats, limits: tuple[float, float], level: float) -> Band:

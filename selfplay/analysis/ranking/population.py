@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.analysis import contests
-from selfplay.analysis.contests import Finished
 from selfplay.analysis.intervals import Estimate, mean_and_error
+from selfplay.analysis.ranking import contests
+from selfplay.analysis.ranking.contests import Finished
 from selfplay.store.records import Experiment, Failure, Group
 
 

@@ -1,0 +1,1 @@
+"""Who is best: the methods, and one Ranking for a tournament and for a file of results."""

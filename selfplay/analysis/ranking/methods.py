@@ -1,0 +1,52 @@
+"""The methods of ranking. A row here gives a method its columns, in every table and figure."""
+
+import math
+from typing import Literal, NamedTuple
+
+from selfplay.analysis.intervals import LEVEL
+
+# A share jumps when a close result flips. In simulations, 95% of its draws covered only 86%.
+SHARE_LEVEL = 0.99
+
+
+class Method(NamedTuple):
+    key: str  # its column. Those of its interval end in _low and _high
+    title: str
+    unit: Literal["advantage", "share", "rating"]
+    meaning: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.key, f"{self.key}_low", f"{self.key}_high"
+
+    @property
+    def level(self) -> float:
+        """How many of the noisy copies its interval holds."""
+        return SHARE_LEVEL if self.unit == "share" else LEVEL
+
+    def limits(self, span: float) -> tuple[float, float]:
+        return {"advantage": (-span / 2, 0), "share": (0, 1)}.get(self.unit, (-math.inf, math.inf))
+
+
+METHODS = (
+    Method(
+        "nash_average",
+        "Nash average",
+        "advantage",
+        "The advantage against the strongest mix of the entrants. It is 0 at best, and copies of "
+        "an entrant do not shift it.",
+    ),
+    Method("nash_weight", "Nash weight", "share", "The entrant's share of that mix."),
+    Method(
+        "alpha_rank",
+        "α-rank",
+        "share",
+        "The share of time that an evolving population spends on the entrant.",
+    ),
+    Method(
+        "rating",
+        "Rating",
+        "rating",
+        "Bradley and Terry's, on Elo's scale, with mean 0: a lead of 400 means odds of 10 to 1.",
+    ),
+)

@@ -1,0 +1,122 @@
+"""A ranking, of a tournament's agents or of the entrants in a table of results."""
+
+import math
+from collections import namedtuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from selfplay.analysis.ranking.comparison import Comparison
+from selfplay.analysis.ranking.contests import FINISHED
+from selfplay.analysis.ranking.methods import METHODS
+from selfplay.store.records import Group
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Each column, with what stands there if the results do not give it.
+_OF_ALL: dict[str, Any] = {
+    "agent": "",
+    "score": math.nan,  # what orders the ranking: the advantage over V, or else the Nash average
+    "low": math.nan,  # its interval
+    "high": math.nan,
+    "nash_rank": 1,
+    **dict.fromkeys((column for method in METHODS for column in method.columns), math.nan),
+}
+_OF_TOURNAMENTS: dict[str, Any] = {
+    "rank": 1,  # one more than the number of agents that are measurably better
+    "worst_rank": 1,  # the number of agents that are not measurably worse
+    "tied_with": (),
+    "self_play_gap": math.nan,  # as a share of the range, over games
+    "status": FINISHED,
+    "reason": "",  # why it did not finish
+}
+_OF_RESULTS: dict[str, Any] = {"battles": math.nan, "opponents": 0}  # how many others it met
+_COLUMNS = _OF_ALL | _OF_TOURNAMENTS | _OF_RESULTS
+
+if TYPE_CHECKING:
+    Standing = Any
+else:
+    Standing = namedtuple("Standing", _COLUMNS, defaults=_COLUMNS.values())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking:
+    """Agents that finished have no standing until they have a whole seed."""
+
+    standings: tuple[Standing, ...]  # best first, and then those that did not finish
+    comparison: Comparison | None  # of those that finished, in the same order, if there are two
+    unit: Literal["range", "win rate", "score"]  # of which an advantage is a share, or in which
+    parts: Mapping[str, "Ranking"] = field(default_factory=dict)  # by game, or by context
+    # Of a tournament: its groups, and the seeds with every match finished. No other counts.
+    groups: tuple[Group, ...] = ()
+    seeds: tuple[int, ...] = ()
+    # Of a table of results: its name, and how it was read.
+    name: str = ""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def finishers(self) -> tuple[Standing, ...]:
+        return tuple(standing for standing in self.standings if standing.status == FINISHED)
+
+    @property
+    def dropouts(self) -> tuple[Standing, ...]:
+        """The matches that these survived would flatter them, so none of theirs counts."""
+        return self.standings[len(self.finishers) :]
+
+    @property
+    def games(self) -> list[str]:
+        """A family counts as one."""
+        return list(
+            dict.fromkeys(group.solved.family or group.solved.name for group in self.groups)
+        )
+
+    @property
+    def planned_seeds(self) -> int:
+        return len({seed for group in self.groups for seed in group.seeds})
+
+    @property
+    def battles(self) -> float:
+        return float(sum(standing.battles for standing in self.standings) / 2)
+
+    @property
+    def cycle(self) -> list[str]:
+        """The strongest cycle, in which each entrant beats the next. Empty if there is none."""
+        return [self.standings[i].agent for i in self.comparison.cycle] if self.comparison else []
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The standings, with the columns that this kind of ranking has."""
+        columns = _OF_ALL | (_OF_TOURNAMENTS if self.groups else _OF_RESULTS)
+        return [{name: getattr(one, name) for name in columns} for one in self.standings]
+
+    def frame(self) -> "pd.DataFrame":
+        """A row for each entrant, best first."""
+        import pandas as pd
+
+        return pd.DataFrame(self.rows())
+
+    def record(self) -> dict[str, Any]:
+        """The standings, and what holds for the table as a whole."""
+        if not (comparison := self.comparison):
+            return {"ranking": self.rows(), "head_to_head": []}
+        table = comparison.table
+        known = table.met | np.eye(len(table.met), dtype=bool)
+        return {
+            "ranking": self.rows(),
+            "head_to_head": np.where(known, table.advantages, math.nan).tolist(),
+            "unexplained": comparison.unexplained,
+            "unexplained_by_chance": comparison.unexplained_by_chance,
+            "cyclic_triples": comparison.cyclic_triples,
+            "cycle": self.cycle,
+            "ratings_have_prior": comparison.with_prior,
+            "unmet_pairs": table.unmet_pairs,
+            "alpha": comparison.evolution.alpha,
+            "population_size": comparison.evolution.population,
+        }
+
+    def __repr__(self) -> str:
+        first = f": {self.standings[0].agent} is first" if self.finishers else ""
+        where = self.name or ", ".join(self.games)
+        return f"<Ranking of {len(self.standings):,} entrants in {where}{first}>"
