@@ -10,7 +10,7 @@ import numpy as np
 from selfplay.agents.learner import Handle, Learner
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
-from selfplay.common.memory import memory_limit
+from selfplay.common.memory_limit import memory_limit
 from selfplay.common.user_code import is_ours
 from selfplay.games.contexts import View
 from selfplay.games.policies.base import PolicyClass

@@ -13,7 +13,7 @@ from typing import Any
 
 from selfplay.agents import algorithms, classifiers
 from selfplay.agents.base import Agent, spelled
-from selfplay.agents.memory import WithMemory
+from selfplay.agents.recall import WithMemory
 from selfplay.agents.user.asks import METHODS
 from selfplay.agents.user.learner import OwnAgent
 from selfplay.agents.weights import has_weights

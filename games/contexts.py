@@ -14,7 +14,7 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.text import digits
 
-GAP = -1e300  # the x of a missing value where NaN would not do: below all others, and finite
+MISSING_X = -1e300  # the x of a missing value where NaN would not do: below all others, and finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Feature:
     name: str
     labels: tuple[str, ...] = ()
     edges: Floats | None = None
-    gap: bool = False  # whether level 0 stands for a missing value
+    has_missing: bool = False  # whether level 0 stands for a missing value
 
     def __len__(self) -> int:
         return len(self.labels) if self.edges is None else len(self.edges) - 1
@@ -149,7 +149,7 @@ class Contexts(ABC):
 
     @cached_property
     def points(self) -> Floats:
-        """Each cell's x, shaped [cell, feature]. Text is its position, and a gap is `GAP`."""
+        """Each cell's x[cell, feature]. Text is its position, and a missing value `MISSING_X`."""
         points = np.empty(self.levels.shape)
         for axis, feature in enumerate(self.features):
             points[:, axis] = feature.coordinates[self.levels[:, axis]]
@@ -157,9 +157,9 @@ class Contexts(ABC):
 
     @cached_property
     def values(self) -> Floats:
-        """The same as `points`, but with NaN for a gap."""
-        gaps = np.array([feature.gap for feature in self.features], dtype=bool)
-        return np.where(gaps & (self.levels == 0), np.nan, self.points)
+        """The same as `points`, but with NaN for a missing value."""
+        missing = np.array([feature.has_missing for feature in self.features], dtype=bool)
+        return np.where(missing & (self.levels == 0), np.nan, self.points)
 
     def ranks(self, axis: int) -> Ints:
         """Each cell's place in the order of one feature's levels."""

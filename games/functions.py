@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfplay.common.arrays import Floats, check_cells, finite_floats
+from selfplay.common.arrays import Floats, check_entries, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.games.game import Game
 from selfplay.games.solving.value import solve
@@ -195,7 +195,7 @@ def _bin_means(function: Callable[..., ArrayLike], binnings: list[_Binning]) -> 
 
     first = matrix_at(tuple(float(binning.points[0]) for binning in binnings))
     shape = tuple(len(binning.edges) - 1 for binning in binnings)
-    check_cells(math.prod(shape) * first.size)
+    check_entries(math.prod(shape) * first.size)
     means = np.zeros(shape + first.shape)
     nodes = (zip(b.points.tolist(), b.weights.tolist(), b.bins, strict=True) for b in binnings)
     for node in itertools.product(*nodes):

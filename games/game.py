@@ -27,7 +27,7 @@ class Game:
     Give it as `payoff` (A maximises) or as `loss` (A minimises). A matrix is one context.
 
     x: contexts that are rows of data: a data frame, or an array [row, feature]. It may hold
-        text and gaps. The tensor is then [row, action of A, action of B].
+        text and missing values. The tensor is then [row, action of A, action of B].
     probs: the probability of each context, bin or row; equal by default.
     edges: for a continuous context, one array of bin edges per feature. x is uniform in a bin.
     labels: for a finite context, one list of names per feature. With `x`, they name the codes

@@ -1,4 +1,4 @@
-"""Contexts that are the rows of a data set, with numbers, text and gaps."""
+"""Contexts that are the rows of a data set, with numbers, text and missing values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.common.arrays import Floats, Ints, check_cells
+from selfplay.common.arrays import Floats, Ints, check_entries
 from selfplay.common.errors import InputError
 from selfplay.common.text import exact
-from selfplay.games.contexts import GAP, Contexts, Feature, distinct_names
+from selfplay.games.contexts import MISSING_X, Contexts, Feature, distinct_names
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
 _TEXT = ("string", "boolean", "categorical", "mixed", "mixed-integer")
@@ -19,12 +19,12 @@ _LABELLED_FEATURES = 3
 
 @dataclass(frozen=True, eq=False)
 class RowFeature(Feature):
-    """A feature of rows. Its levels are the gap, if it has one, and then its values in order."""
+    """A feature of rows. Its levels are its values in order, after the missing value if any."""
 
     values: Floats = field(kw_only=True)  # for text, the positions of the labels
 
     def __len__(self) -> int:
-        return len(self.values) + self.gap
+        return len(self.values) + self.has_missing
 
     @property
     def ordered(self) -> bool:
@@ -36,12 +36,12 @@ class RowFeature(Feature):
 
     @cached_property
     def coordinates(self) -> Floats:
-        return np.append([GAP] * self.gap, self.values)
+        return np.append([MISSING_X] * self.has_missing, self.values)
 
     def label(self, level: int) -> str:
-        if level < self.gap:
+        if level < self.has_missing:
             return "missing"
-        level -= self.gap
+        level -= self.has_missing
         return self.labels[level] if self.text else exact(self.values[level])
 
 
@@ -163,11 +163,11 @@ def _frame(x: Any) -> Any:
 
     wanted = "x must be a data frame, or an array shaped [row, feature]"
     if hasattr(x, "shape"):
-        check_cells(int(np.prod(x.shape)), "x")
+        check_entries(int(np.prod(x.shape)), "x")
     if hasattr(x, "toarray"):
         raise InputError(f"{wanted}. Make a sparse matrix dense first, with x.toarray().")
     if isinstance(x, list | tuple) and len({len(r) for r in x if isinstance(r, list | tuple)}) > 1:
-        raise InputError("x has rows of different lengths. Write a gap as None.")
+        raise InputError("x has rows of different lengths. Write a missing value as None.")
     try:
         frame = x.to_pandas() if hasattr(x, "to_pandas") else pd.DataFrame(x)
     except (TypeError, ValueError) as error:
@@ -193,7 +193,7 @@ def _feature(series: Any, name: str) -> tuple[RowFeature, Ints]:
     numbers, labels = coded(series, name)
     codes, values = pd.factorize(numbers, sort=True)
     missing = bool(codes.min() < 0)
-    return RowFeature(name, labels, gap=missing, values=values), codes + missing
+    return RowFeature(name, labels, has_missing=missing, values=values), codes + missing
 
 
 def coded(series: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
@@ -219,8 +219,8 @@ def coded(series: Any, name: str) -> tuple[Floats, tuple[str, ...]]:
 
 def check_range(x: Floats, names: Sequence[str]) -> None:
     """Of x[…, feature]. Floats further out stand for what is missing."""
-    if (beyond := np.abs(x) >= -GAP).any():
+    if (beyond := np.abs(x) >= -MISSING_X).any():
         raise InputError(
             f"{names[np.nonzero(beyond)[-1][0]]} holds {x[beyond][0]}. Its values must be finite "
-            f"numbers within ±{-GAP:g}. Write a missing value as None or NaN."
+            f"numbers within ±{-MISSING_X:g}. Write a missing value as None or NaN."
         )

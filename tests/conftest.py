@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+import selfplay as sp
 from selfplay.cli import main
 from tests.experiments.support import MATCHES, Bench, all_bits
 
@@ -39,3 +40,21 @@ def undisturbed(bench):
     results = all_bits(bench.folder / "undisturbed")
     assert len({result["average_loss_curve"] for result in results}) == MATCHES
     return results
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="game.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(encoding))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def load(write):
+    def load(content, name="game.csv", encoding="utf-8", **reading):
+        return sp.load_game(write(content, name, encoding), **reading)
+
+    return load

@@ -87,7 +87,7 @@ class Ridge(_RegressionAgent):
 
     An action's weights w minimise Σ (w·z − (loss − ½))² + penalty·|w|² over the rounds so far,
     where z holds 1, the numbers of x, standardised by the rounds up to its own, and flags for its
-    words and gaps. It never draws, so an opponent that knows it can exploit it.
+    words and missing values. It never draws, so an opponent that knows it can exploit it.
 
     >>> x = np.random.default_rng(0).normal(size=(1000, 2)) * [1, 1e6]
     >>> sp.classify(x, x[:, 0] > x[:, 1] / 1e6, learner="ridge").mistakes < 50

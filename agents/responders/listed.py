@@ -19,7 +19,7 @@ CORNERS = 8  # at least, along a feature, through which halfspaces may pass
 
 
 @struct
-class Cheapest(NamedTuple):
+class CheapestOfList(NamedTuple):
     choices: Any
     probes: Probes
     cells: Ints  # those in which a row plays, from starts[row] up to starts[row + 1]
@@ -63,7 +63,7 @@ def listed_responder(policies: PolicyClass, probes: Probes) -> Learner:
     choices = all_choices(policies)
     row_count, choice_count = shape_of(choices, view)
     rows = view.signals if isinstance(choices, Actions) else 0 * view.signals
-    rule = Cheapest(
+    rule = CheapestOfList(
         choices,
         probes,
         cells=np.argsort(view.signals, kind="stable"),

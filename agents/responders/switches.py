@@ -9,7 +9,7 @@ import numpy as np
 
 from selfplay.agents.learner import Learner, Observation
 from selfplay.agents.responders.probes import Probes
-from selfplay.agents.weights.memory import locate
+from selfplay.agents.weights.past import locate
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.strategy import Steps, Strategy

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats, Ints
-from selfplay.games.contexts import GAP, Contexts, View
+from selfplay.games.contexts import MISSING_X, Contexts, View
 from selfplay.kernels import struct
 from selfplay.kernels.maths import dot, fill, natural
 
@@ -18,10 +18,10 @@ MAX_WORDS = 512  # of all the features together
 
 
 @struct
-class Encoder(NamedTuple):
+class Terms(NamedTuple):
     """Turns x into the *terms* of the regression, from the inputs that it has noted so far.
 
-    The terms are 1, each number standardised, and a flag for each word and each feature's gap.
+    The terms are 1, each number standardised, and a flag for each word and for a missing value.
     A flag is added when its word first comes, so the words need not be known in advance.
     """
 
@@ -34,8 +34,8 @@ class Encoder(NamedTuple):
     terms: Floats  # of the last x that was encoded
 
     def is_number(self, axis: int, value: float) -> bool:
-        """A gap lies below every number. A word of a live stream lies above them all."""
-        return abs(value) < -GAP and not self.is_text[axis]
+        """A missing value lies below every number. A word of a live stream lies above them all."""
+        return abs(value) < -MISSING_X and not self.is_text[axis]
 
     def encode(self, x: Floats) -> int:
         """Write the terms of x, and give how many are in use."""
@@ -52,8 +52,8 @@ class Encoder(NamedTuple):
     def note(self, x: Floats) -> None:
         for i in range(len(self.axes)):
             axis = natural(self.axes[i])
-            if x[axis] == GAP:
-                self.add_flag(axis, GAP)
+            if x[axis] == MISSING_X:
+                self.add_flag(axis, MISSING_X)
             elif self.is_number(axis, x[axis]):
                 moments = self.moments[i]
                 count, step = moments[0] + 1, x[axis] - moments[1]
@@ -84,7 +84,7 @@ class Regression(NamedTuple):
     Actions that are always observed together share one matrix. Otherwise each has its own.
     """
 
-    encoder: Encoder
+    encoder: Terms
     weights: Floats  # [action, term]
     inverses: Floats  # [matrix, term, term]: of penalty·I + Σ terms·termsᵀ
     gain: Floats  # [term]: how the weights move, for each unit of error on the last input
@@ -133,20 +133,22 @@ def _is_text(grid: Contexts) -> NDArray[np.bool_]:
 
 def most_terms(view: View) -> int:
     """How many terms there can come to be."""
-    gaps = words = 0
+    missing = words = 0
     for axis, is_text in zip(view.seen, _is_text(view.grid)[list(view.seen)], strict=True):
         feature = view.grid.features[axis]
         if feature.edges is None:
-            gaps += feature.gap
+            missing += feature.has_missing
             words += min(len(feature), WORDS_A_FEATURE) if is_text else 0
-        elif feature.edges[0] == GAP:  # the inputs are not known in advance, so anything may come
-            gaps, words = gaps + 1, words + WORDS_A_FEATURE
-    return 1 + len(view.seen) + gaps + min(words, MAX_WORDS)
+        elif (
+            feature.edges[0] == MISSING_X
+        ):  # the inputs are not known in advance, so anything may come
+            missing, words = missing + 1, words + WORDS_A_FEATURE
+    return 1 + len(view.seen) + missing + min(words, MAX_WORDS)
 
 
 def new_regression(view: View, penalty: float, matrices: int) -> Regression:
     axes, terms = len(view.seen), most_terms(view)
-    encoder = Encoder(
+    encoder = Terms(
         np.array(view.seen, dtype=np.int64),
         _is_text(view.grid),
         moments=np.zeros((axes, 3)),

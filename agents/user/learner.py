@@ -133,7 +133,7 @@ class OwnLearner(SimplexLearner):
 
         self.watchdog = dog = Watchdog(briefing.move_timeout, "ab".index(briefing.seat))
         estimates = briefing.bandit or self.asks.needs == "bandit"
-        self.line = relay.Line(
+        self.channel = relay.Channel(
             relay.new_message(len(axes), count),
             addresses=_ints(2),
             calls=dog.calls,
@@ -145,7 +145,7 @@ class OwnLearner(SimplexLearner):
             estimates=estimates,
             answers=np.zeros(shape),
         )
-        super().__init__(self.line, choices, view, estimates)
+        super().__init__(self.channel, choices, view, estimates)
         self.relay = relay.Relay(
             self.player,
             key=int(np.random.PCG64(briefing.seed).jumped().random_raw() >> 1),
@@ -197,15 +197,15 @@ class OwnLearner(SimplexLearner):
 
     def _connect(self) -> None:
         self.server: PythonServer | CompiledServer = (
-            CompiledServer(self.live, self.asks, self.line.message, self.watchdog)
+            CompiledServer(self.live, self.asks, self.channel.message, self.watchdog)
             if getattr(self.live, "selfplay_compiled", False)
             else self._python_server()
         )
-        self.line.addresses[:] = self.server.addresses
+        self.channel.addresses[:] = self.server.addresses
 
     def _python_server(self) -> PythonServer:
         points = len(self.relay.points)
-        return PythonServer(self.stand_in, self.asks, self.line.message, points, self.watchdog)
+        return PythonServer(self.stand_in, self.asks, self.channel.message, points, self.watchdog)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -217,11 +217,11 @@ class OwnLearner(SimplexLearner):
         self._connect()
 
     def raise_failure(self) -> None:
-        if self.line.failed[0]:
+        if self.channel.failed[0]:
             error = self.server.error if isinstance(self.server, PythonServer) else None
             if isinstance(error, KeyboardInterrupt):
                 raise error
-            raise self._failure(int(self.line.message.words[relay.T]), self._what_failed)
+            raise self._failure(int(self.channel.message.words[relay.T]), self._what_failed)
 
     def _failure(self, round: int, details: str) -> LearnerError:
         if not self.watchdog.late[0]:
@@ -231,8 +231,8 @@ class OwnLearner(SimplexLearner):
 
     @cached_property
     def _what_failed(self) -> str:
-        request, context = self.line.message.words[:2]
-        given, server = self.line.message.vector.copy(), self.server
+        request, context = self.channel.message.words[:2]
+        given, server = self.channel.message.vector.copy(), self.server
         if isinstance(server, PythonServer) and server.error is not None:
             return _traceback(server.error)
         if self.watchdog.late[0]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from selfplay.agents.learner import Observation
 from selfplay.common.arrays import Floats, Ints
-from selfplay.games.contexts import GAP
+from selfplay.games.contexts import MISSING_X
 from selfplay.kernels import struct
 from selfplay.kernels.calls import call
 from selfplay.kernels.maths import (
@@ -43,7 +43,7 @@ class Message(NamedTuple):
 
 
 @struct
-class Line(NamedTuple):
+class Channel(NamedTuple):
     """An update rule that passes the losses on to the server, and proposes its latest answers.
 
     After a failure it sends nothing, so that the message keeps what failed.
@@ -92,7 +92,7 @@ class Line(NamedTuple):
         words, x = self.message.words, self.message.x
         words[REQUEST], words[CONTEXT], words[T] = request, row, self.played[0] + 1
         for i in range(len(x)):
-            x[i] = np.nan if x[i] == GAP else x[i]
+            x[i] = np.nan if x[i] == MISSING_X else x[i]
         self.calls[0] += 1
         reply = call(self.addresses[0], (self.addresses[1],))
         self.calls[0] += 1
@@ -102,7 +102,7 @@ class Line(NamedTuple):
 
 @struct
 class Relay(NamedTuple):
-    """A player whose rule is a Line. It brings a row's answer up to date before that is read."""
+    """A player whose rule is a Channel. It brings a row's answer up to date before that is read."""
 
     player: Any
     key: int
@@ -130,8 +130,8 @@ class Relay(NamedTuple):
         self.player.mix(seen, out)
 
     def ask(self, seen: Observation, live: bool) -> None:
-        line, row = self.player.rule, self.player.choices.row_of(seen.cell)
-        t = line.played[0] + 1
+        channel, row = self.player.rule, self.player.choices.row_of(seen.cell)
+        t = channel.played[0] + 1
         live = live and seen.t >= t  # otherwise the round is over, and the next one is in question
         known = self.asked_in[row] == t and (self.from_live[row] or not live)
         for i in range(len(self.axes)):
@@ -140,19 +140,19 @@ class Relay(NamedTuple):
         if known:
             return
         self.asked_in[row], self.from_live[row] = t, live
-        self.fetch(STRATEGY if live else QUESTION, row, self.asked_at[row], line.answers[row])
+        self.fetch(STRATEGY if live else QUESTION, row, self.asked_at[row], channel.answers[row])
         if live:
-            copy(line.answers[row], self.last_played[row])
+            copy(channel.answers[row], self.last_played[row])
 
     def fetch(self, request: int, row: int, x: Floats, out: Floats) -> None:
         if not self.player.rule.fetch(request, row, x, out):
             copy(self.last_played[row], out)
 
     def learn(self, seen: Observation) -> None:
-        line, row = self.player.rule, self.player.choices.row_of(seen.cell)
-        if line.failed[0]:
+        channel, row = self.player.rule, self.player.choices.row_of(seen.cell)
+        if channel.failed[0]:
             return
-        message, loss = line.message, line.shown(seen.loss)
+        message, loss = channel.message, channel.shown(seen.loss)
         for i in range(len(self.axes)):
             message.x[i] = seen.x[self.axes[i]]
         message.words[OPPONENT_ACTION], message.numbers[LOSS] = seen.opponent_action, loss
@@ -165,7 +165,7 @@ class Relay(NamedTuple):
                 seen.t, seen.cell, seen.x, seen.action, loss, seen.losses, -1, seen.final, False
             )
         )
-        line.played[0] += seen.final
+        channel.played[0] += seen.final
 
     def choice_behind(self, seen: Observation, strategy: Floats) -> int:
         """Among policies, draw one that takes the played action. Play cannot tell them apart."""

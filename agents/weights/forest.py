@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selfplay.agents.weights.grammar import Grammar
-from selfplay.agents.weights.memory import locate
+from selfplay.agents.weights.past import locate
 from selfplay.agents.weights.tree import NO_EXPONENT, Nodes, new_nodes, shrink
 from selfplay.common.arrays import Floats, Ints
 from selfplay.kernels import struct

@@ -9,7 +9,7 @@ from selfplay.agents.base import Cost
 from selfplay.agents.choices import all_choices, lines, lookup, shape_of, strategy_of
 from selfplay.agents.weights.array import ArrayWeights, new_array
 from selfplay.agents.weights.base import Schedule, with_actions
-from selfplay.agents.weights.memory import Seen, new_inputs, new_ledger, widened
+from selfplay.agents.weights.past import Seen, new_inputs, new_ledger, widened
 from selfplay.common.arrays import Floats
 from selfplay.games.policies.halfspaces.lines import separating_lines
 from selfplay.games.policies.listed import Listed

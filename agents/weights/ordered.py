@@ -9,7 +9,7 @@ from selfplay.agents.base import Cost
 from selfplay.agents.weights.base import Schedule, Weights
 from selfplay.agents.weights.forest import Forest, new_forest
 from selfplay.agents.weights.grammar import grammar_of, most_terms
-from selfplay.agents.weights.memory import Seen, new_inputs, new_ledger, widened
+from selfplay.agents.weights.past import Seen, new_inputs, new_ledger, widened
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.games.policies.piecewise import Piecewise

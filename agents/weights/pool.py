@@ -8,7 +8,7 @@ import numpy as np
 from selfplay.agents.base import Briefing, Cost
 from selfplay.agents.choices import Lookup
 from selfplay.agents.weights.array import ArrayWeights, WeightArray, new_array
-from selfplay.agents.weights.memory import CellLosses
+from selfplay.agents.weights.past import CellLosses
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.strategy import Strategy
 

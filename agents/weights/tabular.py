@@ -8,7 +8,7 @@ from selfplay.agents.base import Cost
 from selfplay.agents.choices import Actions
 from selfplay.agents.weights.array import ArrayWeights, WeightArray, new_array
 from selfplay.agents.weights.base import Schedule
-from selfplay.agents.weights.memory import Seen
+from selfplay.agents.weights.past import Seen
 from selfplay.games.policies.tabular import Tabular
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from selfplay.common.arrays import MAX_CELLS, check_cells, finite_floats
+from selfplay.common.arrays import MAX_ENTRIES, check_entries, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.games.adapters.extras import require
 from selfplay.games.game import Game
@@ -27,7 +27,7 @@ def to_nashpy(game: Game, policies: Any = "tabular") -> Any:
     if game.grid.size == 1 and isinstance(policies, str) and policies == "tabular":
         return nashpy.Game(0.0 - game.flat_loss[0])
     first, second = classes_of(game, policies)
-    if not (first.listable and second.listable) or first.count * second.count > MAX_CELLS:
+    if not (first.listable and second.listable) or first.count * second.count > MAX_ENTRIES:
         raise InputError(
             "nashpy needs a row or column for every policy, and this game has too many to list. "
             "Choose a smaller class, such as policies='stumps', or use selfplay.solve."
@@ -78,7 +78,7 @@ def from_openspiel(game: Any) -> Game:
                 f"{kind.short_name} is not a matrix game. If it is small, make it one with "
                 "pyspiel.extensive_to_matrix_game."
             )
-        check_cells(game.num_distinct_actions() ** 2, kind.short_name)
+        check_entries(game.num_distinct_actions() ** 2, kind.short_name)
         game = pyspiel.load_matrix_game(str(game))
     rows = [game.row_action_name(row) for row in range(game.num_rows())]
     columns = [game.col_action_name(column) for column in range(game.num_cols())]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfplay.common.arrays import MAX_CELLS, Floats, finite_floats
+from selfplay.common.arrays import MAX_ENTRIES, Floats, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.games.adapters.observed import observations
 from selfplay.games.contexts import View
@@ -61,7 +61,7 @@ def _parts(game: Game, points: int) -> int:
     """Into how many parts each bin is cut, along each feature."""
     if not game.grid.continuous:
         return 1
-    per_bin = min(points / game.grid.size, MAX_CELLS / game.loss.size)
+    per_bin = min(points / game.grid.size, MAX_ENTRIES / game.loss.size)
     return max(1, int(max(per_bin, 1) ** (1 / len(game.grid.shape)) + 1e-9))
 
 

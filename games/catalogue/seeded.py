@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from selfplay.common.arrays import check_cells
+from selfplay.common.arrays import check_entries
 from selfplay.common.errors import InputError, unknown
 from selfplay.games.game import Game
 
@@ -61,7 +61,7 @@ def _shape(text: str) -> tuple[int, ...]:
             "numbers, contexts first and both players' actions last, as in random:16x3x3."
         )
     shape = tuple(map(int, sizes))
-    check_cells(math.prod(shape), f"random:{text}")
+    check_entries(math.prod(shape), f"random:{text}")
     return shape
 
 

@@ -61,7 +61,7 @@ def _row_losses(labels: list[str]) -> list[str]:
     sheet = Sheet.of(enumerate(["row", as_cell(label)] for label in labels))
     column = Table(sheet, ["row", "feature"], None).column("feature")
     read = column.values().tolist()
-    if column.gaps.any() or len(set(read)) < len(labels):
+    if column.missing.any() or len(set(read)) < len(labels):
         raise _not_distinct(labels)
     if not column.text:
         return [f"The labels {_some(labels)} will read back as numbers."]
@@ -117,11 +117,11 @@ def _column_name(feature: Feature) -> str:
 
 
 def _labels(feature: Feature) -> list[str]:
-    """The text of each level. A gap is an empty cell."""
+    """The text of each level. A missing value is an empty cell."""
     if feature.edges is not None:
         return [f"[{low!r}, {high!r})" for low, high in itertools.pairwise(feature.edges.tolist())]
-    numbers = map(exact, feature.coordinates[feature.gap :].tolist())
-    return [""] * feature.gap + list(feature.labels or numbers)
+    numbers = map(exact, feature.coordinates[feature.has_missing :].tolist())
+    return [""] * feature.has_missing + list(feature.labels or numbers)
 
 
 def _some(labels: list[str]) -> str:

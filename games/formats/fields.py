@@ -29,7 +29,7 @@ class Fields(BaseModel, strict=True):
 
 KEYS = tuple(Fields.model_fields)
 NUMBERS = ("payoff", "loss", "probs")
-ARRAYS = (*NUMBERS, "x")  # x may hold text and gaps too
+ARRAYS = (*NUMBERS, "x")  # x may hold text and missing values too
 
 
 def game_of(fields: dict[str, Any], name: str) -> Game:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.common.arrays import MAX_CELLS
+from selfplay.common.arrays import MAX_ENTRIES
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.formats.fields import NUMBERS, game_of
 from selfplay.games.game import Game
 from selfplay.games.tables.cells.files import text_of
 
-_MAX_ITEMS = 3 * MAX_CELLS  # the tensor, x, and room for probabilities and names
+_MAX_ITEMS = 3 * MAX_ENTRIES  # the tensor, x, and room for probabilities and names
 
 
 def from_json(data: bytes, name: str) -> Game:
@@ -53,7 +53,7 @@ def lines(game: Game) -> Iterator[str]:
     for key, array in arrays.items():
         yield f'  "{key}": ['
         for index, part in enumerate(array):
-            text = json.dumps(part.tolist()).replace("NaN", "null")  # a gap in x
+            text = json.dumps(part.tolist()).replace("NaN", "null")  # a missing value in x
             yield f"{',' if index else ''}\n    {text}"
         yield "\n  ],\n" if key == "x" else "\n  ]\n}\n"
 

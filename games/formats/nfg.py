@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selfplay.common.arrays import Floats, check_cells
+from selfplay.common.arrays import Floats, check_entries
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.game import Game
@@ -23,7 +23,7 @@ _OUTCOMES = re.compile(rf"(?:{_OUTCOME}){{1,50000}}+", re.DOTALL)
 _BLOCK = re.compile(r".{1,1000000}+[^\s,]*+", re.DOTALL)
 
 
-class _Reader:
+class _Cursor:
     """A place in the text. The header is read by tokens, and the body by large blocks."""
 
     def __init__(self, text: str) -> None:
@@ -69,7 +69,7 @@ class _Reader:
             if not block:
                 raise self.error('an outcome with a name and two payoffs, as in { "" 1, -1 }')
             parts.append(self._numbers(re.sub(_STRING, _blank, block[0], flags=re.DOTALL)))
-            check_cells(len(parts) * 25_000, "The list of outcomes")
+            check_entries(len(parts) * 25_000, "The list of outcomes")
         return np.concatenate(parts).reshape(-1, 2)
 
     def rest(self, count: int, what: str) -> Floats:
@@ -104,7 +104,7 @@ def _blank(found: re.Match[str]) -> str:
 
 def from_nfg(data: bytes, name: str) -> Game:
     with text_of(data) as stream:
-        reader = _Reader(stream.read())
+        reader = _Cursor(stream.read())
     reader.take("NFG", "NFG, as Gambit's strategic form starts")
     reader.take("1", "the version, 1")
     reader.take("[RD]", "R or D")
@@ -115,7 +115,7 @@ def from_nfg(data: bytes, name: str) -> Game:
             f"The game has {players} player{'s' * (players != 1)}. Only games of two can be played."
         )
     (rows, actions_a), (columns, actions_b) = _strategies(reader)
-    check_cells(rows * columns, "The game")
+    check_entries(rows * columns, "The game")
     comment = reader.string("a comment") if reader.peek().startswith('"') else ""
     pairs = _payoffs(reader, rows * columns)
     del reader
@@ -135,7 +135,7 @@ def from_nfg(data: bytes, name: str) -> Game:
     )
 
 
-def _strategies(reader: _Reader) -> list[tuple[int, list[str]]]:
+def _strategies(reader: _Cursor) -> list[tuple[int, list[str]]]:
     """Each player's number of strategies, with their names if the file gives them."""
     players: list[tuple[int, list[str]]] = []
     for _ in reader.group("the strategies"):
@@ -149,7 +149,7 @@ def _strategies(reader: _Reader) -> list[tuple[int, list[str]]]:
     return players
 
 
-def _payoffs(reader: _Reader, cells: int) -> Floats:
+def _payoffs(reader: _Cursor, cells: int) -> Floats:
     if reader.peek() != "{":
         return reader.rest(2 * cells, "payoffs").reshape(-1, 2)
     outcomes = reader.outcomes()

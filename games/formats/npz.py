@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from selfplay.common.arrays import check_cells
+from selfplay.common.arrays import check_entries
 from selfplay.common.errors import InputError, unknown
 from selfplay.games.formats.fields import ARRAYS, KEYS, game_of
 from selfplay.games.game import Game
@@ -75,7 +75,7 @@ def _array(stream: IO[bytes], size: int, what: str) -> Any:
             f"{what} holds pickled Python objects, which are never loaded. "
             "Save it as numbers or text, as with array.astype(float)."
         )
-    check_cells(math.prod(shape), what)
+    check_entries(math.prod(shape), what)
     if math.prod(shape) * dtype.itemsize > size:
         raise InputError(f"{what} is cut short: the file is too small for shape {shape}.")
     stream.seek(0)

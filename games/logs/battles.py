@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.common.arrays import Floats, Ints, check_cells
+from selfplay.common.arrays import Floats, Ints, check_entries
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, plural
 from selfplay.games.game import Game
-from selfplay.games.logs.plays import gaps_phrase, layout_of, total_of, without_gaps
+from selfplay.games.logs.plays import complete_rows, incomplete_phrase, layout_of, total_of
 from selfplay.games.tables.cells.files import is_table, located, names_of
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.kinds import is_long, roles_in
@@ -100,12 +100,12 @@ def _of_matrix(matrix: Matrix, reading: Reading, name: str) -> Battles:
 
 def _of_table(roles: Roles, name: str, title: str) -> Battles:
     lines = len(roles.table)
-    roles = without_gaps(roles)
+    roles = complete_rows(roles)
     layout, results, counts = layout_of(roles), outcomes_of(roles), counts_of(roles)
     size = layout.shape[-1]
     cells, total = layout.cells(), total_of(roles, layout, results)
     occurring, context = np.unique(cells // size**2, return_inverse=True)
-    check_cells(len(occurring) * size**2, "The chart")
+    check_entries(len(occurring) * size**2, "The chart")
     levels = (
         zip(*np.unravel_index(occurring, layout.shape[:-2]), strict=True) if layout.contexts else ()
     )
@@ -116,7 +116,7 @@ def _of_table(roles: Roles, name: str, title: str) -> Battles:
     single = total > 0 and np.isin(results / total, (0, 0.5, 1)).all()
     battles = counts is None and (single or len(np.unique(cells)) < len(cells))
     thing = "battle" if battles else "result"
-    roles.table.left_out += gaps_phrase(lines - len(cells), thing)
+    roles.table.left_out += incomplete_phrase(lines - len(cells), thing)
     if not battles and (fewer := without_summaries(roles, layout)) is not None:
         return _of_table(fewer, name, title)
     what = f"{counted(len(cells), thing)} of {counted(size, 'entrant')}, as {plural(roles.sense)}"

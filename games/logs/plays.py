@@ -19,7 +19,7 @@ from selfplay.games.tables.layout.charts import fitting_total, pooling_note
 from selfplay.games.tables.roles.axes import Layout, action_axes, context_axis, joined
 from selfplay.games.tables.roles.columns import NAMES, Roles
 from selfplay.games.tables.roles.features import MAX_AXES
-from selfplay.games.tables.roles.outcomes import in_words, outcome_gaps, outcomes_of
+from selfplay.games.tables.roles.outcomes import in_words, missing_outcomes, outcomes_of
 
 _REMARKS = {"", "id", "date", "timestamp", "note", "notes", "comment", "comments", "remarks"}
 _TALLIES = {*NAMES["count"], "times", "occurrences"}
@@ -39,8 +39,8 @@ def read_log(sheet: Sheet, reading: Reading, title: str) -> Log:
     roles = roles_in(sheet, reading)
     lines = len(roles.table)
     _check_one_play_a_row(roles)
-    roles = _with_contexts(without_gaps(roles, contexts=False))
-    roles = without_gaps(roles)
+    roles = _with_contexts(complete_rows(roles, contexts=False))
+    roles = complete_rows(roles)
     layout, outcomes = layout_of(roles), outcomes_of(roles)
     cells, total = layout.cells(), None
     if reading.symmetric:
@@ -48,35 +48,40 @@ def read_log(sheet: Sheet, reading: Reading, title: str) -> Log:
         roles.table.notes.append(pooling_note(total))
     a, b = layout.shape[-2:]
     size = f"{counted(len(cells), 'play')}, for {a:,} × {b:,} {plural(roles.sense)}"
-    line = roles.line(title, size, *gaps_phrase(lines - len(cells), "play"))
+    line = roles.line(title, size, *incomplete_phrase(lines - len(cells), "play"))
     return Log(layout, cells, outcomes, roles.sense, total, [line, *roles.table.notes])
 
 
-def without_gaps(roles: Roles, contexts: bool = True) -> Roles:
+def complete_rows(roles: Roles, contexts: bool = True) -> Roles:
     """The rows that have both actions, an outcome and, with `contexts`, every feature."""
-    features = (column.gaps for column in roles.columns["context"] * contexts)
-    gaps = np.any([outcome_gaps(roles), _unknown(roles, "a"), _unknown(roles, "b"), *features], 0)
-    if gaps.all():
+    features = (column.missing for column in roles.columns["context"] * contexts)
+    missing = np.any(
+        [missing_outcomes(roles), _unknown(roles, "a"), _unknown(roles, "b"), *features], 0
+    )
+    if missing.all():
         raise InputError("No row is complete: each lacks an action, a context or the outcome.")
-    return roles.only(~gaps) if gaps.any() else roles
+    return roles.only(~missing) if missing.any() else roles
 
 
 def _unknown(roles: Roles, seat: str) -> Mask:
     """The rows that do not give a player's action.
 
-    NA may be an action. It is a gap if it is rare, or if it marks gaps among the outcomes too.
+    NA may be an action. It stands for a missing value if it is rare, or if it does so among the
+    outcomes too.
     """
     names, codes = roles[seat].levels(allow_empty=True)
     cells, counts = texts(names), np.bincount(codes)
     rare = 4 * counts < np.median(counts[counts >= counts.mean()])
     outcome = roles[roles.outcome]
-    as_outcome = np.isin(names, [] if outcome.text else outcome.cells.filter(outcome.gaps).unique())
+    as_outcome = np.isin(
+        names, [] if outcome.text else outcome.cells.filter(outcome.missing).unique()
+    )
     marks = matches(cells, NEVER_A_NAME) | matches(cells, SELDOM_A_NAME) & (rare | as_outcome)
-    return np.asarray(roles[seat].gaps | marks[codes])
+    return np.asarray(roles[seat].missing | marks[codes])
 
 
-def gaps_phrase(count: int, thing: str) -> list[str]:
-    return [f"{counted(count, thing)} with a gap"] if count else []
+def incomplete_phrase(count: int, thing: str) -> list[str]:
+    return [f"{counted(count, thing)} with a missing value"] if count else []
 
 
 def layout_of(roles: Roles) -> Layout:
@@ -159,7 +164,7 @@ def _check_not_bookkeeping(contexts: list[Column], pairs: Ints) -> None:
 
 
 def _is_remark(column: Column) -> bool:
-    if key_of(column.name) in _REMARKS or column.gaps.mean() > 0.5:
+    if key_of(column.name) in _REMARKS or column.missing.mean() > 0.5:
         return True
     if len(column.labels) < len(column.table):
         return False

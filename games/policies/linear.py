@@ -19,7 +19,7 @@ from selfplay.games.policies.encoding import Encoder
 from selfplay.games.policies.linear_rules import linear_rule, takes
 from selfplay.games.policies.wording import action_name
 
-MAX_ENTRIES = 10_000_000  # rows × columns × actions: a best response takes about a second
+MAX_WORK = 10_000_000  # rows × columns × actions: a best response takes about a second
 _CONVEX_STEPS = 15
 _SHARPNESS = np.geomspace(2, 60, 45)  # the norm of the weights at each later step
 _MOMENTUM = 0.7
@@ -68,10 +68,10 @@ class Linear(PolicyClass):
 
     def __post_init__(self) -> None:
         entries = self.view.grid.size * len(self._encoder.columns) * self.view.actions
-        if entries > MAX_ENTRIES:
+        if entries > MAX_WORK:
             raise InputError(
                 f"{self.name} would work on {entries:,} rows × columns × actions, and the limit is "
-                f"{MAX_ENTRIES:,}. Each label of a text feature is a column. Use fewer of any."
+                f"{MAX_WORK:,}. Each label of a text feature is a column. Use fewer of any."
             )
 
     @property

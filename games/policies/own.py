@@ -128,14 +128,14 @@ class Fitted(NamedTuple):
 
 
 def _at_most(feature: Feature, cut: float, fill: float) -> str:
-    """The test of scikit-learn's trees, which round x to 32 bits, and see a gap as `fill`."""
-    values = np.sort(feature.coordinates)[feature.gap :]
+    """The test of scikit-learn's trees, which see x in 32 bits, and `fill` if it is missing."""
+    values = np.sort(feature.coordinates)[feature.has_missing :]
     rank = int((values.astype(np.float32).astype(float) <= cut).sum())
     if rank in (0, len(values)):
         return f"{feature.name} is {'not ' * bool(rank)}missing"
-    with_gap = feature.gap and float(np.float32(fill)) <= cut
+    with_missing = feature.has_missing and float(np.float32(fill)) <= cut
     between = round_between(*values[rank - 1 : rank + 1].tolist())
-    return f"{feature.name} < {exact(between)}{' or missing' if with_gap else ''}"
+    return f"{feature.name} < {exact(between)}{' or missing' if with_missing else ''}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -166,7 +166,7 @@ class Piecewise(ListableClass):
 
 
 class Switches(NamedTuple):
-    """A policy that takes `actions[i]` from `cuts[i - 1]` up to `cuts[i]`. A gap comes first."""
+    """Takes `actions[i]` from `cuts[i - 1]` up to `cuts[i]`. A missing value comes first."""
 
     axis: int
     cuts: Floats

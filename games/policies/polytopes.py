@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfplay.common.arrays import MAX_CELLS, Floats, Ints
+from selfplay.common.arrays import MAX_ENTRIES, Floats, Ints
 from selfplay.games.contexts import View
 from selfplay.games.strategy import Play, probabilities
 
@@ -136,7 +136,7 @@ class Flows(Polytope):
         for axis, lanes in self._lanes.items():
             ranks = grid.ranks(axis)
             for ordered, weight in self._paths(*(point[part] for part in lanes)):
-                if len(policies) * grid.size > MAX_CELLS:
+                if len(policies) * grid.size > MAX_ENTRIES:
                     break
                 policies.append(ordered[ranks])
                 weights.append(weight)

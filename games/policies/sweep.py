@@ -11,7 +11,7 @@ from selfplay.kernels.maths import fill, natural
 from selfplay.kernels.sweep import Sweep, new_sweep
 
 
-class _Task(NamedTuple):
+class _SweepState(NamedTuple):
     costs: Floats  # [trial, cell, action]
     ranks: Ints  # [axis, cell]
     sweep: Sweep
@@ -22,12 +22,12 @@ def least_by_sweep(costs: Floats, ranks: Ints, switches: int, one_sided: bool) -
     """For costs[trial, cell, action], where ranks[axis, cell] order the cells along each axis."""
     _, cells, actions = costs.shape
     sweep = new_sweep(cells, actions, switches, one_sided, traces=False)
-    task = _Task(np.ascontiguousarray(costs), ranks, sweep, np.full((len(costs), 1), np.inf))
+    task = _SweepState(np.ascontiguousarray(costs), ranks, sweep, np.full((len(costs), 1), np.inf))
     run(_sweep_each_axis, task)
     return task.least[:, 0]
 
 
-def _sweep_each_axis(task: _Task) -> int:
+def _sweep_each_axis(task: _SweepState) -> int:
     levels = task.sweep.costs
     for trial in range(len(task.costs)):
         costs = task.costs[trial]

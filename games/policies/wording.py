@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.text import exact, percent
-from selfplay.games.contexts import GAP, Feature
+from selfplay.games.contexts import MISSING_X, Feature
 
 SAME_PLACE = 1e-9  # of a bin's width: V has nine digits, so a cut may move by this much
-_ABOVE_GAP = math.nextafter(GAP, 0)  # the cut that has only a gap below it
+_ABOVE_MISSING = math.nextafter(MISSING_X, 0)  # the cut that has only a missing value below it
 
 
 def action_name(name: str) -> str:
@@ -46,20 +46,20 @@ def cut_before(feature: Feature, rank: int) -> float:
     if feature.edges is not None:
         return float(feature.edges[rank])
     low, high = feature.coordinates[feature.order[rank - 1 : rank + 1]].tolist()
-    if feature.gap and rank == 1:
-        return _ABOVE_GAP
+    if feature.has_missing and rank == 1:
+        return _ABOVE_MISSING
     return high if feature.text else round_between(low, high)
 
 
 def below(feature: Feature, cut: float) -> str:
     """The condition that x lies below a cut."""
     name = feature.name
-    if cut == _ABOVE_GAP:
+    if cut == _ABOVE_MISSING:
         return f"{name} is missing"
     if not feature.text:
         shown = cut if feature.edges is None else _short_edge(feature.edges, cut)
-        return f"{name} < {exact(shown)}{' or missing' * feature.gap}"
-    labels = [feature.label(level) for level in range(int(cut) + feature.gap)]
+        return f"{name} < {exact(shown)}{' or missing' * feature.has_missing}"
+    labels = [feature.label(level) for level in range(int(cut) + feature.has_missing)]
     if len(labels) > 3:
         labels = [f"one of {labels[0]} … {labels[-1]}"]
     return f"{name} is {' or '.join(labels)}"

@@ -22,7 +22,7 @@ _EXACT_SIDE = 12
 _ACCURACY = 1e-11  # of the entries in play
 
 
-class Method(Protocol):
+class MatrixSolver(Protocol):
     def __call__(self, games: Floats, /) -> tuple[Floats, Floats]:
         """Weights for both players in each game. They are checked, so they may be wrong."""
 
@@ -60,10 +60,10 @@ def solve_roughly(loss: Floats, gap: float) -> tuple[Floats, Floats]:
     return probabilities(a[0, 0]), probabilities(b[0, 0])
 
 
-def _methods(count: int, rows: int, columns: int, work: Work) -> Iterator[Method]:
+def _methods(count: int, rows: int, columns: int, work: Work) -> Iterator[MatrixSolver]:
     if count <= _FEW and rows * columns <= _NASHPY_CELLS:
         yield partial(_in_unit_range, _by_nashpy)
-    batched: Method = pivot_all if min(rows, columns) <= _PIVOT_SIDE else _by_interior_point
+    batched: MatrixSolver = pivot_all if min(rows, columns) <= _PIVOT_SIDE else _by_interior_point
     yield partial(_in_unit_range, batched)
     tight, loose = CUTS
     yield lambda games: _in_unit_range(batched, _in_typical_units(games, tight))
@@ -92,7 +92,7 @@ def _in_doubt(games: Floats, a: Floats, b: Floats) -> np.ndarray:
     return np.asarray(gaps(games, a, b) > _ACCURACY * in_play)
 
 
-def _in_unit_range(method: Method, games: Floats) -> tuple[Floats, Floats]:
+def _in_unit_range(method: MatrixSolver, games: Floats) -> tuple[Floats, Floats]:
     return method(games / np.abs(games).max((1, 2), keepdims=True))
 
 

@@ -122,7 +122,7 @@ def _tensor(roles: Roles, layout: Layout, cells: Ints) -> Floats:
 
 def _probabilities(column: Column, places: Ints, shape: tuple[int, ...]) -> Floats:
     """One row of each context must give its probability. A context without rows has 0."""
-    values = column.numbers(gaps=True)
+    values = column.numbers(missing=True)
     probs, rows = _clash(values, places, math.prod(shape))
     if rows:
         lines = column.table.lines

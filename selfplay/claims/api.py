@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from selfplay.agents.classifiers.base import NoFitError
 from selfplay.claims import convergence, finite, hybrid, mistakes, plus
-from selfplay.claims.base import Check, Claim, Panel
+from selfplay.claims.base import Check, Claim, Plot
 from selfplay.common.errors import LearnerError, unknown
 from selfplay.common.options import whole_number
 from selfplay.common.progress import Watcher
@@ -26,7 +26,7 @@ CLAIMS: tuple[type[Claim], ...] = (
     finite.ForecasterBound,
     hybrid.EStochAdBound,
     hybrid.ManyLabelsRate,
-    hybrid.Comparison,
+    hybrid.SideBySide,
     hybrid.BisectionLimit,
     convergence.SelfPlay,
     plus.PlusBound,
@@ -35,13 +35,13 @@ NUMBERS = {claim.name: number for number, claim in enumerate(CLAIMS, 1)}
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Ruling:
     """A claim holds if all its checks do. It is summed up by the first that fails, or the first."""
 
     name: str
     statement: str
     checks: Sequence[Check]
-    panels: Sequence[Panel]
+    plots: Sequence[Plot]
 
     @property
     def heading(self) -> str:
@@ -81,7 +81,7 @@ class Verdict:
     def figure(self) -> "Figure":
         from selfplay.claims.figure import claim_figure  # matplotlib is slow to import
 
-        return claim_figure(("" if self.holds else "FAILS: ") + self.heading, self.panels)
+        return claim_figure(("" if self.holds else "FAILS: ") + self.heading, self.plots)
 
     def __repr__(self) -> str:
         state = "holds" if self.holds else "FAILS"
@@ -95,7 +95,7 @@ def reproduce(
     workers: int | None = None,
     address: str | None = None,
     watcher: Watcher | None = None,
-) -> list[Verdict]:
+) -> list[Ruling]:
     """Check the claims with these names or numbers. By default, all of them.
 
     workers: of a private local Ray; all cores by default, and 0 works in this process.
@@ -134,12 +134,12 @@ def _attempt(trial: Callable[[], Any]) -> Any:
         return error
 
 
-def _verdict(claim: Claim, results: dict[Any, Any]) -> Verdict:
+def _verdict(claim: Claim, results: dict[Any, Any]) -> Ruling:
     errors = [result for result in results.values() if isinstance(result, Exception)]
     if errors:
         check = Check(f"trials that stopped. {errors[0]}", len(errors), high=0)
-        return Verdict(claim.name, claim.statement, [check], [])
-    return Verdict(claim.name, claim.statement, *claim.judge(results))
+        return Ruling(claim.name, claim.statement, [check], [])
+    return Ruling(claim.name, claim.statement, *claim.judge(results))
 
 
 def _finite(value: float) -> float | None:

@@ -35,25 +35,25 @@ class Check(NamedTuple):
         return min(self.low, self.high, key=lambda end: (math.isinf(end), abs(end - self.measured)))
 
 
-class Line(NamedTuple):
+class Series(NamedTuple):
     name: str
     x: ArrayLike
     y: ArrayLike
     is_bound: bool = False
 
 
-class Panel(NamedTuple):
+class Plot(NamedTuple):
     title: str
     x_label: str
     y_label: str
-    lines: Sequence[Line]
+    lines: Sequence[Series]
     log_x: bool = False
     log_y: bool = False
 
 
 class Finding(NamedTuple):
     checks: Sequence[Check]
-    panels: Sequence[Panel] = ()
+    plots: Sequence[Plot] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

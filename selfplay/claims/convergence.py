@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.claims.base import Check, Claim, Finding, Line, Panel, Results, Trials, exponent
+from selfplay.claims.base import Check, Claim, Finding, Plot, Results, Series, Trials, exponent
 from selfplay.common.arrays import Floats
 from selfplay.games.catalogue import from_catalogue
 from selfplay.match.match import play
@@ -42,7 +42,7 @@ class SelfPlay(Claim):
         }
 
     def judge(self, results: Results) -> Finding:
-        checks, panels = [], []
+        checks, plots = [], []
         for feedback, factor in (("full", 1), ("bandit", ACTIONS)):
             runs = [errors for (kind, _), errors in results.items() if kind == feedback]
             rounds, distance, gap = np.mean(runs, axis=0)
@@ -55,10 +55,10 @@ class SelfPlay(Claim):
                 Check("distance of the loss from V", distance[-1], high=rate[-1]),
             ]
             lines = [
-                Line("Nash gap", rounds[shown], gap[shown]),
-                Line("distance of the loss from V", rounds[shown], distance[shown]),
-                Line("bound on the gap", rounds[shown], 2 * rate[shown], True),
+                Series("Nash gap", rounds[shown], gap[shown]),
+                Series("distance of the loss from V", rounds[shown], distance[shown]),
+                Series("bound on the gap", rounds[shown], 2 * rate[shown], True),
             ]
             title, y_label = f"{feedback} feedback", "Share of the game's range"
-            panels.append(Panel(title, "Round", y_label, lines, log_x=True, log_y=True))
-        return Finding(checks, panels)
+            plots.append(Plot(title, "Round", y_label, lines, log_x=True, log_y=True))
+        return Finding(checks, plots)

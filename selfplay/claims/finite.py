@@ -10,9 +10,9 @@ from selfplay.claims.base import (
     Check,
     Claim,
     Finding,
-    Line,
-    Panel,
+    Plot,
     Results,
+    Series,
     Trial,
     Trials,
     exponent,
@@ -45,9 +45,9 @@ class PeekingLimit(Claim):
         for learner, curves in results.items():
             least = curves.regrets.min(0)
             checks.append(Check(f"least regret of {learner}", least[-1], low=self.rounds / 2))
-            lines.append(Line(str(learner), curves.rounds, least))
-        lines.append(Line("n/2", [0, self.rounds], [0, self.rounds / 2], True))
-        return Finding(checks, [Panel("", "Round", "Least regret over seeds", lines)])
+            lines.append(Series(str(learner), curves.rounds, least))
+        lines.append(Series("n/2", [0, self.rounds], [0, self.rounds / 2], True))
+        return Finding(checks, [Plot("", "Round", "Least regret over seeds", lines)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,10 +74,10 @@ class WeightedMajorityBound(Claim):
             worst = int(np.argmax(most / bounds))
             what = f"most regret, {labels} labels, n = {self.horizons[worst]:,}"
             checks.append(Check(what, most[worst], high=bounds[worst]))
-            lines.append(Line(f"{labels} labels", self.horizons, most))
-        lines.append(Line("√(2 n ln N)", self.horizons, bounds, True))
-        panel = Panel("", "Rounds, n", "Most regret over seeds", lines, log_x=True, log_y=True)
-        return Finding(checks, [panel])
+            lines.append(Series(f"{labels} labels", self.horizons, most))
+        lines.append(Series("√(2 n ln N)", self.horizons, bounds, True))
+        plot = Plot("", "Rounds, n", "Most regret over seeds", lines, log_x=True, log_y=True)
+        return Finding(checks, [plot])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,9 +106,9 @@ class RandomLabelsLimit(Claim):
             rounds, floor = curves.rounds, np.sqrt(curves.rounds / 8)
             checks.append(Check(f"mean regret of {learner}", curves.mean[-1], low=floor[-1]))
             checks.append(Check("its exponent", exponent(rounds, curves.mean), 0.4, 0.65))
-            lines.append(Line(str(learner), rounds, curves.mean))
-        lines.append(Line("√(n/8)", rounds, floor, True))
-        return Finding(checks, [Panel("", "Round", "Mean regret", lines, log_x=True, log_y=True)])
+            lines.append(Series(str(learner), rounds, curves.mean))
+        lines.append(Series("√(n/8)", rounds, floor, True))
+        return Finding(checks, [Plot("", "Round", "Mean regret", lines, log_x=True, log_y=True)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,7 +138,7 @@ class ForecasterBound(Claim):
             regrets = np.sort(curves.regrets[:, -1])[::-1]
             what = f"share of {self.seeds} runs above {bound:.0f}, {labels} labels"
             checks.append(Check(what, (regrets > bound).mean(), high=self.beta))
-            lines.append(Line(f"{labels} labels", shares, regrets))
-        lines.append(Line("the bound", shares, self.bound(shares), True))
-        panel = Panel("", "Share of runs, β", "Regret that they reach", lines, log_x=True)
-        return Finding(checks, [panel])
+            lines.append(Series(f"{labels} labels", shares, regrets))
+        lines.append(Series("the bound", shares, self.bound(shares), True))
+        plot = Plot("", "Share of runs, β", "Regret that they reach", lines, log_x=True)
+        return Finding(checks, [plot])

@@ -14,9 +14,9 @@ from selfplay.claims.base import (
     Claim,
     Curves,
     Finding,
-    Line,
-    Panel,
+    Plot,
     Results,
+    Series,
     Trial,
     Trials,
     exponent,
@@ -60,7 +60,7 @@ class _Rate(Claim):
         return pooled(parts).doublings(self.rounds // WINDOW)
 
     def judge(self, results: Results) -> Finding:
-        checks, panels = [], []
+        checks, plots = [], []
         for setting, (labels, _, feedback) in self.settings().items():
             curves = self.curves(results, setting)
             rounds, mean = curves.rounds, curves.mean
@@ -70,10 +70,10 @@ class _Rate(Claim):
             limit = factor * float(thresholds_rate(NOISY_ROUNDS))
             checks.append(Check(f"regret with noise, {setting}", noisy, high=limit))
             slopes = [mean[0] * (rounds / rounds[0]) ** power for power in (0.4, 0.65)]
-            lines = [Line("mean regret", rounds, mean)]
-            lines += [Line("slopes 0.4 and 0.65", rounds, slope, True) for slope in slopes]
-            panels.append(Panel(setting, "Round", "Regret", lines, log_x=True, log_y=True))
-        return Finding(checks, panels)
+            lines = [Series("mean regret", rounds, mean)]
+            lines += [Series("slopes 0.4 and 0.65", rounds, slope, True) for slope in slopes]
+            plots.append(Plot(setting, "Round", "Regret", lines, log_x=True, log_y=True))
+        return Finding(checks, plots)
 
 
 def published_bound(rounds: Ints, dimension: int, beta: float) -> Floats:
@@ -101,9 +101,9 @@ class EStochAdBound(_Rate):
         rounds, most = curves.rounds, curves.regrets.max(0)
         bound = published_bound(rounds, DIMENSION, beta=0.05)
         check = Check(f"most regret, n = {self.rounds:,}", most[-1], high=bound[-1])
-        lines = [Line("most regret", rounds, most), Line("the bound", rounds, bound, True)]
-        panel = Panel("β = 0.05", "Round", "Regret", lines, log_x=True, log_y=True)
-        return Finding([check, *rate.checks], [panel, *rate.panels])
+        lines = [Series("most regret", rounds, most), Series("the bound", rounds, bound, True)]
+        plot = Plot("β = 0.05", "Round", "Regret", lines, log_x=True, log_y=True)
+        return Finding([check, *rate.checks], [plot, *rate.plots])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,7 +138,7 @@ class Ambush(Realizable):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison(Claim):
+class SideBySide(Claim):
     """Each learner is promised one more setting than the one before it."""
 
     name = "comparison"
@@ -160,19 +160,19 @@ class Comparison(Claim):
         n, littlestone = self.rounds, HYPOTHESES.bit_length() - 1
         rate = float(thresholds_rate(n))
         bounds = rate, rate, math.sqrt(2 * n * math.log(count_experts(n, littlestone, 2)))
-        checks, panels = [], []
+        checks, plots = [], []
         for row, setting in enumerate(("all i.i.d.", "adversarial labels", "all adversarial")):
             lines = []
             for column, learner in enumerate(self.learners):
                 curves = results[row, column]
                 limit = {"high": bounds[column]} if row <= column else {"low": n / 8}
                 checks.append(Check(f"regret of {learner}, {setting}", curves.mean[-1], **limit))
-                lines.append(Line(str(learner), curves.rounds, curves.mean))
-            lines.append(Line("2 √(n ln n)", curves.rounds, thresholds_rate(curves.rounds), True))
-            panels.append(Panel(setting, "Round", "Mean regret", lines))
+                lines.append(Series(str(learner), curves.rounds, curves.mean))
+            lines.append(Series("2 √(n ln n)", curves.rounds, thresholds_rate(curves.rounds), True))
+            plots.append(Plot(setting, "Round", "Mean regret", lines))
         leader = results[1, 0].doublings(n // 16)
         what = f"exponent of {self.learners[0]}, adversarial labels"
-        return Finding([*checks, Check(what, exponent(leader.rounds, leader.mean), 0.9)], panels)
+        return Finding([*checks, Check(what, exponent(leader.rounds, leader.mean), 0.9)], plots)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +199,7 @@ class BisectionLimit(Claim):
             Check("best threshold's mistakes", (hard.losses - hard.regrets).max(), high=0),
             Check("mean regret, i.i.d. inputs", easy.mean[-1], high=rate[-1]),
         ]
-        lines = [Line(f"{inputs} inputs", c.rounds, c.mean) for inputs, c in results.items()]
-        lines.append(Line("0.45 n", hard.rounds, 0.45 * hard.rounds, True))
-        lines.append(Line("2 √(n ln n)", easy.rounds, rate, True))
-        return Finding(checks, [Panel("", "Round", "Mean regret", lines)])
+        lines = [Series(f"{inputs} inputs", c.rounds, c.mean) for inputs, c in results.items()]
+        lines.append(Series("0.45 n", hard.rounds, 0.45 * hard.rounds, True))
+        lines.append(Series("2 √(n ln n)", easy.rounds, rate, True))
+        return Finding(checks, [Plot("", "Round", "Mean regret", lines)])

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from selfplay.claims.base import Check, Claim, Finding, Line, Panel, Results, Trial, Trials
+from selfplay.claims.base import Check, Claim, Finding, Plot, Results, Series, Trial, Trials
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.policies.dimensions import FiniteClass, littlestone_dimension
 
@@ -78,7 +78,7 @@ class _MistakeBound(Claim):
         }
 
     def judge(self, results: Results) -> Finding:
-        checks, panels = [], []
+        checks, plots = [], []
         for family, tables in self.families().items():
             sizes, bounds = [len(table) for table in tables], list(map(self.bound, tables))
             made = [results[family, i].losses[0, -1] for i in range(len(tables))]
@@ -89,9 +89,12 @@ class _MistakeBound(Claim):
             low = bounds[worst] if tight else -math.inf
             what = f"mistakes on {family}, N = {sizes[worst]}"
             checks.append(Check(what, made[worst], low, bounds[worst]))
-            lines = [Line("mistakes forced", sizes, made), Line(self.formula, sizes, bounds, True)]
-            panels.append(Panel(family, "Hypotheses, N", "Mistakes", lines))
-        return Finding(checks, panels)
+            lines = [
+                Series("mistakes forced", sizes, made),
+                Series(self.formula, sizes, bounds, True),
+            ]
+            plots.append(Plot(family, "Hypotheses, N", "Mistakes", lines))
+        return Finding(checks, plots)
 
     def is_tight(self, family: str) -> bool:
         """Whether the adversary must force as many mistakes as the bound allows."""

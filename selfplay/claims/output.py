@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from selfplay.claims.api import NUMBERS, Verdict
+from selfplay.claims.api import NUMBERS, Ruling
 from selfplay.claims.base import Check
 from selfplay.common.text import number
 from selfplay.common.text_table import TextTable
@@ -20,7 +20,7 @@ def _allowed(check: Check) -> str:
     return f"= {low}" if check.low == check.high else f"{low} to {high}"
 
 
-def table(verdict: Verdict) -> TextTable:
+def table(verdict: Ruling) -> TextTable:
     rows = [
         [check.what, number(check.measured), _allowed(check), "holds" if check.holds else "FAILS"]
         for check in verdict.checks
@@ -28,11 +28,11 @@ def table(verdict: Verdict) -> TextTable:
     return TextTable(verdict.heading, ["Check", "Measured", "Bound", ""], rows, labels=1)
 
 
-def to_json(verdicts: Sequence[Verdict]) -> dict[str, Any]:
+def to_json(verdicts: Sequence[Ruling]) -> dict[str, Any]:
     return {"claims": [verdict.to_json() for verdict in verdicts]}
 
 
-def write_verdicts(verdicts: Sequence[Verdict], folder: Path) -> Path:
+def write_verdicts(verdicts: Sequence[Ruling], folder: Path) -> Path:
     """Write a figure for each claim, and claims.json. Return the path of that."""
     for verdict in verdicts:
         save(verdict.figure(), folder / f"claim-{NUMBERS[verdict.name]:02}-{verdict.name}")

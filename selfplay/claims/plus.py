@@ -12,9 +12,9 @@ from selfplay.claims.base import (
     Claim,
     Curves,
     Finding,
-    Line,
-    Panel,
+    Plot,
     Results,
+    Series,
     Trial,
     Trials,
     pooled,
@@ -89,12 +89,12 @@ class PlusBound(Claim):
         most = {"adaptive labels": adaptive.regrets.max(0), "noisy labels": noisy.regrets.max(0)}
         checks = [Check(f"most regret, {what}", most[what][-1], high=bound[-1]) for what in most]
         checks.append(Check("mean regret against best-response", pennies.mean[-1], high=finite[-1]))
-        lines = [Line(what, rounds, most[what]) for what in most]
-        lines.append(Line("the bound", rounds, bound, True))
-        exploited = [Line("best-response", rounds, pennies.mean)]
-        exploited.append(Line("the bound", rounds, finite, True))
-        panels = [
-            Panel("thresholds, β = 0.05", "Round", "Regret", lines, log_x=True, log_y=True),
-            Panel("matching pennies", "Round", "Regret", exploited, log_x=True),
+        lines = [Series(what, rounds, most[what]) for what in most]
+        lines.append(Series("the bound", rounds, bound, True))
+        exploited = [Series("best-response", rounds, pennies.mean)]
+        exploited.append(Series("the bound", rounds, finite, True))
+        plots = [
+            Plot("thresholds, β = 0.05", "Round", "Regret", lines, log_x=True, log_y=True),
+            Plot("matching pennies", "Round", "Regret", exploited, log_x=True),
         ]
-        return Finding(checks, panels)
+        return Finding(checks, plots)

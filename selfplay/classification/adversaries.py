@@ -166,10 +166,10 @@ class Bisection(Adversary):
     One threshold is always right, yet the past says nothing of the next label.
 
     Floats can be halved only about 50 times. So the labels are drawn first, and most inputs are
-    placed just inside the gap, where they have the rank that true halving would give them.
-    EStochAd cuts the gap in its middle after each 2^k rounds, and that cut would then split all
-    later labels. So in those rounds the gap is truly halved. Every input then falls on the same
-    side of every earlier input, and of every cut, as it does with exact numbers.
+    placed just inside the interval, where they have the rank that true halving would give them.
+    EStochAd cuts the interval in its middle after each 2^k rounds, and that cut would then split
+    all later labels. So in those rounds the interval is truly halved. Every input then falls on the
+    same side of every earlier input, and of every cut, as it does with exact numbers.
 
     >>> outcome = sp.classify("bisection")
     >>> outcome.best_in_class, round(outcome.mistakes / outcome.rounds, 1)

@@ -16,7 +16,7 @@ from selfplay.classification.runner import Seeds
 from selfplay.classification.runs import Run
 from selfplay.classification.script import Script
 from selfplay.classification.targets import DEFAULT_LEVELS
-from selfplay.common.arrays import MAX_CELLS
+from selfplay.common.arrays import MAX_ENTRIES
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import whole_number
 from selfplay.common.progress import Watcher
@@ -66,7 +66,7 @@ def classify(data: Any, label: Any = None, **keywords: Any) -> Outcome:
             "use or ignore, shuffling, and the options on reading a file."
         )
     rounds = DEFAULT_ROUNDS if options.rounds is None else options.rounds
-    rounds = whole_number(rounds, "rounds", 1, MAX_CELLS)
+    rounds = whole_number(rounds, "rounds", 1, MAX_ENTRIES)
     if not isinstance(adversary, Adversary):
         return run.on_own(adversary, rounds)
     kind, wanted = split_features(options.policies, None, options.agent)

@@ -59,13 +59,13 @@ def for_regression(source: Source, loss: str, count: int, span: Any) -> Script:
     return replace(script, losses=losses, answers=levels.values, loss=loss, unit=levels.unit)
 
 
-class _Loaded(NamedTuple):
+class _Examples(NamedTuple):
     script: Script  # whose losses are still to be chosen
     targets: Any  # of each round, typed as a column is
     as_given: Any  # the same, as a prediction should be spelt
 
 
-def _load(source: Source, real: bool) -> _Loaded:
+def _load(source: Source, real: bool) -> _Examples:
     if isinstance(source.data, str | os.PathLike):
         path = Path(source.data).expanduser()
         with opened(path, source.reading) as (sheet, _):
@@ -75,30 +75,32 @@ def _load(source: Source, real: bool) -> _Loaded:
     return _from_frame(source, real)
 
 
-def _labelled_rows(gaps: Mask) -> tuple[Ints, list[str]]:
+def _labelled_rows(missing: Mask) -> tuple[Ints, list[str]]:
     """The rows that have a label, and a phrase for the others.
 
     Those must go before a feature's kind is judged, since they may hold units or remarks.
     """
-    if gaps.all():
+    if missing.all():
         raise InputError("No row has a label. Is it the right column?")
-    unlabelled = int(gaps.sum())
-    return np.flatnonzero(~gaps), [f"{counted(unlabelled, 'row')} with no label"] * bool(unlabelled)
+    unlabelled = int(missing.sum())
+    return np.flatnonzero(~missing), [f"{counted(unlabelled, 'row')} with no label"] * bool(
+        unlabelled
+    )
 
 
 def _script(names: Sequence[str], columns: Sequence[Any], rows: Ints, notes: list[str]) -> Script:
     x, words = Inputs.of(columns, names, len(rows))
     if worded := [name for name, known in zip(names, words, strict=True) if known]:
         notes = [*notes, f"These features hold text, taken in sorted order: {quoted_list(worded)}."]
-    if gaps := [names[axis] for axis in np.flatnonzero(np.isnan(x).any(0)).tolist()]:
+    if missing := [names[axis] for axis in np.flatnonzero(np.isnan(x).any(0)).tolist()]:
         notes = [
             *notes,
-            f"These features have gaps, taken as a value of their own: {quoted_list(gaps)}.",
+            f"In these features, a missing value is a value of its own: {quoted_list(missing)}.",
         ]
     return Script(tuple(names), x, x[:, :0], words=words, rows=rows, notes=tuple(notes))
 
 
-def _from_frame(source: Source, real: bool) -> _Loaded:
+def _from_frame(source: Source, real: bool) -> _Examples:
     frame, labels = _frame_of(source.data), source.label
     if labels is None:
         raise InputError("Give the labels, or the name of their column, after the data.")
@@ -121,7 +123,7 @@ def _from_frame(source: Source, real: bool) -> _Loaded:
     frame = frame.iloc[rows if left_out else slice(None), axes_of(list(frame), source.wanted)]
     columns = [typed(frame[name], name) for name in frame]
     notes += [f"Left out: {phrase}." for phrase in left_out]
-    return _Loaded(_script(list(frame), columns, rows, notes), targets[rows], labels.iloc[rows])
+    return _Examples(_script(list(frame), columns, rows, notes), targets[rows], labels.iloc[rows])
 
 
 def _frame_of(data: Any) -> Any:
@@ -137,7 +139,7 @@ def _frame_of(data: Any) -> Any:
     return pd.DataFrame(x, columns=numbered(x.shape[1]))
 
 
-def _from_sheet(sheet: Sheet, name: str, source: Source, real: bool) -> _Loaded:
+def _from_sheet(sheet: Sheet, name: str, source: Source, real: bool) -> _Examples:
     named = [str(source.label)] if isinstance(source.label, str | int) else []
     expected = [*named, *map(str, source.wanted or ())]
     table = table_in(sheet, expected, source.reading)
@@ -147,7 +149,7 @@ def _from_sheet(sheet: Sheet, name: str, source: Source, real: bool) -> _Loaded:
     target = table.column(named[0])
     if source.reading.header is None and named[0].isdecimal():
         check_header(table, target.name == named[0])
-    lines, (rows, left_out) = table.lines, _labelled_rows(target.gaps)
+    lines, (rows, left_out) = table.lines, _labelled_rows(target.missing)
     if _is_total(table, target, rows[-1]):
         rows, left_out = rows[:-1], [*left_out, f"the total on line {lines[rows[-1]]}"]
     if left_out:
@@ -163,14 +165,14 @@ def _from_sheet(sheet: Sheet, name: str, source: Source, real: bool) -> _Loaded:
     left_out = [columns_phrase(unused)] * bool(unused) + table.left_out + left_out
     size = f"{counted(len(rows), 'row')}, {counted(len(chosen), 'feature')}"
     read = read_line(name, size, {"label": [target.title], "features": script.features}, left_out)
-    return _Loaded(replace(script, lines=lines, read=read), targets, targets)
+    return _Examples(replace(script, lines=lines, read=read), targets, targets)
 
 
 def _is_total(table: Table, target: Column, last: int) -> bool:
     """Whether the last row is named as a total or a mean, and its label is that of the others."""
     if target.text or not any(named_as_summaries([cell])[0] for cell in table.body.row(last)):
         return False
-    *others, final = target.numbers(gaps=True)[~target.gaps]
+    *others, final = target.numbers(missing=True)[~target.missing]
     return len(others) > 2 and any(np.isclose(final, [np.sum(others), np.mean(others)], 1e-3))
 
 

@@ -15,7 +15,7 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.snapshot import fresh_copy
 from selfplay.common.user_code import is_reference
-from selfplay.games.contexts import GAP, Feature, View
+from selfplay.games.contexts import MISSING_X, Feature, View
 from selfplay.games.policies import class_of
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.lines import MAX_POINTS
@@ -70,7 +70,9 @@ class Hypotheses:
     @cached_property
     def _all_inputs(self) -> Rows:
         """What a learner knows if it is told no inputs in advance: x may lie anywhere."""
-        features = tuple(Feature(name, edges=np.array([GAP, -GAP])) for name in self.features)
+        features = tuple(
+            Feature(name, edges=np.array([MISSING_X, -MISSING_X])) for name in self.features
+        )
         return Rows(features, np.zeros((1, len(features)), dtype=np.int64))
 
     @cached_property

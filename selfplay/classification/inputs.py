@@ -1,6 +1,6 @@
-"""Inputs as users give them, with numbers, words and gaps, turned into arrays of floats.
+"""Inputs as users give them, with numbers, words and missing values, turned into arrays of floats.
 
-A word becomes its code, counted from 0 within its feature, and a gap becomes NaN.
+A word becomes its code, counted from 0 within its feature, and a missing value becomes NaN.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.common.arrays import Floats, check_cells
+from selfplay.common.arrays import Floats, check_entries
 from selfplay.common.errors import InputError
 from selfplay.games.rows import coded
 
@@ -44,7 +44,7 @@ class Inputs(NamedTuple):
         """From columns that have their types, as `Column.values` gives them."""
         import pandas as pd  # slow to import
 
-        check_cells(rows * len(columns), "The data")
+        check_entries(rows * len(columns), "The data")
         features = [coded(pd.Series(one), name) for one, name in zip(columns, names, strict=True)]
         x = np.array([values for values, _ in features]).reshape(len(columns), rows).T
         return cls(x, tuple(words for _, words in features))
@@ -55,7 +55,9 @@ def as_array(given: Any, what: str) -> Any:
     try:
         array = np.asanyarray(given)
     except ValueError:
-        raise InputError(f"{what} has rows of different lengths. Write a gap as None.") from None
+        raise InputError(
+            f"{what} has rows of different lengths. Write a missing value as None."
+        ) from None
     if np.ma.is_masked(array):
         return np.where(array.mask, None, array.data)
     return np.asarray(given, dtype=object) if array.dtype.kind in "US" else np.asarray(array)

@@ -18,7 +18,7 @@ from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.common.options import whole_number
 from selfplay.common.snapshot import Snapshot
-from selfplay.games.contexts import GAP, distinct_names
+from selfplay.games.contexts import MISSING_X, distinct_names
 from selfplay.games.policies.base import PolicyClass
 from selfplay.match.settings import MAX_ROUNDS
 
@@ -153,8 +153,10 @@ class LiveLearner:
             if (cell := self._cells.get(x.tobytes())) is None:
                 raise InputError("The input is not among `points`. Add it there.")
             return cell, policies.view.grid.points[cell]
-        if policies.slanted and (np.abs(x) >= -GAP).any():
-            raise InputError("Text and gaps lie on no side of a line. Use stumps, or ridge.")
+        if policies.slanted and (np.abs(x) >= -MISSING_X).any():
+            raise InputError(
+                "Text and missing values lie on no side of a line. Use stumps, or ridge."
+            )
         return 0, to_codes(x) if isinstance(self.runner.agent, OwnAgent) else x
 
     def _check_horizon(self) -> None:

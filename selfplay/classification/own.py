@@ -23,7 +23,7 @@ from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.common.options import whole_number
 from selfplay.common.snapshot import fresh_copy
-from selfplay.games.contexts import GAP
+from selfplay.games.contexts import MISSING_X
 from selfplay.games.policies.dimensions import MAX_LABELS
 from selfplay.match.driver import Progress
 
@@ -78,7 +78,7 @@ class OwnAdversary:
     def _numbers(self, x: Any, round: int) -> Floats:
         """The features that the class looks at."""
         numbers = self.learner.vocabulary.read(x).x[self.learner.axes]
-        if (np.abs(numbers) >= -GAP).any():
+        if (np.abs(numbers) >= -MISSING_X).any():
             raise InputError(
                 f"In round {round}, {type(self.own).__name__}'s input is {x!r}. An adversary "
                 "gives a finite number for each feature."

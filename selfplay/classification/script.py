@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.classification.inputs import Words
-from selfplay.common.arrays import MAX_CELLS, Floats, Ints
+from selfplay.common.arrays import MAX_ENTRIES, Floats, Ints
 from selfplay.common.errors import InputError
 
 # How a round's losses react to the learner.
@@ -20,7 +20,7 @@ SURCHARGE = 0.1
 @dataclass(frozen=True, eq=False)
 class Script:
     features: tuple[str, ...]
-    x: Floats  # [round, feature]: a word is its code, and a gap is NaN
+    x: Floats  # [round, feature]: a word is its code, and a missing value is NaN
     losses: Floats  # [round, action], in [0, 1]; play fills in those that react
     reactions: NDArray[np.int8] | int = FIXED  # for each round, or for all
     points: Floats | None = None  # every possible input, if there are few
@@ -49,10 +49,10 @@ class Script:
 
 def check_size(rounds: int, features: int, actions: int) -> None:
     """Refuse a run past the limit. Call it before allocating."""
-    if rounds * max(features, actions) > MAX_CELLS:
+    if rounds * max(features, actions) > MAX_ENTRIES:
         raise InputError(
             f"{rounds:,} rounds with {features:,} features and {actions:,} labels are too many: "
-            f"the limit on rounds × either is {MAX_CELLS:,}. Use fewer rounds."
+            f"the limit on rounds × either is {MAX_ENTRIES:,}. Use fewer rounds."
         )
 
 

@@ -17,7 +17,7 @@ class Classifier(LiveLearner):
 
     learner, policies, feedback, seed: as in `classify`.
     features: how many values an input has, or their names. With names, it may be a dict. A value
-        is a number, text, or None for a gap. A name that a dict lacks is a gap too.
+        is a number, text, or None if it is missing. A name that a dict lacks is missing too.
     points: every possible input, for a learner or a class that needs a finite set of them.
     rounds: the length of the stream, for a learner that is tuned to it. EStochAd needs none.
 

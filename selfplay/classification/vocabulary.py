@@ -1,7 +1,7 @@
-"""The inputs of a live stream, where any feature may turn out to hold numbers, words or gaps.
+"""The inputs of a live stream, where any feature may hold numbers, words or missing values.
 
-A learner sees floats. A gap is GAP, below every number, and words lie above every number, in the
-order in which they first came. So nothing about a feature needs to be known in advance.
+A learner sees floats. A missing value is MISSING_X, below every number, and words lie above every
+number, in the order in which they first came. So nothing about a feature need be known in advance.
 """
 
 import difflib
@@ -13,7 +13,7 @@ import numpy as np
 from selfplay.classification.inputs import Words, as_array, number_of, numbered
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
-from selfplay.games.contexts import GAP
+from selfplay.games.contexts import MISSING_X
 from selfplay.games.rows import check_range
 
 # Powers of two, so that words and the cuts between them are exact.
@@ -21,11 +21,11 @@ FIRST_WORD, WORD_STEP = 2.0**997, 2.0**960
 
 
 def from_codes(x: Floats, words: Sequence[Words] = ()) -> Floats:
-    """A copy of x[…, feature] with GAP for NaN. Features with `words` go from codes to words."""
+    """A copy of x[…, feature] with MISSING_X for NaN, and with words in place of their codes."""
     x = np.array(x, order="C")
     for axis in (axis for axis, known in enumerate(words) if known):
         x[..., axis] = FIRST_WORD + WORD_STEP * x[..., axis]
-    x[np.isnan(x)] = GAP
+    x[np.isnan(x)] = MISSING_X
     return x
 
 
@@ -53,7 +53,7 @@ class Vocabulary:
         else:
             x = np.array([self._number(*one, words) for one in enumerate(values.tolist())])
         check_range(x, self.names)
-        x = np.fmax(x + 0.0, GAP)  # no -0.0, and no NaN
+        x = np.fmax(x + 0.0, MISSING_X)  # no -0.0, and no NaN
         for axis, word in words.items():
             x[axis] = FIRST_WORD + WORD_STEP * self._codes[axis].get(word, len(self._codes[axis]))
         return Input(x, words)
@@ -80,12 +80,12 @@ class Vocabulary:
         if values.shape != (len(self.names),):
             raise InputError(
                 f"The input has shape {values.shape}, and the learner was made for "
-                f"features={len(self.names)}. Give one value for each feature, and None for a gap."
+                f"features={len(self.names)}. Give a value for each feature, or None."
             )
         return values
 
     def _check_keys(self, given: Any) -> None:
-        """A feature that is left out is a gap, unless it seems to be there under another name."""
+        """A feature that is left out is missing, unless it seems to be there by another name."""
         lacking = [name for name in self.names if name not in given]
         if not lacking:
             return

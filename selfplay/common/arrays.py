@@ -9,14 +9,14 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 ROUNDING = 1e-14  # of a game's range: anything less counts as 0
-MAX_CELLS = 50_000_000
+MAX_ENTRIES = 50_000_000
 
 
-def check_cells(cells: int, what: str = "The tensor") -> None:
+def check_entries(entries: int, what: str = "The tensor") -> None:
     """Refuse a tensor past the limit. Call it before allocating."""
-    if cells > MAX_CELLS:
+    if entries > MAX_ENTRIES:
         raise InputError(
-            f"{what} has {cells:,} cells, and the limit is {MAX_CELLS:,}. "
+            f"{what} has {entries:,} entries, and the limit is {MAX_ENTRIES:,}. "
             "Use fewer contexts or actions."
         )
 
@@ -27,7 +27,7 @@ def finite_floats(values: ArrayLike, what: str) -> Floats:
         given = np.asanyarray(values)
     except ValueError:
         raise InputError(f"{what} has rows of different lengths: fill in every cell.") from None
-    check_cells(given.size, what)
+    check_entries(given.size, what)
     if np.ma.is_masked(given):
         raise InputError(f"{what} has masked cells: fill in every cell.")
     if given.dtype.kind not in "biufO":

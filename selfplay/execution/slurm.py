@@ -23,7 +23,7 @@ import psutil
 
 import selfplay
 from selfplay.common.errors import InputError, StoppedError
-from selfplay.common.memory import memory_limit, slurm_number
+from selfplay.common.memory_limit import memory_limit, slurm_number
 from selfplay.execution.ray.node import LOOPBACK, Node, NodeSettings, knock
 
 POLL_SECONDS = 0.5

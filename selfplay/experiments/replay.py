@@ -20,7 +20,7 @@ from selfplay.store.writing import Failed, Finished
 Play = Callable[[list[Task]], Iterable[tuple[Task, Finished | Failed]]]
 
 
-class Claim(NamedTuple):
+class Premise(NamedTuple):
     """That some code still plays as it did in an earlier invocation."""
 
     code: str
@@ -37,8 +37,8 @@ def choose_revisions(
     read: Callable[[int], bytes],
 ) -> dict[Setup, Stored]:
     """Each setup's latest revision whose matches still hold, or else its empty one."""
-    held: set[Claim] = set()
-    refuted: set[Claim] = set()
+    held: set[Premise] = set()
+    refuted: set[Premise] = set()
     replayed: dict[Task, Finished | Failed] = {}
     recorded = {one.digest for one in all_reads(found)}
 
@@ -56,23 +56,23 @@ def choose_revisions(
         chosen = {setup: _best(setup, found[setup], refuted) for setup in ordered}
         tests, failed, covered = {}, [], set(held)
         for setup, stored in chosen.items():
-            claims = _claims(setup, stored)
+            premises = _premises(setup, stored)
             if stored.reads & changed:
-                failed.append(claims)
-            elif claims - covered:
+                failed.append(premises)
+            elif premises - covered:
                 seed, row = next(iter(stored.matches.items()))
-                tests[Task(setup, seed)] = claims, row
-                covered |= claims
+                tests[Task(setup, seed)] = premises, row
+                covered |= premises
         if not tests and not failed:
             return chosen
         replayed |= play([task for task in tests if task not in replayed])
-        for task, (claims, row) in tests.items():
+        for task, (premises, row) in tests.items():
             if repeats(replayed[task], row):
-                held |= claims
+                held |= premises
             else:
-                failed.append(claims)
-        for claims in failed:
-            refuted |= claims - held or claims
+                failed.append(premises)
+        for premises in failed:
+            refuted |= premises - held or premises
 
 
 def all_reads(found: Mapping[Setup, list[Stored]]) -> set[Read]:
@@ -97,14 +97,14 @@ def _own_parts(setup: Setup) -> list[Part[Any]]:
     return [part for part in dict.fromkeys(setup.parts) if part.code]
 
 
-def _claims(setup: Setup, stored: Stored) -> set[Claim]:
+def _premises(setup: Setup, stored: Stored) -> set[Premise]:
     return {
-        Claim(part.code, role, setup.game, setup.settings, stored.invocation)
+        Premise(part.code, role, setup.game, setup.settings, stored.invocation)
         for role, part in enumerate(setup.parts)
         if part.code and stored.matches
     }
 
 
-def _best(setup: Setup, revisions: list[Stored], refuted: set[Claim]) -> Stored:
+def _best(setup: Setup, revisions: list[Stored], refuted: set[Premise]) -> Stored:
     *played, empty = revisions
-    return next((one for one in reversed(played) if not _claims(setup, one) & refuted), empty)
+    return next((one for one in reversed(played) if not _premises(setup, one) & refuted), empty)

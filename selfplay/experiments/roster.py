@@ -23,7 +23,7 @@ POPULATION = "roshambo"
 LOAD_SECONDS = 20  # that a file always gets: importing a large library takes a while
 
 
-class Entry(NamedTuple):
+class Nominee(NamedTuple):
     label: str  # may be empty
     given: Any
     may_be_helper: bool = False  # another file of its folder imports it, and it looks like no bot
@@ -68,23 +68,23 @@ class Roster:
         pairs = ((self._find(a, default), self._find(b, default)) for a, b in self._listed)
         return list({(a.name, b.name): (a, b) for a, b in pairs}.values())
 
-    def _entries(self, items: Sequence[Any]) -> Iterator[Entry]:
+    def _entries(self, items: Sequence[Any]) -> Iterator[Nominee]:
         """One for each agent in these agents, dicts of agents and folders."""
         for item in items:
             if isinstance(item, Mapping):
                 yield from (self._entry(str(label), given) for label, given in item.items())
             elif item == POPULATION:
-                yield from (Entry(name, f"{POPULATION}:{name}") for name in bot_names())
+                yield from (Nominee(name, f"{POPULATION}:{name}") for name in bot_names())
             elif folder := self._folder(item):
                 yield from _files_in(folder)
             else:
                 yield self._entry("", item)
 
-    def _entry(self, label: str, given: Any) -> Entry:
+    def _entry(self, label: str, given: Any) -> Nominee:
         if isinstance(given, str | os.PathLike):
             own_label, given = split_label(os.fspath(given))
-            return Entry(label or own_label, self._design.located(given))
-        return Entry(label, given)
+            return Nominee(label or own_label, self._design.located(given))
+        return Nominee(label, given)
 
     def _folder(self, given: Any) -> Path | None:
         if not isinstance(given, str | os.PathLike) or is_reference(os.fspath(given)):
@@ -97,7 +97,7 @@ class Roster:
             raise InputError(f"{folder} is no folder. Name one that holds a .py file for each bot.")
         return folder
 
-    def _enter(self, entries: list[Entry]) -> list[Agent]:
+    def _enter(self, entries: list[Nominee]) -> list[Agent]:
         """The agents that load. One bot that does not is no reason to refuse the others."""
         agents, failed = [], []
         for entry in entries:
@@ -117,15 +117,15 @@ class Roster:
             raise failed[0] if failed else InputError("None of the files holds a learner.")
         return agents
 
-    def _find(self, entry: Entry, default: str) -> Agent:
+    def _find(self, entry: Nominee, default: str) -> Agent:
         label, given, _ = entry
         given = default if given is None else given
         key = label, given if isinstance(given, str) else id(given)
         if key not in self._made:
-            self._made[key] = self._make(Entry(label, given))
+            self._made[key] = self._make(Nominee(label, given))
         return self._made[key]
 
-    def _make(self, entry: Entry) -> Agent:
+    def _make(self, entry: Nominee) -> Agent:
         seconds = max(self._design.move_timeout, LOAD_SECONDS)
         try:
             agent: Agent = Watchdog(seconds).call(lambda: agent_of(entry.given))
@@ -153,7 +153,7 @@ def _name_of(given: Any) -> str:
     return f"{path.name}:{rest}".removesuffix(":")
 
 
-def _files_in(folder: Path) -> list[Entry]:
+def _files_in(folder: Path) -> list[Nominee]:
     files = [file for file in sorted(folder.glob("[!_.]*.py")) if file.is_file()]
     if not files:
         raise InputError(f"{folder} holds no .py files. Put one there for each bot.")
@@ -162,4 +162,4 @@ def _files_in(folder: Path) -> list[Entry]:
     imported = {name.decode() for text in sources.values() for name in statement.findall(text)}
     methods = b"def start", b"def strategy", b"def update"
     bots = {name for name, text in sources.items() if all(one in text for one in methods)}
-    return [Entry(file.stem, str(file), file.stem in imported - bots) for file in files]
+    return [Nominee(file.stem, str(file), file.stem in imported - bots) for file in files]

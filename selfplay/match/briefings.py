@@ -6,7 +6,7 @@ import numpy as np
 
 from selfplay.agents.base import Agent, Briefing, FullKnowledge
 from selfplay.agents.learner import Learner, new_handle
-from selfplay.common.arrays import MAX_CELLS, Floats
+from selfplay.common.arrays import MAX_ENTRIES, Floats
 from selfplay.common.errors import InputError, LearnerError
 from selfplay.games.game import Game
 from selfplay.match.measures import MOST_TRACKED
@@ -30,9 +30,9 @@ def check_match(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) 
         )
     if settings.checkpoints:
         numbers = min(game.grid.size, MOST_TRACKED) * sum(game.loss.shape[-2:])
-        if len(settings.checkpoints) * numbers > MAX_CELLS:
+        if len(settings.checkpoints) * numbers > MAX_ENTRIES:
             raise InputError(
-                f"This game's curves have room for {MAX_CELLS // numbers:,} checkpoints, and "
+                f"This game's curves have room for {MAX_ENTRIES // numbers:,} checkpoints, and "
                 f"there are {len(settings.checkpoints):,}. Use fewer."
             )
     costs = [one.check(_briefing(prepared, settings, seat, 0)) for seat, one in enumerate((a, b))]

@@ -13,7 +13,7 @@ from selfplay.match.prepared import PreparedGame
 
 
 @struct
-class Contexts(NamedTuple):
+class ContextDraws(NamedTuple):
     key: int
     limits: NDArray[np.uint64]  # with `cells`, Walker's table
     cells: Ints
@@ -42,7 +42,7 @@ class Contexts(NamedTuple):
         return natural(fine)
 
 
-def new_contexts(prepared: PreparedGame, key: int) -> Contexts:
+def new_contexts(prepared: PreparedGame, key: int) -> ContextDraws:
     game, grid = prepared.game, prepared.game.grid
     edges = game.edges or []
     corners, widths = np.zeros((2, grid.size, len(edges)))
@@ -50,7 +50,7 @@ def new_contexts(prepared: PreparedGame, key: int) -> Contexts:
         corners[:, axis] = bins[grid.levels[:, axis]]
         widths[:, axis] = np.diff(bins)[grid.levels[:, axis]]
     shape = np.array([len(bins) - 1 for bins in edges], dtype=np.int64)
-    return Contexts(
+    return ContextDraws(
         key,
         *prepared.alias_table,
         grid.continuous,

@@ -14,7 +14,7 @@ from selfplay.kernels import inline, struct
 from selfplay.kernels.maths import dot, fill, natural
 from selfplay.kernels.products import add_product, add_products
 from selfplay.kernels.separation import assume_separate
-from selfplay.match.chance import Contexts, new_contexts
+from selfplay.match.chance import ContextDraws, new_contexts
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 from selfplay.match.sides import drawing_side, mixing_side
@@ -25,7 +25,7 @@ SMALL_MATRIX = 16  # actions. It decides the order of sums, and so their last bi
 
 @struct
 class LoopState(NamedTuple):
-    contexts: Contexts
+    contexts: ContextDraws
     a: Any  # a DrawingSide or a MixingSide, like b
     b: Any
     alternating: bool

@@ -8,7 +8,7 @@ from selfplay.agents.learner import Observation, before_play
 from selfplay.common.arrays import Floats, Ints
 from selfplay.kernels import struct
 from selfplay.kernels.maths import choose, fma, natural, random_bits, total
-from selfplay.match.chance import Contexts, Noise, new_noise
+from selfplay.match.chance import ContextDraws, Noise, new_noise
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 
@@ -29,7 +29,7 @@ class Sight(NamedTuple):
             t + 1, natural(self.cells[cell]) if self.private else cell, self.points[cell]
         )
 
-    def of_draw(self, t: int, cell: int, contexts: Contexts) -> Observation:
+    def of_draw(self, t: int, cell: int, contexts: ContextDraws) -> Observation:
         seen = self.of_cell(t, cell)
         if not contexts.continuous:
             return seen

@@ -28,7 +28,7 @@ SMALL = {
         finite.ForecasterBound(seeds=40),
         hybrid.EStochAdBound(rounds=2**15),
         hybrid.ManyLabelsRate(seeds=2),
-        hybrid.Comparison(seeds=1),
+        hybrid.SideBySide(seeds=1),
         hybrid.BisectionLimit(seeds=4),
         convergence.SelfPlay(seeds=1),
         plus.PlusBound(rounds=2**15, seeds=4),
@@ -89,7 +89,7 @@ def test_every_claim_is_tested():
 def test_the_claim_holds(name):
     verdict = verdict_of(SMALL[name])
     assert [check for check in verdict.checks if not check.holds] == []
-    assert len(verdict.figure().axes) == len(verdict.panels) > 0
+    assert len(verdict.figure().axes) == len(verdict.plots) > 0
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 
 from selfplay.common import progress
 from selfplay.common.errors import InputError
-from selfplay.common.memory import cgroup_limits, memory_limit
+from selfplay.common.memory_limit import cgroup_limits, memory_limit
 from selfplay.execution import slurm
 from selfplay.experiments.api import run
 

@@ -18,7 +18,7 @@ import json, os, signal, subprocess, sys, time
 import psutil, ray, threadpoolctl
 from ray._private import ray_constants
 from selfplay.common.errors import InputError
-from selfplay.common.memory import memory_limit
+from selfplay.common.memory_limit import memory_limit
 from selfplay.common.progress import Watcher
 from selfplay.execution.executor import map_items, open_executor
 

@@ -55,7 +55,7 @@ def test_halfspaces_on_rows_whether_listed_or_not(monkeypatch):
     assert_value(game, "halfspaces,stumps", value)
     monkeypatch.setattr("selfplay.games.policies.halfspaces.lines.MAX_LISTED", 0)
     assert_value(game, "halfspaces,stumps", value)
-    with pytest.raises(sp.InputError, match="weight has gaps"):
+    with pytest.raises(sp.InputError, match="weight has missing values"):
         sp.solve(on_rows(), "halfspaces@weight+items")
 
 

@@ -17,7 +17,7 @@ from selfplay.report.figures import Gallery, figures_of, gallery_of
 from selfplay.report.figures.players import players_of
 from selfplay.report.figures.trajectory import CORNERS
 from selfplay.store.records import SolvedGame
-from tests.report.synthetic import by_strength, experiment, group, result, round_robin, solved
+from tests.analysis.synthetic import by_strength, experiment, group, result, round_robin, solved
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -29,7 +29,7 @@ from selfplay.report import (
 )
 from selfplay.report.brief import brief_of
 from selfplay.store.records import Failure
-from tests.report.synthetic import by_strength, experiment, group, result, round_robin, solved
+from tests.analysis.synthetic import by_strength, experiment, group, result, round_robin, solved
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -147,7 +147,7 @@ import sys, matplotlib
 matplotlib.rcParams.update({{"text.usetex": True, "font.size": 30, "savefig.bbox": "tight"}})
 from selfplay.analysis import summarise
 from selfplay.report import write_report
-from tests.report.synthetic import *
+from tests.analysis.synthetic import *
 write_report(summarise(experiment([group()], by_strength({{"a": 0}}, 0.01))), {str(tmp_path)!r})
 assert "matplotlib.pyplot" not in sys.modules and matplotlib.rcParams["font.size"] == 30
 """

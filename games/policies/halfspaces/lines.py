@@ -149,8 +149,10 @@ def halfspaces_of(name: str, view: View) -> PolicyClass:
         seen = ", ".join(names) or "none"
         raise InputError(f"{name} needs two features, and this player sees {seen}. {fix}.")
     for feature in view.contexts.features:
-        if feature.gap:
-            raise InputError(f"{feature.name} has gaps, which lie on no side of a line. Use trees.")
+        if feature.has_missing:
+            raise InputError(
+                f"{feature.name} has missing values, which lie on no side of a line. Use trees."
+            )
         if 0 < np.ptp(feature.coordinates) < _LEAST_SPREAD * np.abs(feature.coordinates).max():
             raise InputError(
                 f"The values of {feature.name} differ too little for their size: {name} could "

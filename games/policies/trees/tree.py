@@ -18,7 +18,7 @@ class Split(NamedTuple):
     equal: bool = False
 
     def holds(self, x: Floats) -> NDArray[np.bool_]:
-        """A gap is below every value."""
+        """A missing value is below every value."""
         column = x[:, self.axis]
         return np.asarray(column == self.value if self.equal else ~(column >= self.value))
 
@@ -62,15 +62,19 @@ Tree = Leaf | Branch
 
 
 def splits_of(contexts: Contexts, axis: int, cuts: int) -> list[Split]:
-    """What a tree may ask about one feature. Whether it has a gap comes first."""
+    """What a tree may ask about one feature. Whether it is missing comes first."""
     feature = contexts.features[axis]
-    gap = [Split(axis, cut_before(feature, 1))] if feature.gap and len(feature) > 1 else []
-    counts = np.bincount(contexts.ranks(axis))[feature.gap :]
+    if_missing = (
+        [Split(axis, cut_before(feature, 1))] if feature.has_missing and len(feature) > 1 else []
+    )
+    counts = np.bincount(contexts.ranks(axis))[feature.has_missing :]
     if not feature.ordered:
         commonest = np.sort(np.argsort(-counts, kind="stable")[: cuts + 1])
-        return gap + [Split(axis, code, equal=True) for code in commonest.tolist()]
+        return if_missing + [Split(axis, code, equal=True) for code in commonest.tolist()]
     ranks = np.arange(1, len(counts))
     if len(ranks) > cuts:
         quantiles = counts.sum() * np.arange(1, cuts + 1) / (cuts + 1)
         ranks = np.unique(np.minimum(counts.cumsum().searchsorted(quantiles) + 1, len(ranks)))
-    return gap + [Split(axis, cut_before(feature, rank + feature.gap)) for rank in ranks.tolist()]
+    return if_missing + [
+        Split(axis, cut_before(feature, rank + feature.has_missing)) for rank in ranks.tolist()
+    ]

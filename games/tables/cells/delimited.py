@@ -14,7 +14,7 @@ from selfplay.common.errors import InputError
 from selfplay.games.tables.cells.files import text_of
 from selfplay.games.tables.cells.numbers import matches, texts
 from selfplay.games.tables.cells.options import SEPARATORS, separator_hint
-from selfplay.games.tables.cells.sheet import Sheet, check_entries
+from selfplay.games.tables.cells.sheet import Sheet, check_cell_count
 
 _SAMPLE = 4096  # characters from which the separator is found
 _CHUNK = 2**20  # characters held as Python strings at a time
@@ -27,7 +27,7 @@ def text_sheet(data: bytes, separator: str | None = None) -> Sheet:
         sample = "".join(text.readlines(_SAMPLE))[: 16 * _SAMPLE].replace("\0", "")
         doubtful = not text.encoding.lower().startswith("utf") and not data.isascii()
     separator, notes = separator or _separator_of(sample), (_CODE_PAGE,) * doubtful
-    check_entries(data.count(separator.encode()))
+    check_cell_count(data.count(separator.encode()))
     lines = list(filter(str.strip, sample.splitlines()))
     tuples = all(map(_TUPLE.fullmatch, lines))
     if tuples or separator == " " or b'"' in data or not sample.replace(separator, "").strip():

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from selfplay.common.errors import InputError
 from selfplay.games.tables.cells.numbers import texts
-from selfplay.games.tables.cells.sheet import Sheet, check_entries
+from selfplay.games.tables.cells.sheet import Sheet, check_cell_count
 from selfplay.games.tables.cells.table import Column, Table
 
 
@@ -17,7 +17,7 @@ def frame_sheet(frame: Any) -> Sheet:
     """The index comes first, unless it only counts the rows."""
     if frame.empty or frame.columns.nlevels > 1:
         raise InputError("A data frame needs some rows, and one level of names for its columns.")
-    check_entries(frame.size)
+    check_cell_count(frame.size)
     index = frame.index
     indexed = not (isinstance(index, pd.RangeIndex) and index.name is None)
     levels = [index.get_level_values(level) for level in range(index.nlevels)] if indexed else []

@@ -30,7 +30,7 @@ from selfplay.games.tables.cells.numbers import (
 )
 
 HEAD = 50  # rows that show a table's layout
-MAX_ENTRIES = 200_000_000
+MAX_SHEET_CELLS = 200_000_000
 _BATCH = 100_000  # cells held as Python strings at a time
 _PROSE = re.compile(r"^[*#]|\.$|:\s|\s\d{4}\b|(?<!\S)(\S+\s+){3}")  # and so no action's name
 _FORMULA = r"'*[-=+@]"
@@ -60,10 +60,10 @@ def are_numbers(cells: list[str]) -> Mask:
     return ~np.isnan(written_numbers(texts(cells)))
 
 
-def check_entries(entries: int) -> None:
-    if entries > MAX_ENTRIES:
+def check_cell_count(cells: int) -> None:
+    if cells > MAX_SHEET_CELLS:
         raise InputError(
-            f"The table spans {entries:,} entries, and the limit is {MAX_ENTRIES:,}. "
+            f"The table spans {cells:,} cells, and the limit is {MAX_SHEET_CELLS:,}. "
             "Remove the rows and columns that are not needed."
         )
 
@@ -160,7 +160,7 @@ class Sheet:
             )
 
     def without_text_below(self) -> "Sheet":
-        """Leave out last lines such as "Source: our survey". A row with gaps is no such line."""
+        """Leave out last lines such as "Source: our survey". A row of data is no such line."""
         first = max(0, len(self) - HEAD)
         tail = [self.row(index, HEAD) for index in range(first, len(self))]
         numbers = [int(are_numbers(row).sum()) for row in tail]
@@ -184,12 +184,12 @@ class Sheet:
         return replace(self[:end], left_out=(*self.left_out, phrase))
 
     def numbers(
-        self, cells: Cells, place: Callable[[int], str], gaps: Mask | None = None
+        self, cells: Cells, place: Callable[[int], str], missing: Mask | None = None
     ) -> Floats:
-        """The cells as finite numbers, and NaN at `gaps`. `place` says where a cell is."""
+        """The cells as finite numbers, and NaN at `missing`. `place` says where a cell is."""
         cells = with_plain_digits(cells)
         values = written_numbers(cells)
-        wrong = np.isnan(values) if gaps is None else np.isnan(values) & ~gaps
+        wrong = np.isnan(values) if missing is None else np.isnan(values) & ~missing
         if wrong.any():
             raise not_a_number(cells, int(wrong.argmax()), place)
         for mark in ",.":

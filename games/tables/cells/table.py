@@ -116,7 +116,7 @@ class Column:
 
     @cached_property
     def _unread(self) -> Mask | None:
-        """Which cells are no numbers, if those are only gaps. None for a column of text."""
+        """Which cells are no numbers, if all those are missing values. None for text."""
         for part in (self.cells[:HEAD], self.cells):  # most text shows at once
             unread = np.isnan(written_numbers(part))
             if not matches(part.filter(unread), NO_NUMBER).all():
@@ -133,7 +133,7 @@ class Column:
         return self._unread is not None and not self._unread.any()
 
     @property
-    def gaps(self) -> Mask:
+    def missing(self) -> Mask:
         """The empty cells and, among numbers, those such as ? and NA."""
         return ~self.filled if self._unread is None else self._unread
 
@@ -141,9 +141,9 @@ class Column:
         name = quoted(self.name) if self.name else self.index + 1
         return f"Line {self.table.lines[row]}, column {name},"
 
-    def numbers(self, gaps: bool = False) -> Floats:
-        """Finite numbers. A gap is an error, or NaN with `gaps`."""
-        return self.table.body.numbers(self.cells, self.place, self.gaps if gaps else None)
+    def numbers(self, missing: bool = False) -> Floats:
+        """Finite numbers. A missing value is an error, or NaN with `missing`."""
+        return self.table.body.numbers(self.cells, self.place, self.missing if missing else None)
 
     def values(self, as_labels: bool = False) -> Any:
         """As a feature: numbers with NaN where one is missing, or else text with None there.
@@ -153,17 +153,17 @@ class Column:
         if (categorical := self.table.body.categories.get(self.index)) is not None:
             return categorical.array[self.table.lines - 2]  # the header counts as line 1
         if not self.text and not has_fractions(self.cells):
-            numbers = self.numbers(gaps=True)
+            numbers = self.numbers(missing=True)
             if not self._holds_names(numbers, as_labels):
                 return numbers
         names, codes = self.levels(allow_empty=True, merge=True)
         words = np.array(names, dtype=object)[codes]
-        words[self.gaps] = None
+        words[self.missing] = None
         return words
 
     def _holds_names(self, numbers: Floats, as_labels: bool) -> bool:
         """Whether it has labels such as 3.1 and 3.10, or long IDs, that differ and read alike."""
-        given = numbers[~self.gaps]
+        given = numbers[~self.missing]
         if len(np.unique(given)) > FEW_NAMES and np.abs(given).max() < 2**53 and not as_labels:
             return False
         names, codes = merged(self._levels, [], "")

@@ -14,7 +14,7 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.tables.cells.files import check_bytes, unpacking
-from selfplay.games.tables.cells.sheet import Fault, Sheet, check_entries
+from selfplay.games.tables.cells.sheet import Fault, Sheet, check_cell_count
 
 _ERROR_OR_FORMULA = re.compile(rb"""t=["']e["']|<(?:\w+:)?f[\s>/]""")
 
@@ -102,7 +102,7 @@ def _check_size(archive: zipfile.ZipFile) -> None:
             span = re.search(rb'dimension ref="\w+:([A-Z]+\d+)"', stream.read(4096))
         if span:
             rows, columns = _position(span[1].decode())
-            check_entries(rows * columns)
+            check_cell_count(rows * columns)
 
 
 def _position(name: str) -> tuple[int, int]:

@@ -37,16 +37,16 @@ def exact_total(chart: Floats) -> float | None:
 def fill_diagonal(chart: Floats, names: Sequence[str]) -> list[str] | None:
     """Give empty mirror matches half of the total, and say so. None if that cannot fill the chart.
 
-    A chart with other gaps is refused, with the way to read it.
+    A chart with other missing values is refused, with the way to read it.
     """
-    gaps, mirror = np.isnan(chart), np.eye(len(names), dtype=bool)
-    if (gaps & ~mirror).any():
-        _check_all_met(gaps & gaps.swapaxes(-1, -2) & ~mirror, names)
+    missing, mirror = np.isnan(chart), np.eye(len(names), dtype=bool)
+    if (missing & ~mirror).any():
+        _check_all_met(missing & missing.swapaxes(-1, -2) & ~mirror, names)
         return None
     total = exact_total(chart)
     if total is None:
         return None
-    chart[gaps] = total / 2
+    chart[missing] = total / 2
     return [
         f"The empty diagonal was read as {total / 2:g}, as opponents' results sum to {total:g}."
     ]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from selfplay.common.arrays import Floats, Ints, check_cells
+from selfplay.common.arrays import Floats, Ints, check_entries
 from selfplay.common.errors import InputError
 from selfplay.common.text import plural, quoted_list
 from selfplay.games.contexts import distinct_names
@@ -38,9 +38,9 @@ from selfplay.games.tables.layout.summaries import named_as_summaries, summaries
 
 
 class Matrix(NamedTuple):
-    """What a grid holds, gaps and all."""
+    """What a grid holds, missing values and all."""
 
-    values: Floats  # NaN for a gap
+    values: Floats  # NaN for a missing value
     rows: list[str] | None
     columns: list[str] | None
     sense: str
@@ -78,7 +78,7 @@ class Matrix(NamedTuple):
 
 
 def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
-    matrix, refuse_gap = read_grid(sheet, reading, title)
+    matrix, refuse_missing = read_grid(sheet, reading, title)
     values, rows, columns, sense, notes = matrix
     if reading.symmetric:
         chart, rows = matrix.as_chart()
@@ -87,10 +87,10 @@ def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
     elif np.isnan(values).any():
         empty_diagonal = values.shape[0] == values.shape[1] and np.isnan(values.diagonal()).all()
         if not (rows and columns and set(rows) == set(columns)) and not empty_diagonal:
-            raise refuse_gap()
+            raise refuse_missing()
         values, names = matrix.as_chart()
         if (filled := fill_diagonal(values, names)) is None:
-            raise InputError(f"{refuse_gap()} To pool the seats of a chart, add --symmetric.")
+            raise InputError(f"{refuse_missing()} To pool the seats of a chart, add --symmetric.")
         notes = (*notes, *filled)
         if rows and columns and set(rows) == set(columns):
             columns = rows
@@ -111,7 +111,7 @@ def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
 def read_grid(
     sheet: Sheet, reading: Reading, title: str
 ) -> tuple[Matrix, Callable[[], InputError]]:
-    """The matrix, and a function that gives the error for its first gap."""
+    """The matrix, and a function that gives the error for its first missing value."""
     for fault in sheet.faults:
         raise InputError(fault.message)
     region = region_of(sheet, reading)
@@ -119,7 +119,7 @@ def read_grid(
     body, width = sheet[top:], right - left
     if width < 1:
         raise InputError(f"Line {sheet.lines[top]} holds no payoffs. {LONG_TABLE}")
-    check_cells(len(body) * width, "The grid")
+    check_entries(len(body) * width, "The grid")
     body.check_density(width)
     body.check_width(right)
     rows = [*map(as_label, body.cells(left - 1, left).to_pylist())] if named_rows else None
@@ -129,8 +129,8 @@ def read_grid(
         return f"line {body.lines[cell // width]}, column {left + cell % width + 1}"
 
     cells = pc.utf8_rtrim(body.cells(left, right), "*")  # a star marks a saddle point
-    gaps = _gaps(cells, width, rows, columns)
-    values, notes = payoffs_of(sheet, cells, gaps, width, place, reading.cells)
+    missing = _without_result(cells, width, rows, columns)
+    values, notes = payoffs_of(sheet, cells, missing, width, place, reading.cells)
     values = values.reshape(len(body), width)
     if not named_rows and "a" not in reading.columns:
         _check_one_grid(values, body.lines, bool(header))
@@ -163,26 +163,28 @@ def read_grid(
         if names:
             distinct_names(names, len(names), where)
 
-    def refuse_gap() -> InputError:
+    def refuse_missing() -> InputError:
         row, column = np.argwhere(np.isnan(values))[0]
         cell = int(places[0][row] * width + places[1][column])
         return not_a_number(cells, cell, lambda cell: f"{place(cell).capitalize()},")
 
     sense = reading.sense or _sense(sheet, region)
     line = read_line(title, _size(values, sense, rows, columns), {}, [*left_out, *sheet.left_out])
-    return Matrix(values, rows, columns, sense, (line, *sheet.notes, *notes)), refuse_gap
+    return Matrix(values, rows, columns, sense, (line, *sheet.notes, *notes)), refuse_missing
 
 
-def _gaps(cells: Cells, width: int, rows: list[str] | None, columns: list[str] | None) -> Mask:
+def _without_result(
+    cells: Cells, width: int, rows: list[str] | None, columns: list[str] | None
+) -> Mask:
     """The cells with no result. On a diagonal, or where summaries cross, people write anything."""
-    gaps = matches(cells, NO_RESULT).copy()
+    missing = matches(cells, NO_RESULT).copy()
     if rows and columns:
         crossings = np.flatnonzero(np.outer(named_as_summaries(rows), named_as_summaries(columns)))
-        gaps[crossings] |= ~look_numeric(cells.take(crossings).to_pylist())
+        missing[crossings] |= ~look_numeric(cells.take(crossings).to_pylist())
     if len(cells) == width**2 > 4:
         diagonal = cells.take(np.arange(width) * (width + 1)).to_pylist()
-        gaps[:: width + 1] |= len(set(diagonal)) == 1 and not look_numeric(diagonal).any()
-    return gaps
+        missing[:: width + 1] |= len(set(diagonal)) == 1 and not look_numeric(diagonal).any()
+    return missing
 
 
 def _check_one_grid(values: Floats, lines: Ints, has_header: bool) -> None:

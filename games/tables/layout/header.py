@@ -64,7 +64,7 @@ def _evidence(head: list[list[str]], keys: set[str]) -> list[tuple[bool, bool]]:
     """
     distinct = list({cell for row in head for cell in row})
     numbers = {cell for cell, yes in zip(distinct, are_numbers(distinct), strict=True) if yes}
-    gaps = {
+    missing = {
         cell for cell, yes in zip(distinct, matches(texts(distinct), NO_NUMBER), strict=True) if yes
     }
     below: dict[int, set[str]] = defaultdict(set)
@@ -76,7 +76,7 @@ def _evidence(head: list[list[str]], keys: set[str]) -> list[tuple[bool, bool]]:
             if cell in numbers:
                 data |= numeric.get(column, False)
                 numeric.setdefault(column, True)
-            elif cell not in gaps:
+            elif cell not in missing:
                 names |= numeric.get(column, False)
                 expected |= key_of(cell) in keys and cell not in below[column]
                 recurs |= cell in below[column]

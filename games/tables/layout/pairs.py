@@ -19,7 +19,7 @@ PAIR = rf"[(\[]?\s*(?P<a>{_NUMBER})\s*[-–,;/|]\s*(?P<b>{_NUMBER})\s*[)\]]?"
 def payoffs_of(
     sheet: Sheet,
     cells: Cells,
-    gaps: Mask,
+    missing: Mask,
     width: int,
     place: Callable[[int], str],
     said: str | None,
@@ -31,16 +31,18 @@ def payoffs_of(
 
     if said is None and _has_negative_denominator(cells):
         said = "pairs"
-    start = matches(cells[:HEAD], PAIR) | gaps[:HEAD]  # most grids show at once that they have none
-    if said == "numbers" or gaps.all() or (not said and start.mean() <= 0.5):
-        return sheet.numbers(cells, where, gaps), []
+    start = (
+        matches(cells[:HEAD], PAIR) | missing[:HEAD]
+    )  # most grids show at once that they have none
+    if said == "numbers" or missing.all() or (not said and start.mean() <= 0.5):
+        return sheet.numbers(cells, where, missing), []
     paired = matches(cells, PAIR)
-    bare = ~paired & ~gaps
+    bare = ~paired & ~missing
     if said and bare.any():
         cell = int(bare.argmax())
         raise InputError(f"{where(cell)} holds {quoted(cells[cell].as_py())}, which is no pair.")
     if paired.sum() <= bare.sum():
-        return sheet.numbers(cells, where, gaps), []
+        return sheet.numbers(cells, where, missing), []
     parts = pc.extract_regex(pc.if_else(paired, cells, "0,0"), f"^{PAIR}$")
     a, b = (np.where(paired, sheet.numbers(pc.struct_field(parts, s), where), np.nan) for s in "ab")
     given = np.flatnonzero(paired)
@@ -58,7 +60,7 @@ def payoffs_of(
             f"{where(int(given[0]))} holds {quoted(filled[0].as_py())}, which may be {kind} or a "
             "pair of both players' payoffs. Add --cells numbers or --cells pairs."
         )
-    return sheet.numbers(cells, where, gaps), []
+    return sheet.numbers(cells, where, missing), []
 
 
 def _has_negative_denominator(cells: Cells) -> bool:

@@ -96,7 +96,7 @@ def summary_entrants(names: list[str], drop: bool) -> Mask:
 @contextmanager
 def _quietly() -> Iterator[None]:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore", RuntimeWarning)  # of lines that are all gaps
+        warnings.simplefilter("ignore", RuntimeWarning)  # of lines that are all missing values
         yield
 
 
@@ -138,9 +138,9 @@ def _beside_chart(lines: Floats, names: list[str], across: list[str], symmetric:
     extra = np.array([name not in known for name in names])
     if len(entrants) < 2 or not entrants <= set(names):
         return np.zeros_like(extra)
-    gaps = np.isnan(lines)
-    if symmetric or gaps[~extra].any():
-        return np.asarray(extra & ~gaps.any(axis=1))
+    missing = np.isnan(lines)
+    if symmetric or missing[~extra].any():
+        return np.asarray(extra & ~missing.any(axis=1))
     ratings = (lines > 10 * np.abs(lines[~extra]).max()).all(axis=1)
     return np.asarray(extra & (named_as_summaries(names) & _only_summary_words(names) | ratings))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from selfplay.common.arrays import Floats, Ints, check_cells
+from selfplay.common.arrays import Floats, Ints, check_entries
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.tables.cells.labels import Levels, equal_numbers, label_numbers, merged, united
@@ -92,7 +92,7 @@ def entrants_of(a: Column, b: Column, notes: list[str]) -> Levels:
 
 
 def codes_of(column: Column) -> Ints:
-    """Each row's level, where a gap is one too."""
+    """Each row's level, where a missing value is one too."""
     return merged(column.levels(allow_empty=True), [], "", ignore_case=False).codes
 
 
@@ -174,7 +174,7 @@ def _bins(column: Column, levels: Levels, ends: Floats) -> Axis:
         raise refuse(
             after,
             f"which does not start where {quoted(levels.names[before])} ends. "
-            "Bins must follow each other without gaps or overlaps.",
+            "Bins must follow each other with no space or overlap between.",
         )
     labels = [levels.names[level] for level in firsts]
     edges = np.append(bins[:, 0], bins[-1, 1])
@@ -199,7 +199,7 @@ class Layout(NamedTuple):
     def cells(self) -> Ints:
         """Each row's flat index into the tensor."""
         names = " × ".join(quoted(axis.name) for axis in self.axes)
-        check_cells(int(np.prod(self.shape, dtype=object)), f"The tensor over {names}")
+        check_entries(int(np.prod(self.shape, dtype=object)), f"The tensor over {names}")
         cells = np.zeros_like(self.a.codes)
         for axis in self.axes:
             cells *= len(axis.labels)

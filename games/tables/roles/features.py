@@ -51,7 +51,7 @@ def is_grid(roles: Roles, contexts: int) -> bool:
     if all(interval_ends(column.labels) is not None for column in features):
         return True
     if len(features) > MAX_AXES or any(
-        column.gaps.any() and (len(features) > 1 or not column.text) for column in features
+        column.missing.any() and (len(features) > 1 or not column.text) for column in features
     ):
         return False
     cells = math.prod(int(codes_of(column).max()) + 1 for column in features)
@@ -83,7 +83,7 @@ def _describes(column: Column, places: Ints, firsts: Ints) -> bool:
     """Whether the column has one value for each context, and not the same for all."""
     names, codes = column.levels(allow_empty=True)
     if not column.text and "" in names:  # a probability may stand in only one row of its context
-        values = column.numbers(gaps=True)
+        values = column.numbers(missing=True)
         given = ~np.isnan(values)
         return len(np.unique(values[given])) > 1 and (
             joined([places[given], codes[given]]).max() == joined([places[given]]).max()
@@ -93,7 +93,7 @@ def _describes(column: Column, places: Ints, firsts: Ints) -> bool:
 
 def _is_id(column: Column, firsts: Ints) -> bool:
     """Whether the column only names or numbers the contexts."""
-    if len(column.labels) < len(firsts) or column.gaps.any():
+    if len(column.labels) < len(firsts) or column.missing.any():
         return False
     if column.text or not column.name or key_of(column.name).endswith("id"):
         return len(firsts) > 2 or not column.text
@@ -102,7 +102,7 @@ def _is_id(column: Column, firsts: Ints) -> bool:
 
 def _check_not_weights(column: Column, firsts: Ints, is_feature: bool) -> None:
     """To take equal probabilities because of a column's name would give a wrong V."""
-    values = column.numbers(gaps=True)
+    values = column.numbers(missing=True)
     total = np.nansum(values[firsts])
     sums_up = min(abs(total - 1), abs(total / 100 - 1)) <= 0.01 + 1e-9
     if np.nanmin(values) >= 0 and (not is_feature or sums_up or key_of(column.name) in _WEIGHTS):

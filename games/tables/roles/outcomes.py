@@ -27,14 +27,14 @@ def in_words(roles: Roles) -> bool:
     return roles.outcome == "winner" or roles.reading.win is not None
 
 
-def outcome_gaps(roles: Roles) -> Mask:
+def missing_outcomes(roles: Roles) -> Mask:
     """The rows with no outcome."""
     if in_words(roles):
         names, codes = roles[roles.outcome].levels(allow_empty=True)
         entrants = {*roles["a"].labels, *roles["b"].labels} - {""}
         return (matches(texts(names), NO_NUMBER) & [name not in entrants for name in names])[codes]
     counts = counts_of(roles)
-    return roles[roles.outcome].gaps | (counts is not None and counts == 0)
+    return roles[roles.outcome].missing | (counts is not None and counts == 0)
 
 
 def outcomes_of(roles: Roles) -> Floats:
@@ -68,7 +68,7 @@ def counts_of(roles: Roles) -> Floats | None:
     summed = ("wins", "losses", "ties") if "losses" in roles else ("count",)
     counts = []
     for column in (roles[role] for role in summed if role in roles):
-        counts.append(np.nan_to_num(column.numbers(gaps=True)))
+        counts.append(np.nan_to_num(column.numbers(missing=True)))
         if counts[-1].min() < 0:
             raise InputError(f"{column.place(int(counts[-1].argmin()))} is a negative count.")
     return np.sum(counts, axis=0) if counts else None

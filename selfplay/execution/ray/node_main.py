@@ -22,7 +22,7 @@ from typing import Any
 
 import psutil
 
-from selfplay.common.memory import memory_limit
+from selfplay.common.memory_limit import memory_limit
 from selfplay.execution.ray.node import MARK, NodeSettings
 
 LEAST_STORE, MOST_STORE = 80 * 2**20, 500 * 2**20  # for games and answers; the rest goes to disk

@@ -155,7 +155,7 @@ def _most_varied(player: Player) -> list[int]:
 
 
 def _dots(axes: Axes, player: Player, chances: Floats) -> Any:
-    """A dot for each row with no gap. Those of a text feature are spread, or they would pile up."""
+    """A dot for each complete row. Those of a text feature are spread, or they would pile up."""
     assert player.points is not None
     shown = slice(None, None, math.ceil(len(chances) / MOST_DOTS))
     points, spread = player.points[shown], [0.3 * feature.text for feature in player.features]

@@ -33,7 +33,7 @@ MARKS: dict[str, dict[str, Any]] = {
 }
 
 
-class _Path(NamedTuple):
+class _Trail(NamedTuple):
     title: str
     seat: int
     both: bool  # whether it stands for the other seat too
@@ -92,7 +92,7 @@ def _is_square(game: Game) -> bool:
 
 def _paths(
     experiment: Experiment, groups: Sequence[GroupSummary], seats: Sequence[int]
-) -> Iterator[_Path]:
+) -> Iterator[_Trail]:
     game, records = groups[0].group.solved.game, [_record(experiment, each) for each in groups]
     alike = all(a.shape == b.shape and np.allclose(a, b, atol=1e-3) for _, (a, b) in records)
     for seat in seats[:1] if alike else seats:
@@ -100,7 +100,7 @@ def _paths(
             drawn = not summary.group.settings.plays_mixes
             both = _is_square(game) or alike
             title = ("" if both else f"{'AB'[seat]}: ") + name + ", frequencies" * drawn
-            yield _Path(title, seat, both, rounds, mixes, whole=drawn)
+            yield _Trail(title, seat, both, rounds, mixes, whole=drawn)
 
 
 def _record(experiment: Experiment, summary: GroupSummary) -> tuple[Ints, Sequence[Floats]]:
@@ -121,7 +121,7 @@ def _record(experiment: Experiment, summary: GroupSummary) -> tuple[Ints, Sequen
     return rounds[late], [np.mean(seat, axis=0) for seat in zip(*curves, strict=True)]
 
 
-def _draw(figure: Figure, axes: Axes, path: _Path, points: Floats, target: Floats) -> None:
+def _draw(figure: Figure, axes: Axes, path: _Trail, points: Floats, target: Floats) -> None:
     """The colour runs evenly along the path, since play may do most of its moving early or late."""
     moves = np.abs(np.diff(np.hstack(path.mixes), axis=0)).max(1)
     # Play may have gone anywhere between two distant records, so those are not joined.
@@ -149,7 +149,7 @@ def _brief(rounds: int) -> str:
     return f"{rounds:,}" if rounds < 10_000 else EngFormatter(sep="")(float(f"{rounds:.3g}"))
 
 
-def _window(paths: Sequence[_Path], target: Floats) -> tuple[Floats, float]:
+def _window(paths: Sequence[_Trail], target: Floats) -> tuple[Floats, float]:
     """The corner and side of a square round all the paths. A small one would magnify noise."""
     points = np.vstack([target, *(np.transpose(path.mixes)[0] for path in paths)])
     side = float(np.clip(1.1 * np.ptp(points, axis=0).max(), 0.4, 1))

@@ -41,7 +41,7 @@ def test_huge_claims_are_refused_under_a_memory_cap(write, tmp_path):
     with open(tmp_path / "long.csv", "wb") as sparse:
         sparse.truncate(3 * 10**9)
     diagonal = "context,a,b,payoff\n" + "".join(f"{i},{i},{i},1\n" for i in range(10**4))
-    trillion = "1,000,000,000,000 cells, and the limit is"
+    trillion = "1,000,000,000,000 entries, and the limit is"
     expected = {
         write('NFG 1 R "" { "" "" } { 1000000 1000000 } 1 -1', "a.nfg"): trillion,
         write('NFG 1 R "" { "" "" } { 7000 7000 } 1 -1', "b.nfg"): "the file has 2",
@@ -49,7 +49,7 @@ def test_huge_claims_are_refused_under_a_memory_cap(write, tmp_path):
         write(header((7000, 7000), "<U1000"), "b.npy"): "cut short",
         tmp_path / "a.npz": trillion,
         write(diagonal, "a.csv"): trillion,
-        tmp_path / "a.xlsx": "entries, and the limit is",
+        tmp_path / "a.xlsx": "cells, and the limit is",
         tmp_path / "long.csv": "3,000,000,000 bytes, and the limit is",
     }
     command = [sys.executable, "-c", CAPPED, write("1,2", "small.csv"), *expected]

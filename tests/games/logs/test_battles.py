@@ -74,7 +74,7 @@ def test_contexts_and_gaps(read):
     assert read(text).contexts == ()
     found = read(text, columns={"context": "map"})
     assert (found.contexts, found.context.tolist()) == (("hill", "sea"), [1, 0, 1])
-    assert "left out: 1 battle with a gap" in found.notes[0]
+    assert "left out: 1 battle with a missing value" in found.notes[0]
 
 
 def test_matrices_frames_and_games():

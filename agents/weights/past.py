@@ -59,7 +59,7 @@ class CellLosses(NamedTuple):
 
 
 @struct
-class Inputs(NamedTuple):
+class FirstInputs(NamedTuple):
     """The first inputs, as many as fit."""
 
     axes: Ints
@@ -85,7 +85,7 @@ class Ledger(NamedTuple):
     loss is added to the nearest input below. So it gives any policy that switches only at those
     inputs its exact total loss, without the history."""
 
-    inputs: Inputs
+    inputs: FirstInputs
     sums: Floats  # [axis, input, action]
 
     def line_of(self, k: int, x: Floats) -> int:
@@ -107,13 +107,13 @@ class Ledger(NamedTuple):
         self.inputs.keep(x)
 
 
-def new_inputs(axes: tuple[int, ...], room: int) -> Inputs:
-    return Inputs(
+def new_inputs(axes: tuple[int, ...], room: int) -> FirstInputs:
+    return FirstInputs(
         np.array(axes, dtype=np.int64), np.zeros((len(axes), room)), np.zeros(1, dtype=np.int64)
     )
 
 
-def widened(inputs: Inputs, room: int) -> Inputs:
+def widened(inputs: FirstInputs, room: int) -> FirstInputs:
     extra = room - inputs.points.shape[1]
     return inputs._replace(points=np.pad(inputs.points, [(0, 0), (0, extra)]))
 

@@ -14,7 +14,7 @@ from selfplay.analysis.intervals import Estimate
 from selfplay.analysis.verdict import judge
 from selfplay.report import words
 from selfplay.report.words.convergence import about_verdict
-from tests.report.synthetic import by_strength, experiment, group, result, solved
+from tests.analysis.synthetic import by_strength, experiment, group, result, solved
 
 
 def summary_of(group, excess=0.0, gap=0.001):

@@ -192,7 +192,7 @@ def test_plays_with_a_gap_are_left_out_and_counted(load):
     game = load(KICKS.to_csv(index=False).replace("\n", "\n" + gaps, 1), log=True)
     assert game.payoff == pytest.approx(MEANS)
     assert "300 plays" in game.notes[0]
-    assert "left out: 5 plays with a gap" in game.notes[0]
+    assert "left out: 5 plays with a missing value" in game.notes[0]
     assert load(KICKS.replace("M", "NA").to_csv(), log=True).actions_b == ("L", "NA", "R")
 
 

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import selfplay as sp
 from selfplay.games.explain.display import rule_lines
-from tests.games.test_trees import mixed_rows, smooth_rows
+from tests.games.policies.test_trees import mixed_rows, smooth_rows
 
 GREEDY = DecisionTreeClassifier(max_depth=2)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from selfplay.agents.weights.memory import locate
+from selfplay.agents.weights.past import locate
 from selfplay.kernels import run
 from selfplay.kernels.maths import SMALL, choose, exp, random_bits, small_exp, total
 

@@ -9,7 +9,7 @@ from scipy import stats
 from selfplay.analysis import intervals, summarise
 from selfplay.analysis.rate import fit_rate
 from selfplay.report.words.convergence import about_gap
-from tests.report.synthetic import checkpoints, experiment, group, result, solved
+from tests.analysis.synthetic import checkpoints, experiment, group, result, solved
 
 TRIALS = 2000  # a coverage of 95% is then measured to ±1%
 

@@ -9,7 +9,7 @@ from selfplay.analysis import summarise
 from selfplay.analysis.ranking.nash_averaging import nash_weights
 from selfplay.report import words
 from selfplay.store.records import Failure
-from tests.report.synthetic import by_strength, experiment, group, result, round_robin, solved
+from tests.analysis.synthetic import by_strength, experiment, group, result, round_robin, solved
 
 CYCLE = np.array([[0, 1, -1], [-1, 0, 1], [1, -1, 0.0]])
 

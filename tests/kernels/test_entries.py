@@ -1,0 +1,57 @@
+"""Machine code is kept on disk, and never outlives the source that it came from."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+PROGRAM = """
+from helper import answer
+from selfplay.kernels import INT, entry
+def doubled(n):
+    return 2 * answer(n)
+print(entry(doubled, INT).call(1))
+"""
+HELPER = """
+from selfplay.kernels import inline
+@inline
+def answer(n):
+    return n + {}
+"""
+
+
+@pytest.fixture
+def answer(tmp_path):
+    """What a new process prints, when the helper in another file adds `step`."""
+
+    def answer(step, cache=tmp_path / "cache"):
+        (tmp_path / "program.py").write_text(PROGRAM)
+        (tmp_path / "helper.py").write_text(HELPER.format(step))
+        environment = os.environ | {"SELFPLAY_CACHE": str(cache)}
+        command = [sys.executable, "-B", tmp_path / "program.py"]
+        return int(subprocess.check_output(command, env=environment))
+
+    return answer
+
+
+def test_code_is_compiled_once_and_again_after_an_edit_to_another_file(answer, tmp_path):
+    assert answer(10) == 22
+    (kept,) = (tmp_path / "cache").iterdir()
+    written = kept.stat().st_mtime_ns
+    assert answer(10) == 22
+    assert kept.stat().st_mtime_ns == written
+    assert answer(20) == 42
+
+
+def test_a_file_that_was_cut_short_is_written_again(answer, tmp_path):
+    answer(10)
+    (kept,) = (tmp_path / "cache").iterdir()
+    size = kept.stat().st_size
+    kept.write_bytes(kept.read_bytes()[: size // 2])
+    assert answer(10) == 22
+    assert kept.stat().st_size > size // 2
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(answer, tmp_path):
+    assert answer(10, cache=tmp_path / "helper.py" / "cache") == 22
