@@ -55,6 +55,7 @@ def drift(page_text, printed):
                     yield f"The page quotes {quoted}, but the example printed\n{output}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(program_of, PAGES)), ids=lambda page: page.name)
 def test_the_examples_print_what_the_page_says(page, tmp_path):
     (tmp_path / "page.py").write_text(program_of(page))

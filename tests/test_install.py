@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_a_wheel_from_a_checkout_without_links_runs_the_main_job(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for folder in ("selfplay", "games", "agents"):

@@ -78,6 +78,8 @@ def _listen() -> None:
         if event == "os.listdir" and "importlib" in sys._getframe(1).f_code.co_filename:
             return  # an import, which looks through all of sys.path
         with suppress(TypeError, ValueError):  # a descriptor, or else no path at all
+            if arguments[0] in sys.path and not os.path.exists(arguments[0]):
+                return  # the same search, which tries each missing entry as a zip file
             for recording in _recordings:
                 recording.hear(event, *arguments)
 

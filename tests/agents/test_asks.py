@@ -44,6 +44,7 @@ def played(game, learner=Asking, **settings):
     return sp.Match(game, learner, rounds=ROUNDS, **settings).advance()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feedback", ["full", "informed"])
 @pytest.mark.parametrize("learner", [Asking, CompiledAsking])
 def test_each_keyword_tells_the_truth_and_hides_the_opponents_card(learner, feedback):
@@ -129,6 +130,7 @@ def test_needs_bandit_withholds_the_other_losses_under_any_feedback(feedback):
     assert len({action for action, *_ in match.learner_b.heard}) > 1
 
 
+@pytest.mark.slow
 def test_without_x_its_actions_are_the_classs_policies():
     settings = {"policies": "thresholds", "checkpoints": [2000]}
     mine = sp.Match(UNEVEN, OwnLossOnly, "uniform", **settings).advance().learner_a
@@ -138,6 +140,7 @@ def test_without_x_its_actions_are_the_classs_policies():
     assert chisquare(np.bincount(actions), 2000 * mine.mix).pvalue > 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -13,6 +13,7 @@ ROWS = sp.Game(loss=RNG.random((14, 3, 2)), x=RNG.integers(5, size=(14, 2)))
 LINE = sp.Game(loss=RNG.random((14, 3, 2)), x=RNG.integers(9, size=(14, 1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", ["thresholds", "thresholds,tabular"])
 def test_it_has_no_regret_against_a_learner_that_switches_inside_bins(policies):
     result = sp.play(PENNIES, "estochad+", "best-response", policies=policies, rounds=2**13)
@@ -31,6 +32,7 @@ class Splitting:
         pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("policies", "features"), [("thresholds", 1), ("halfspaces", 2)])
 def test_it_switches_inside_a_bin_where_the_opponent_does(policies, features):
     payoff = np.reshape([[1, -1], [-1, 1]], (1,) * features + (2, 2))

@@ -198,6 +198,7 @@ def function_at(strategy, x):
     return sum(steps.at(np.array([x[steps.axis]]))[0] for steps in strategy.steps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["thresholds", "one-sided", "piecewise:2", "piecewise:3", "stumps"]
 )

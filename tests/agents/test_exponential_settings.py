@@ -72,6 +72,7 @@ def test_on_rows_a_policy_is_charged_its_expected_loss(policies, agent, counted)
     assert found == pytest.approx(np.einsum("h,hra->ra", weights, np.eye(3)[listing]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", ["tabular", [[0] * 6, [1] * 6, [2, 2, 2, 0, 0, 1]]])
 @pytest.mark.parametrize("agent", ["hedge:eta=5", "exp4-ix:eta=5", "exp4p", "bandit-estochad+"])
 def test_noise_far_outside_the_range_leaves_true_probabilities(agent, policies):
@@ -96,6 +97,7 @@ def test_exp4ps_exploration_counts_in_a_listed_class(feedback):
     assert result.latest_gap == pytest.approx(2 * math.sqrt(math.log(9 / 0.05) / 3e5), rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["exp4p", "bandit-estochad:rule=exp4p"])
 def test_exp4ps_exploration_counts_for_halfspaces(agent):
     game = sp.Game(loss=[[[[0, 0], [1, 1]]]], edges=[[0, 1], [0, 1]])

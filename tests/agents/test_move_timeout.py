@@ -146,6 +146,7 @@ def test_the_watching_thread_ends_with_its_last_watchdog_and_starts_again():
             assert not thread.is_alive()
 
 
+@pytest.mark.slow
 def test_on_ray_the_late_ones_fail_and_the_others_finish(tmp_path):
     agents = {
         "looping": Stuck(loop, "update 5"),

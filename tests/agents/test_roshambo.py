@@ -38,6 +38,7 @@ def test_the_seed_decides_a_match_of_bots_that_draw():
 
 
 # Greenberg's return is from Lanctot et al. (2023). One match a bot has a standard error near 5.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "expected"), [("roshambo:greenberg", 288), ("regret-matching+:memory=1", 172)]
 )

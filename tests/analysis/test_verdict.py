@@ -159,6 +159,7 @@ ROWS = sp.Game(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "agent", "keys"),
     [
@@ -179,6 +180,7 @@ def test_the_floor_is_the_gap_of_real_equilibrium_play(tmp_path, game, agent, ke
     assert words.answer(summary)[0].startswith("The rounds are too few to tell")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", ["stumps", "trees:2", DecisionTreeClassifier(max_depth=2)])
 def test_equilibrium_play_in_a_class_is_never_called_exploitable(tmp_path, policies):
     def status(agent):

@@ -85,6 +85,7 @@ def test_every_claim_is_tested():
     assert list(SMALL) == list(api.NUMBERS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SMALL)
 def test_the_claim_holds(name):
     verdict = verdict_of(SMALL[name])
@@ -154,6 +155,7 @@ def test_the_bound_for_estochad_plus():
     assert plus.thresholds_bound(4, 0.05) == pytest.approx(1 + hedge + cover + draws, 1e-5)
 
 
+@pytest.mark.slow
 def test_the_command_runs_on_ray_and_agrees_with_this_process(tmp_path):
     command = [sys.executable, "-m", "selfplay", "reproduce", "peeking", "11", "--json"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

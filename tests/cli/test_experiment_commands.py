@@ -41,6 +41,7 @@ def test_a_run_and_then_its_report_from_the_store_alone(selfplay, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_json_stays_clean_when_one_learner_prints_and_another_fails(tmp_path):
     Bench(tmp_path)
     line = "tournament game.csv --rounds 50 --seeds 2 --workers 0 --json --agent hedge"
@@ -121,6 +122,7 @@ def test_the_commands_own_input_stays_where_it_is(selfplay, tmp_path):
     assert "selfplay-reports/001-run/matches.csv" in said
 
 
+@pytest.mark.slow
 def test_sigterm_stops_as_cleanly_as_ctrl_c(selfplay, tmp_path):
     Bench(tmp_path)
     code, _, said = selfplay("run game.csv --a learners.py:Preempted --b hedge --workers 0")

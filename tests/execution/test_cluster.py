@@ -25,6 +25,8 @@ from selfplay.experiments.api import run, study, tournament
 from tests.execution.loopback import Nodes, end
 from tests.experiments.support import MATCHES, all_bits, driver, stored, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def nodes(tmp_path_factory):

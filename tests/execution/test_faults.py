@@ -12,6 +12,8 @@ from selfplay.common.errors import InputError
 from selfplay.experiments.api import load_results, study
 from tests.experiments.support import MATCHES, alive, all_bits, driver, query, stored, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def out(tmp_path, bench, undisturbed):

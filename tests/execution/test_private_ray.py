@@ -12,6 +12,8 @@ from selfplay.common.errors import StoppedError
 from selfplay.execution.ray.node import Node, NodeSettings
 from tests.execution.tracing import can_trace, plain, traced, traced_addresses
 
+pytestmark = pytest.mark.slow
+
 # A caller who imported Ray before us, has settings of their own, and needs Ray twice.
 CALLER = """
 import json, os, signal, subprocess, sys, time

@@ -9,6 +9,8 @@ import pytest
 from tests.execution import hosts, real_slurm
 from tests.experiments.support import MATCHES, alive, all_bits, query, stored, wait_until
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "study.sbatch"
 
 

@@ -14,6 +14,8 @@ from tests.execution.hosts import IDS_PER_HOST, Hosts, why_not
 from tests.execution.tracing import can_trace, traced, traced_addresses
 from tests.experiments.support import MATCHES, alive, all_bits, stored, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def hosts(bench):

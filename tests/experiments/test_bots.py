@@ -35,6 +35,7 @@ def write(path, action=0, move="pass", asks="", before=""):
     Path(path).write_text(before + BOT.format(action=action, move=move, asks=asks))
 
 
+@pytest.mark.slow
 def test_a_class_of_bots_is_ranked_whatever_they_do(selfplay):
     write("bots/rock.py")
     write("bots/paper.py", action="PAPER", before="from shared import PAPER\n")

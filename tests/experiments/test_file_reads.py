@@ -1,5 +1,6 @@
 """A change to a file that a user's code reads is noticed, whichever matches it alters."""
 
+import importlib.metadata
 import os
 import shutil
 import sqlite3
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from selfplay.common.file_reads import recording_reads
 from selfplay.experiments.api import run, tournament
 
 # The first seed, which is the one that is replayed, does not even read the file.
@@ -134,6 +136,7 @@ def test_a_dry_run_counts_the_matches_of_a_changed_file(selfplay):
     assert '"to_play": 3' in selfplay(line)[1]
 
 
+@pytest.mark.slow
 def test_workers_record_and_check_files_too():
     write_data(1)
     assert with_bot(workers=1).played == 3
@@ -149,3 +152,12 @@ def test_a_store_with_no_record_of_files_serves_only_code_that_reads_none(read, 
     with closing(sqlite3.connect("results/selfplay.sqlite")) as connection:
         connection.executescript("DROP TABLE reads; PRAGMA user_version = 2")
     assert [with_bot(read, seeds=[1, 2]).played for _ in range(2)] == [played, 0]
+
+
+def test_a_search_for_installed_packages_reads_no_data(tmp_path, monkeypatch):
+    """numba makes one when it first compiles, so only some runs of a match would show it."""
+    for entry in (tmp_path, tmp_path / "python.zip"):
+        monkeypatch.syspath_prepend(entry)
+    with recording_reads() as reads:
+        assert importlib.metadata.entry_points()
+    assert not reads

@@ -49,6 +49,7 @@ def gaps(results):
     return [result.nash_gap for result in results]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "helper",
     [
@@ -247,6 +248,7 @@ def test_a_bot_that_changes_folder_leads_nothing_astray(selfplay):
     assert (code, Path.cwd(), len(load_results().frame())) == (0, here, 4 * 2), said
 
 
+@pytest.mark.slow
 def test_a_helper_that_numba_has_cached_can_be_used():
     Path("helper.py").write_text("import numba\n@numba.njit(cache=True)\ndef eta(): return 0.1")
     subprocess.run([sys.executable, "-c", "import helper; helper.eta()"], check=True)

@@ -88,6 +88,7 @@ def test_under_exact_feedback_a_policys_loss_is_its_expected_loss(agent):
     assert match.latest_a == pytest.approx(np.einsum("h,hca->ca", weights, table))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", ["tabular", "stumps"])
 def test_estochad_approaches_an_equilibrium_under_exact_feedback(policies):
     result = sp.play(ROWS, policies=policies, feedback="exact", checkpoints=[2**9, 2**15])

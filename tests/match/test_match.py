@@ -24,6 +24,7 @@ LEARNERS = [name for name, agent in built_in().items() if agent.needs != "none"]
 
 
 # Gaps from a NumPy program that is not part of the project, each the mean of two or three seeds.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "agent", "policies", "gaps"),
     [
@@ -140,6 +141,7 @@ def arrays_in(struct):
             yield from arrays_in(field)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", [*LEARNERS, "uniform", "minimax", "best-response", Softmax])
 def test_the_arrays_of_a_light_learner_do_not_overlap(agent):
     """The compiler is told so. Two fields may hold one array only if nothing writes to it."""
@@ -167,6 +169,7 @@ def test_a_context_of_probability_zero_never_comes_up_and_stays_uniform():
     assert result.frequencies_b[1].tolist() == [0.25] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", ["tabular", "thresholds"])
 def test_memory_does_not_grow_with_the_rounds_on_finite_contexts(policies):
     def peak(rounds):
@@ -181,6 +184,7 @@ def test_memory_does_not_grow_with_the_rounds_on_finite_contexts(policies):
     assert peak(2**19) < peak(2**14) + 200_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feedback", ["full", "bandit"])
 @pytest.mark.parametrize(
     ("game", "policies", "rounds"),
@@ -208,6 +212,7 @@ def least_loss_of_a_line(x, losses):
     return losses[:, 0].sum() + min(extra.min(), 0)
 
 
+@pytest.mark.slow
 def test_the_bounds_on_the_gap_of_halfspaces_hold_the_gap_on_a_fine_grid():
     played = sp.Match(SQUARE, "estochad+", policies="halfspaces", rounds=512).advance()
     result, steps = played.result(), (np.arange(120) + 0.5) / 120
@@ -223,12 +228,14 @@ def test_the_bounds_on_the_gap_of_halfspaces_hold_the_gap_on_a_fine_grid():
     assert high < min(low + 0.02, result.nash_gap_curve[4:10].mean() * 0.6)
 
 
+@pytest.mark.slow
 def test_the_bounds_stay_tight_for_a_mix_of_very_many_lines():
     result = sp.play(SQUARE, policies="halfspaces", feedback="expected", rounds=140)
     assert result.nash_gap - result.nash_gap_low_curve[-1] < 0.005
     assert result.latest_gap - result.latest_gap_low_curve[-1] < 0.005
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "policies"), [(UNEVEN, "tabular"), (LINE, "thresholds")])
 def test_minimax_holds_the_value_against_a_best_response(game, policies):
     result = sp.play(
@@ -248,6 +255,7 @@ def test_best_response_finds_the_best_policy_with_private_signals():
     assert (costs * result.frequencies_b[0]).sum() == pytest.approx(costs.max(1).sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["estochad+", "bandit-estochad+"])
 def test_regret_is_sublinear_against_a_best_response(agent):
     settings = {"policies": "thresholds,tabular", "feedback": agent_of(agent).needs}
@@ -257,6 +265,7 @@ def test_regret_is_sublinear_against_a_best_response(agent):
     assert slope < 0.75
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["estochad+", "bandit-estochad+"])
 def test_regret_is_sublinear_against_an_opponent_that_changes_halfway(agent):
     class Changing:

@@ -64,6 +64,7 @@ MATCHES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "a", "b", "settings"), MATCHES.values(), ids=MATCHES)
 def test_a_match_and_its_copies_end_with_the_bits_of_play(game, a, b, settings):
     settings = {"rounds": 150, "seed": 5} | settings
@@ -82,6 +83,7 @@ def test_a_match_and_its_copies_end_with_the_bits_of_play(game, a, b, settings):
         assert not differences(one.advance().result(), whole)
 
 
+@pytest.mark.slow
 def test_a_pickle_plays_on_in_a_process_that_cannot_keep_its_kernels(tmp_path):
     settings = {"rounds": 100, "measures": {"gap": lambda match: 2 * match.nash_gap}}
     match = sp.Match(UNEVEN, "uniform", **settings).advance(37)

@@ -80,6 +80,7 @@ def odd_labels(tmp_path_factory):
     return summary, folder
 
 
+@pytest.mark.slow
 def test_labels_stay_text_in_html(odd_labels):
     summary, folder = odd_labels
     match = result(summary.experiment.groups[0], 0)
@@ -141,6 +142,7 @@ def test_the_page_leads_with_what_is_missing_and_the_answer(odd_labels):
     assert places == sorted(places)
 
 
+@pytest.mark.slow
 def test_a_report_is_the_same_bytes_in_another_process_with_other_settings(tmp_path):
     script = f"""
 import sys, matplotlib

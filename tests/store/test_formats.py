@@ -22,6 +22,7 @@ BINS, KICKS = sp.load_game("random:2x2x2,continuous"), sp.load_game("penalty-kic
 THRESHOLDS = {"policies": "thresholds"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["format-1", "format-2"])
 def test_it_opens_whole_and_reading_changes_nothing(tmp_path, folder):
     store = Path(shutil.copy(HERE / folder / "selfplay.sqlite", tmp_path))

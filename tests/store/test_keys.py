@@ -63,6 +63,7 @@ def test_every_part_of_a_game_is_changed_here():
     assert changed >= {*GAME.fields(), *GAME.replace(x=[0, 1, 2]).fields()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", [*CLASSES, LogisticRegression()], ids=str)
 def test_games_that_share_a_key_have_one_value_and_play_alike(policies):
     found = {}

@@ -174,7 +174,7 @@ def _bins(column: Column, levels: Levels, ends: Floats) -> Axis:
         raise refuse(
             after,
             f"which does not start where {quoted(levels.names[before])} ends. "
-            "Bins must follow each other with no space or overlap between.",
+            "Bins must follow each other without gaps or overlaps.",
         )
     labels = [levels.names[level] for level in firsts]
     edges = np.append(bins[:, 0], bins[-1, 1])

@@ -89,6 +89,7 @@ def sample_of(truth, design, rng):
     return from_battles("abcde", first, second, won - 0.5, np.ones(len(won)), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["battles", "unmet", "seeds"])
 @pytest.mark.parametrize("kind", ["ladder", "near draws", "cycles"])
 def test_the_intervals_cover(kind, design):

@@ -115,6 +115,7 @@ def test_at_a_saddle_point_the_interval_is_no_wider_than_it_must_be():
     assert np.mean(high - low) == pytest.approx(2 * 1.96 * np.sqrt(0.25 / 300), rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policies", ["tabular", "thresholds"])
 def test_the_interval_covers_when_only_the_contexts_are_random(policies):
     means = 10 * STEPS + np.random.default_rng(2).random((6, 2, 2))

@@ -106,6 +106,7 @@ def written(kind, seed):
     return tensor, sense, saved(rng, table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["grid", "chart", "long"])
 def test_a_random_game_reads_back_the_same_or_is_refused(load, kind):
     refused = 0
