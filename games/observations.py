@@ -34,7 +34,7 @@ class Estimate:
         against a best response, both taken over all policies. Their sum is the Nash gap.
     missing: the cells with no data.
     sparse: the cells with some plays, but fewer than five.
-    cautious: for A and for B, the solution if each cell with no data were the log's worst outcome
+    cautious: for A and for B, the solution if each entry with no data were the log's worst outcome
         for that player. They give `strategy_a`, `strategy_b` and `guarantees`.
     pooled: whether each play also counted with the seats swapped.
     exact: whether the classes have exact best responses. The interval holds either way.
@@ -91,7 +91,7 @@ class Estimate:
         shown = f"{value:.{digits(value, game.range, 6)}g}"
         return (
             f"With this, A's {game.sense} is at {'least' if at_least else 'most'} {shown} on "
-            f"average, even if each cell with no data is the log's worst outcome for {'AB'[seat]}."
+            f"average, even if each entry with no data is the log's worst outcome for {'AB'[seat]}."
         )
 
     def summary(self) -> dict[str, Any]:
@@ -140,7 +140,7 @@ class Estimate:
                 else "the mean outcome of its context"
             )
             sentences.append(
-                f"No data for {_listed(self.missing)}. The game gives such a cell {fill}. "
+                f"No data for {_listed(self.missing)}. The game gives such an entry {fill}. "
                 "The interval and the advice allow it any outcome that the log holds."
             )
         if self.sparse:
@@ -235,7 +235,7 @@ def _check_enough(layout: Layout, cells: Ints) -> None:
         sizes = ", ".join(f"{quoted(axis.name)} ({len(axis.labels):,})" for axis in layout.axes)
         empty = np.setdiff1d(np.arange(len(played) + 1), played)[0]
         raise InputError(
-            f"Most cells have no data, such as {layout.describe(empty)}. The columns and their "
+            f"Most entries have no data, such as {layout.describe(empty)}. The columns and their "
             f"numbers of values are {sizes}. Group a measurement into intervals such as [0, 10), "
             "name the contexts with --column context=NAME, or add plays."
         )
@@ -254,7 +254,7 @@ def _described(layout: Layout, chosen: np.ndarray) -> tuple[str, ...]:
 
 
 def _listed(entries: tuple[str, ...]) -> str:
-    return f"{counted(len(entries), 'cell')} ({listed(entries, _NAMED, '; ', '; ')})"
+    return f"{counted(len(entries), 'entry')} ({listed(entries, _NAMED, '; ', '; ')})"
 
 
 def _digits(low: float, high: float) -> int:

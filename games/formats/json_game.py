@@ -72,7 +72,7 @@ def _numbers(nested: Any, key: str) -> Any:
     items = np.array(nested, dtype=object)
     kinds = set(map(type, items.ravel()))
     if list in kinds:
-        raise InputError(f"{key} has rows of different lengths: fill in every cell.")
+        raise InputError(f"{key} has rows of different lengths: fill in every entry.")
     if kinds <= {float, int, bool}:
         return items
     from selfplay.games.tables.cells.numbers import could_be_thousands, texts, written_numbers

@@ -103,7 +103,7 @@ def _check_one_play_a_row(roles: Roles) -> None:
     if "probability" in roles:
         raise InputError(
             f"A log has no column {quoted(roles['probability'].name)}: the rows are counted. "
-            "Remove it, or leave out --log if each row is one cell of the game."
+            "Remove it, or leave out --log if each row is one entry of the game."
         )
     unnamed = [] if "count" in roles.reading.columns else roles.others
     tallies = [column for column in unnamed if key_of(column.name) in _TALLIES]
@@ -158,8 +158,8 @@ def _check_not_bookkeeping(contexts: list[Column], pairs: Ints) -> None:
     if count > 10 and joined([parts, pairs]).max() + 1 < 0.95 * count * (pairs.max() + 1):
         raise InputError(
             f"Taken as side information, {columns_phrase([c.title for c in contexts])} would give "
-            f"{count:,} contexts, and leave many cells with no data. To say what the players saw, "
-            f"{_NAME_CONTEXTS}. Group a measurement into intervals such as [0, 10)."
+            f"{count:,} contexts, and leave many entries with no data. To say what the players "
+            f"saw, {_NAME_CONTEXTS}. Group a measurement into intervals such as [0, 10)."
         )
 
 

@@ -113,7 +113,7 @@ def _tensor(roles: Roles, layout: Layout, cells: Ints) -> Floats:
         lines, values = roles.table.lines[list(rows)], outcomes[list(rows)]
         context = " If another column is a context, add --column context=NAME." * bool(roles.others)
         raise InputError(
-            f"Lines {lines[0]} and {lines[1]} give the cell {layout.describe(cells[rows[0]])} two "
+            f"Lines {lines[0]} and {lines[1]} give the entry {layout.describe(cells[rows[0]])} two "
             f"values, {values[0]:.15g} and {values[1]:.15g}. Keep one. If each row is one "
             f"observed play, add --log (in Python, log=True).{context}"
         )
@@ -163,7 +163,7 @@ def _completed(
         "pairs never met."
     )
     raise InputError(
-        f"The cell {layout.describe(int(missing.argmax()))} is missing{others}. Give a row for "
+        f"The entry {layout.describe(int(missing.argmax()))} is missing{others}. Give a row for "
         f"every pair of actions in every context.{chart_hint * bool(set(a) & set(b))}"
     )
 

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -31,6 +32,8 @@ def main() -> None:
     # Imports make millions of objects and no garbage, so collecting early or at exit is waste.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack × or a label
     try:
         app(prog_name="selfplay")
     except (InputError, StoppedError) as error:

@@ -26,10 +26,10 @@ def finite_floats(values: ArrayLike, what: str) -> Floats:
     try:
         given = np.asanyarray(values)
     except ValueError:
-        raise InputError(f"{what} has rows of different lengths: fill in every cell.") from None
+        raise InputError(f"{what} has rows of different lengths: fill in every entry.") from None
     check_entries(given.size, what)
     if np.ma.is_masked(given):
-        raise InputError(f"{what} has masked cells: fill in every cell.")
+        raise InputError(f"{what} has masked entries: fill in every entry.")
     if given.dtype.kind not in "biufO":
         raise InputError(f"{what} must hold real numbers, not {given.dtype.name}.")
     try:
@@ -40,7 +40,7 @@ def finite_floats(values: ArrayLike, what: str) -> Floats:
     if not finite.all():
         index = [int(i) for i in np.unravel_index(finite.argmin(), array.shape)]
         raise InputError(
-            f"{what} holds {array[tuple(index)]} at {index}. Give every cell a finite number."
+            f"{what} holds {array[tuple(index)]} at {index}. Give every entry a finite number."
         )
     array += 0.0  # -0.0 and 0.0 are one game
     array.flags.writeable = False

@@ -36,6 +36,8 @@ def quoted_list(names: Sequence[str], most: int = 12) -> str:
 
 
 def plural(noun: str) -> str:
+    if noun.endswith("ry"):
+        return noun[:-1] + "ies"
     return noun + ("es" if noun.endswith(("s", "ch")) else "s")
 
 

@@ -1,6 +1,7 @@
 """selfplay solve, convert and list."""
 
 import json
+import os
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -136,3 +137,9 @@ def test_list(run):
     for kind, name in (("games", "oneill"), ("agents", "estochad"), ("policies", "stumps")):
         assert name in [item["name"] for item in listed[kind]]
         assert name in shown
+
+
+def test_a_terminal_that_has_only_ascii_still_gets_the_answer():
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    command = [sys.executable, "-m", "selfplay", "solve", "penalty-kicks"]
+    assert b"V = 79.573025" in subprocess.check_output(command, env=environment)

@@ -192,7 +192,7 @@ def _check_one_grid(values: Floats, lines: Ints, has_header: bool) -> None:
     as_grid = "If this is one grid, add --column a= with no name."
     if _lists_cells(values, has_header):
         raise InputError(
-            f"The rows from line {lines[0]} on seem to list cells. {LONG_TABLE} {as_grid}"
+            f"The rows from line {lines[0]} on seem to list entries. {LONG_TABLE} {as_grid}"
         )
     steps = np.diff(lines)
     starts = np.flatnonzero(steps > steps.min(initial=len(lines))) + 1
@@ -200,7 +200,8 @@ def _check_one_grid(values: Floats, lines: Ints, has_header: bool) -> None:
     if len(starts) and heights.min() == heights.max() > 1:
         raise InputError(
             f"Empty lines cut the numbers into {len(heights):,} matrices of one size. For a game "
-            f"with contexts, write one row per cell. For both players' payoffs, keep A's. {as_grid}"
+            f"with contexts, write one row per entry. For both players' payoffs, keep A's. "
+            + as_grid
         )
 
 

@@ -20,7 +20,7 @@ from selfplay.games.tables.layout.charts import exact_total
 from selfplay.games.tables.layout.pairs import PAIR
 
 LONG_TABLE = (
-    "If the table has one row per cell or per play, name its columns with --column a=NAME "
+    "If the table has one row per entry or per play, name its columns with --column a=NAME "
     "--column b=NAME --column payoff=NAME."
 )
 SENSES = dict.fromkeys(("payoff", "payoffs"), "payoff") | dict.fromkeys(

@@ -141,7 +141,7 @@ def test_a_cell_with_no_data_is_named_and_widens_the_interval(write):
     assert (found.missing, found.sparse) == (("a='v', b='y'",), ("a='v', b='x'",))
     ends = [sp.solve(sp.Game(payoff=[[1, 0], [0.2, fill]])).value_loss for fill in (1, 0)]
     assert found.interval == pytest.approx(ends)
-    assert "No data for 1 cell (a='v', b='y')" in " ".join(found.game.notes)
+    assert "No data for 1 entry (a='v', b='y')" in " ".join(found.game.notes)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_a_cell_with_no_data_is_named_and_widens_the_interval(write):
         ("a,b,payoff\nu,x,1\nu,x,goal", "Line 3.*'goal'"),
         ("a,b,payoff,count\nu,x,1,58\nu,x,0,42", "'count' seems to count plays"),
         ("c,probability,a,b,payoff\nd,1,u,x,1", "leave out --log"),
-        ("speed,a,b,payoff\n0.1,u,x,1\n0.2,v,y,1\n0.3,u,y,0", "Most cells have no data.*'speed'"),
+        ("speed,a,b,payoff\n0.1,u,x,1\n0.2,v,y,1\n0.3,u,y,0", "Most entries have no data.*'speed'"),
     ],
 )
 def test_bad_logs(write, text, message):
@@ -250,4 +250,4 @@ def test_solve_does_not_advise_an_action_for_a_cell_that_it_filled_in(selfplay):
     assert answer["log"]["guarantees_payoff"] == pytest.approx([4.5, 9])
     said = " ".join(selfplay("solve plays.csv --log")[1].split())
     assert "50% bold, 50% wild With this, A's payoff is at least 4.5 on average" in said
-    assert "A's payoff is at most 9 on average, even if each cell with no data" in said
+    assert "A's payoff is at most 9 on average, even if each entry with no data" in said

@@ -100,7 +100,7 @@ def test_a_workbook_with_a_cover_a_title_a_margin_and_merged_cells(tmp_path):
         ('a,b,payoff\nu,x,"1,200"', "Line 2.*decimals or thousands.*--decimal"),
         ("a;b;payoff\nu;x;1.200", "Line 2.*decimals or thousands.*--decimal"),
         (CLEAN.replace("wet,", '"wet,', 1), "Line 6 has a quote that is not closed"),
-        (CLEAN + "dry,0.75,NA,süd,9", "Lines 2 and 10 give the cell.*2.5 and 9.*--log"),
+        (CLEAN + "dry,0.75,NA,süd,9", "Lines 2 and 10 give the entry.*2.5 and 9.*--log"),
         (CLEAN.replace(ROWS[5], ""), "context='wet', a='NA', b='null' is missing"),
         (CLEAN.replace("wet", "Wet", 1), "Line 7.*'wet', and line 6 has 'Wet'"),
         (CLEAN.replace("0.25,up", "0.2,up"), "Lines 6 and 8 give one context two probabilities"),
