@@ -17,7 +17,7 @@ from selfplay.games.tables.cells.files import (
 )
 from selfplay.games.tables.cells.options import Reading
 
-_SUFFIXES = (*TABLES, ".json", ".npy", ".npz", ".nfg")
+_SUFFIXES = (*TABLES, ".npy", ".npz", ".nfg")
 
 
 def load_game(
@@ -31,12 +31,14 @@ def load_game(
     A table that could be read in two ways is refused. These keywords say which way is meant:
 
     columns: the columns by role, as in {"a": "Shot", "b": "Dive", "payoff": "Goal"}. The other
-        roles are loss, winner, context (a name or a list), probability, count and row.
+        roles are loss, winner, score_a, score_b, wins, draws, losses, context (a name or a list),
+        probability, count, cluster and row.
     win: the word in the outcome's column that means that A won.
+    tie: a word that means a draw, or a list of them.
     symmetric: both seats hold the same entrants, so pool their results.
     total: with `symmetric`, what two opponents' results sum to.
     sense: "payoff" if A maximises the numbers, or "loss" if A minimises them.
-    cells: "numbers" or "pairs", for a grid of cells such as 3,3.
+    cells: "numbers" or "pairs", for a grid of cells such as 3,3. "wins" ranks a grid of wins.
     summaries: "keep" or "drop", for a grid's row or column that may be a total.
     header: whether the first row names the columns.
     decimal: "point" or "comma".

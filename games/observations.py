@@ -14,7 +14,7 @@ from selfplay.games.logs.bootstrap import LEVEL, Plays, at_worst, interval
 from selfplay.games.logs.plays import Log, read_log
 from selfplay.games.policies import classes_of
 from selfplay.games.solving.value import Solution, solve_classes
-from selfplay.games.tables.cells.files import is_table, located, names_of
+from selfplay.games.tables.cells.files import TABLES, is_table, located, names_of
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.layout.charts import mirrored
 from selfplay.games.tables.opening import opened
@@ -170,8 +170,8 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
     said = Reading.of(reading)
     if not is_table(path):
         raise InputError(
-            "A log must be a table, in a .csv, .tsv or .xlsx file or a data frame, "
-            f"not {path!s:.60}."
+            f"A log must be a table: a data frame, or a file in one of the formats "
+            f"{', '.join(TABLES)}. {path!s:.60} is none."
         )
     source = located(path)
     name, title = names_of(source)

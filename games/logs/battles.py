@@ -1,24 +1,29 @@
 """Entrants' results against each other, from a chart, a row per pair, or a log of battles."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from selfplay.common.arrays import Floats, Ints, check_entries
 from selfplay.common.errors import InputError
-from selfplay.common.text import counted, plural
+from selfplay.common.text import counted, plural, quoted
 from selfplay.games.game import Game
 from selfplay.games.logs.plays import complete_rows, incomplete_phrase, layout_of, total_of
 from selfplay.games.tables.cells.files import is_table, located, names_of
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.kinds import is_long, roles_in
-from selfplay.games.tables.layout.charts import fitting_total, pooling_note
+from selfplay.games.tables.layout.charts import are_tallies, fitting_total, mirrored, pooling_note
 from selfplay.games.tables.layout.grid import Matrix, read_grid
 from selfplay.games.tables.long_table import without_summaries
 from selfplay.games.tables.opening import opened
-from selfplay.games.tables.roles.columns import Roles
-from selfplay.games.tables.roles.outcomes import counts_of, outcomes_of
+from selfplay.games.tables.roles.axes import joined
+from selfplay.games.tables.roles.outcomes import counts_of, draws_of, in_wins, outcomes_of
+from selfplay.games.tables.roles.roles import Roles
+from selfplay.games.tables.roles.sides import own_order
+
+MOST_CLUSTERS = 30  # columns that are tried
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +40,10 @@ class Battles:
     count: Floats | None  # the battles behind each, if that is known
     total: float  # what two opponents' results sum to
     notes: tuple[str, ...]
+    draws: Floats | None = None  # how many of each `count` were drawn, if that is known
+    seat: str = ""  # the column of `first`, if to stand there may be worth something
+    clusters: Mapping[str, Ints] = field(default_factory=dict)  # columns that may group the luck
+    clustered: bool = False  # whether the user said that one does
 
 
 def read_battles(source: Any, **keywords: Any) -> Battles:
@@ -49,7 +58,7 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
     """
     reading = Reading.of(keywords | {"symmetric": True})
     if not is_table(source):
-        reading.check_applies("sense")
+        reading.check_applies("sense", "cells")
         return _of_matrix(_matrix(source, reading), reading, getattr(source, "name", "table"))
     source = located(source)
     with opened(source, reading) as (sheet, reading):
@@ -84,18 +93,20 @@ def _of_matrix(matrix: Matrix, reading: Reading, name: str) -> Battles:
     chart, entrants = matrix.as_chart()
     cells = np.flatnonzero(~np.isnan(chart))
     results = chart.ravel()[cells]
-    total = fitting_total(cells, len(chart), results) if reading.total is None else reading.total
-    return Battles(
-        name,
-        tuple(entrants),
-        (),
-        np.zeros_like(cells),
-        *np.divmod(cells, len(chart)),
-        total - results if matrix.sense == "loss" else results,
-        None,
-        total,
-        (*matrix.notes, pooling_note(total)),
-    )
+    counts, notes = None, matrix.notes
+    if reading.cells == "wins" or (reading.total is None and are_tallies(chart)):
+        if results.min(initial=0) < 0:
+            raise InputError("A grid of wins cannot hold a negative number.")
+        counts, results, total = results, np.ones(len(cells)), 1.0
+        verb = "lost to" if matrix.sense == "loss" else "beat"
+        notes += (f"Each number was read as how often the row {verb} the column.",)
+    else:
+        if (said := reading.total) is None:
+            said = fitting_total(cells, len(chart), results, matrix.percent)
+        total, notes = said, (*notes, pooling_note(said))
+    results = total - results if matrix.sense == "loss" else results
+    pairs = np.divmod(cells, len(chart))
+    return Battles(name, (*entrants,), (), 0 * cells, *pairs, results, counts, total, notes)
 
 
 def _of_table(roles: Roles, name: str, title: str) -> Battles:
@@ -119,17 +130,52 @@ def _of_table(roles: Roles, name: str, title: str) -> Battles:
     roles.table.left_out += incomplete_phrase(lines - len(cells), thing)
     if not battles and (fewer := without_summaries(roles, layout)) is not None:
         return _of_table(fewer, name, title)
+    only_wins = roles.outcome == "wins" and "losses" not in roles and "count" not in roles
+    if only_wins and not np.isin(mirrored(cells, size), cells).any():
+        raise InputError(
+            f"Column {quoted(roles['wins'].title)} counts wins, but nothing counts the defeats. "
+            "Name those with --column losses=NAME, or all the games with --column count=NAME."
+        )
     what = f"{counted(len(cells), thing)} of {counted(size, 'entrant')}, as {plural(roles.sense)}"
-    line = roles.line(title, what)
+    counts = np.ones(len(cells)) if battles else counts
+    results = total - results if roles.sense == "loss" else results
+    draws = draws_of(roles)
+    if counts is not None and in_wins(roles) and roles.outcome != "wins":
+        draws = counts * (results == 0.5)
+    (a, b), (first, second) = (roles["a"], roles["b"]), (layout.a.codes, layout.b.codes)
+    if own_order(a, b) is False:
+        a, first, second, results = b, second, first, total - results
     return Battles(
         name,
         tuple(layout.a.labels),
         contexts,
         context,
-        layout.a.codes,
-        layout.b.codes,
-        total - results if roles.sense == "loss" else results,
-        np.ones(len(cells)) if battles else counts,
+        first,
+        second,
+        results,
+        counts,
         total,
-        (line, *roles.table.notes, pooling_note(total)),
+        (roles.line(title, what), *roles.table.notes, pooling_note(total)),
+        draws,
+        seat="" if only_wins or a == roles[roles.outcome] else a.title,
+        clusters=_clusters(roles, first * size + second, counts),
+        clustered="cluster" in roles,
     )
+
+
+def _clusters(roles: Roles, pairs: Ints, counts: Floats | None) -> dict[str, Ints]:
+    """The column that was named, or else each unused one of repeated labels, such as a prompt."""
+    if counts is None or (counts != 1).any():
+        if "cluster" in roles:
+            raise InputError("Clusters need a row for each battle. Leave out --column cluster=.")
+        return {}
+    found, entrants = {}, {*roles["a"].labels, *roles["b"].labels}
+    for column in roles.columns.get("cluster", roles.others[:MOST_CLUSTERS]):
+        names, codes = column.levels(allow_empty=True)
+        codes = np.where(column.filled, codes, len(names) + np.arange(len(codes)))
+        # A column that names an entrant, or only tells the pair, would turn cycles into noise.
+        about_pair = entrants.issuperset(filter(None, names)) and column.text
+        about_pair |= joined([pairs, codes]).max() == joined([pairs]).max()
+        if "cluster" in roles or (1 < len(names) < 0.8 * len(codes) and not about_pair):
+            found[column.title] = codes
+    return found

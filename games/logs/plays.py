@@ -15,11 +15,12 @@ from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.cells.sheet import Sheet, key_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.kinds import roles_in
-from selfplay.games.tables.layout.charts import fitting_total, pooling_note
+from selfplay.games.tables.layout.charts import fitting_total, pooling_note, says_percent
 from selfplay.games.tables.roles.axes import Layout, action_axes, context_axis, joined
-from selfplay.games.tables.roles.columns import NAMES, Roles
+from selfplay.games.tables.roles.columns import NAMES
 from selfplay.games.tables.roles.features import MAX_AXES
-from selfplay.games.tables.roles.outcomes import in_words, missing_outcomes, outcomes_of
+from selfplay.games.tables.roles.outcomes import counts_of, in_wins, missing_outcomes, outcomes_of
+from selfplay.games.tables.roles.roles import Roles
 
 _REMARKS = {"", "id", "date", "timestamp", "note", "notes", "comment", "comments", "remarks"}
 _TALLIES = {*NAMES["count"], "times", "occurrences"}
@@ -92,11 +93,12 @@ def layout_of(roles: Roles) -> Layout:
 
 
 def total_of(roles: Roles, layout: Layout, outcomes: Floats) -> float:
-    if in_words(roles) or roles.outcome == "wins":
+    if in_wins(roles):
         return 1.0
     if roles.reading.total is not None:
         return roles.reading.total
-    return fitting_total(layout.cells(), layout.shape[-1], outcomes)
+    percent = says_percent(roles[roles.outcome].name)
+    return fitting_total(layout.cells(), layout.shape[-1], outcomes, percent)
 
 
 def _check_one_play_a_row(roles: Roles) -> None:
@@ -105,6 +107,8 @@ def _check_one_play_a_row(roles: Roles) -> None:
             f"A log has no column {quoted(roles['probability'].name)}: the rows are counted. "
             "Remove it, or leave out --log if each row is one entry of the game."
         )
+    if (counts := counts_of(roles)) is not None and counts.max() == 1:
+        return  # as with a flag for each side
     unnamed = [] if "count" in roles.reading.columns else roles.others
     tallies = [column for column in unnamed if key_of(column.name) in _TALLIES]
     for column in (*tallies, *(roles[role] for role in ("count", "wins") if role in roles)):

@@ -15,7 +15,8 @@ from selfplay.games.tables.layout.grid_region import look_numeric
 from selfplay.games.tables.layout.header import no_header, table_of
 from selfplay.games.tables.long_table import from_table
 from selfplay.games.tables.opening import opened
-from selfplay.games.tables.roles.columns import COSTS, NAMES, Roles, roles_of
+from selfplay.games.tables.roles.columns import COSTS, NAMES, roles_of
+from selfplay.games.tables.roles.roles import Roles
 
 
 def read_table_game(source: Any, reading: Reading) -> Game:

@@ -11,12 +11,12 @@ from selfplay.common.text import counted, plural, quoted, quoted_list
 from selfplay.games.contexts import distinct_names
 from selfplay.games.game import Game
 from selfplay.games.tables.cells.table import Column
-from selfplay.games.tables.layout.charts import fill_diagonal, pool
+from selfplay.games.tables.layout.charts import fill_diagonal, pool, says_percent
 from selfplay.games.tables.layout.summaries import summary_entrants, summary_labels
 from selfplay.games.tables.roles.axes import Axis, Layout, action_axes, context_axis, joined
-from selfplay.games.tables.roles.columns import Roles, feature_name
 from selfplay.games.tables.roles.features import is_grid, with_features
-from selfplay.games.tables.roles.outcomes import in_words, outcomes_of
+from selfplay.games.tables.roles.outcomes import in_wins, outcomes_of
+from selfplay.games.tables.roles.roles import Roles, feature_name
 
 _MOST_LABELS = 1000  # of a column in which people add a total
 
@@ -145,7 +145,8 @@ def _completed(
     """The contexts that occur, with a chart's cells filled in; B's actions; and notes."""
     given, a, b = tensor[occurs], layout.a.labels, layout.b.labels
     if roles.reading.symmetric:
-        pooled, note = pool(given, a, 1 if in_words(roles) else roles.reading.total)
+        total = 1 if in_wins(roles) else roles.reading.total
+        pooled, note = pool(given, a, total, says_percent(roles[roles.outcome].name))
         return pooled, a, [note]
     if not np.isnan(given).any():
         return given, b, []

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
-from selfplay.common.arrays import Floats
+from selfplay.common.arrays import ROUNDING, Floats
 
 LEVEL = 0.95
 RESAMPLES = 2000
@@ -60,6 +60,22 @@ def positive_band(mean: Floats, error: Floats, most: float) -> Band:
         return Band(mean, mean / factor, np.minimum(mean * factor, np.maximum(most, mean)))
 
 
+def percentiles(estimate: Floats, draws: Floats) -> Band:
+    """The middle 95% of the draws, stretched to the estimate if that lies outside."""
+    low, high = np.quantile(draws, [1 - UPPER, UPPER], axis=0, method="weibull")
+    return Band(estimate, np.minimum(low, estimate), np.maximum(high, estimate))
+
+
+def reaching(estimate: Floats, copies: Floats, level: float) -> Band:
+    """As far on both sides as that share of some noisy copies are from the estimate.
+
+    Percentiles would not do where the estimate is biased, as an equilibrium is towards the
+    entrants whom noise has favoured: the copies add the same bias again.
+    """
+    reach = np.quantile(np.abs(copies - estimate), level, axis=0, method="weibull")
+    return Band(estimate, estimate - reach, estimate + reach)
+
+
 def bootstrap(samples: Floats) -> Band:
     """Percentile intervals for the columns' means, from resampling whole rows.
 
@@ -79,6 +95,22 @@ def bootstrap(samples: Floats) -> Band:
     below, above = np.quantile(np.concatenate(resampled), [1 - UPPER, UPPER], axis=0)
     stretch = math.sqrt(seeds / (seeds - 1)) * student(seeds) / ndtri(UPPER)
     return Band(mean, mean + stretch * np.minimum(below, 0), mean + stretch * np.maximum(above, 0))
+
+
+def seed_weights(seeds: int, draws: int, rng: np.random.Generator) -> Floats:
+    """Weights [draw, seed] that turn the seeds' deviations into errors that their mean may have."""
+    weights = rng.normal(size=(draws, seeds))
+    return weights / np.sqrt(seeds * rng.chisquare(seeds - 1, size=(draws, 1)))  # Student's tails
+
+
+def chances_of_highest(samples: Floats) -> list[float]:
+    """For each column, the chance that its true mean is the highest. Equal ones share it."""
+    seeds, mean = len(samples), samples.mean(0)
+    if seeds == 1:
+        return [math.nan] * len(mean)
+    draws = mean + seed_weights(seeds, RESAMPLES, np.random.default_rng(0)) @ (samples - mean)
+    highest = draws >= draws.max(1, keepdims=True) - ROUNDING
+    return list((highest / highest.sum(1, keepdims=True)).mean(0).tolist())
 
 
 def told_apart(samples: Floats, resolution: float) -> NDArray[np.bool_]:

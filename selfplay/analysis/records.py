@@ -156,6 +156,8 @@ def population_records(boards: Iterable[Scoreboard]) -> Iterator[Record]:
                 "aggregate": score.aggregate,
                 "return_low": score.mean.low,
                 "return_high": score.mean.high,
+                "aggregate_low": score.aggregate_interval[0],
+                "aggregate_high": score.aggregate_interval[1],
                 "worst_opponent": score.worst_opponent,
                 "opponents": len(board.opponents),
                 "status": DID_NOT_FINISH if score.reason else FINISHED,

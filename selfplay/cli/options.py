@@ -58,12 +58,13 @@ _READING = {
         list[str],
         "--column",
         metavar="ROLE=NAME",
-        help="Which column is a, b, payoff, loss, winner, context, probability, count or row. "
-        "Repeat it for each.",
+        help="Which column is a, b, payoff, loss, winner, score_a, score_b, wins, draws, losses, "
+        "context, probability, count, cluster or row. Repeat it for each.",
     ),
     "win": _about_tables(
         str, metavar="WORD", help="The outcome is in words, and this one is A's win."
     ),
+    "tie": _about_tables(list[str], metavar="WORD", help="A word for a draw. Repeat it for more."),
     "symmetric": _about_tables(
         bool, "--symmetric", help="Both seats hold the same entrants: pool their results."
     ),
@@ -73,8 +74,8 @@ _READING = {
     ),
     "cells": _about_tables(
         str,
-        metavar="numbers|pairs",
-        help="Whether a grid's 3,3 is one number or one for each player.",
+        metavar="numbers|pairs|wins",
+        help="Whether a grid's 3,3 is one number or one for each player; or that it counts wins.",
     ),
     "summaries": _about_tables(
         str, metavar="keep|drop", help="What to do with a grid's row or column that may be a total."

@@ -28,7 +28,7 @@ def rank(
     out: options.Out = Path("results"),
     as_json: options.Json = False,
 ) -> None:
-    """Rank the entrants in a table of results: by Nash averaging, α-rank and ratings."""
+    """Rank the entrants in a table of results: a leaderboard, Nash weights and α-rank."""
     from selfplay.cli.terminal import show
     from selfplay.experiments import rank as api
     from selfplay.report.brief import brief_of

@@ -50,6 +50,9 @@ def show(brief: Brief) -> None:
     for table in brief.tables:
         say()
         print_table(table)
+    for paragraph in brief.details:
+        say()
+        say(paragraph)
 
 
 def _text(content: str, style: str = "") -> Text:

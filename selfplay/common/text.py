@@ -89,6 +89,13 @@ def percent(share: float) -> str:
     return f"{number(100 * share, 2 + (abs(share) >= 0.01)) if abs(share) > _NO_SHARE else 0}%"
 
 
+def chance(share: float) -> str:
+    """A chance that was estimated from a few hundred draws, and so is never quite 0 or 1."""
+    if math.isnan(share):
+        return MISSING
+    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
+
+
 def signed(value: float) -> str:
     return ("+" if value > 0 else "") + number(value, zeros=True)
 

@@ -46,6 +46,7 @@ class Brief(NamedTuple):
     answer: Sequence[str] = ()
     tables: Sequence[TextTable] = ()
     source: Sequence[str] = ()  # where the numbers come from, and how they were read
+    details: Sequence[str] = ()  # what follows the tables
 
     def html(self) -> str:
         lines = [
@@ -54,6 +55,7 @@ class Brief(NamedTuple):
             f"<p><strong>{escape(self.title)}</strong></p>",
             *(f"<p>{escape(text)}</p>" for text in (*self.source, *self.caveats, *self.answer)),
             *(table.html() for table in self.tables),
+            *(f"<p>{escape(text)}</p>" for text in self.details),
             "</div>",
         ]
         return "\n".join(lines)

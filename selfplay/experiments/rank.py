@@ -85,7 +85,8 @@ def rank(
 
     With M[i, j] the mean advantage of i over j, the Nash weights are the most even mix p that
     nobody beats, Mp ≤ 0, and the Nash averages are Mp (Balduzzi and others, "Re-evaluating
-    evaluation", 2018). α-rank and Bradley and Terry's ratings come with them.
+    evaluation", 2018). α-rank and Bradley and Terry's ratings come with them. Where
+    battles are counted, M is what a model expects, so that luck does not decide the order.
 
     results: a file or a data frame that holds a chart, a row for each pair or a log of battles,
         or a square matrix with NaN for a pair that never met.

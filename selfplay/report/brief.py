@@ -5,7 +5,7 @@ from selfplay.analysis.ranking.methods import METHODS
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common.text_table import Brief, TextTable
 from selfplay.report import naming, standings, tables, words
-from selfplay.report.words.rankings import about_results, results_caveats
+from selfplay.report.words.rankings import headline, results_caveats, results_details
 
 MOST_GROUPS = 16
 MOST_ENTRANTS = 64
@@ -19,18 +19,19 @@ def brief_of(subject: Summary | Ranking) -> Brief:
             words.answer(subject),
             _main_tables(subject),
         )
-    table = standings.ranking_table(subject, MOST_ENTRANTS)
-    shown = [table.without("Its interval", "Battles", "Opponents")]
+    shown = [standings.leaderboard(subject, MOST_ENTRANTS)]
     if subject.parts:
         shown.append(standings.contexts_table(subject, MOST_GROUPS))
     title = f"A ranking of {subject.name}"
-    return Brief(title, results_caveats(subject), about_results(subject), shown, subject.notes)
+    caveats, details = results_caveats(subject), results_details(subject)
+    return Brief(title, caveats, [headline(subject)], shown, subject.notes, details)
 
 
 def _main_tables(summary: Summary) -> list[TextTable]:
     """The rankings if there are any, or else the groups, with only the main columns."""
     shown = [
-        standings.population_table(b, MOST_ENTRANTS) for b in summary.scoreboards[: words.MOST]
+        standings.population_table(b, MOST_ENTRANTS).without("Its interval")
+        for b in summary.scoreboards[: words.MOST]
     ]
     for ranking in [ranking for ranking in summary.rankings if ranking.standings][: words.MOST]:
         table = standings.ranking_table(ranking, MOST_ENTRANTS)

@@ -60,7 +60,8 @@ def write_page(summary: Summary, folder: Path) -> Path:
 
 def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
     assert ranking.comparison
-    table = standings.ranking_table(ranking, MOST_ROWS)
+    shown = [standings.leaderboard(ranking, MOST_ROWS)]
+    shown += [standings.ranking_table(ranking, MOST_ROWS)] * (ranking.battles > 0)
     sizes = [text.counted(len(ranking.standings), "entrant")]
     sizes += [text.counted(ranking.battles, "battle")] if ranking.battles > 0 else []
     sizes += [text.counted(len(ranking.parts), "context")] if ranking.parts else []
@@ -68,9 +69,10 @@ def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
         "ranking.html",
         ranking,
         folder,
-        {"ranking": [table]},
+        {"ranking": shown},
         subtitle=f"{text.listed(sizes)}.",
-        ranking=table,
+        leaderboard=shown[0],
+        by_method=shown[1:],
         evolution=ranking.comparison.evolution,
         leaders=standings.contexts_table(ranking, MOST_ROWS),
         contexts=_part_tables(ranking),
@@ -79,7 +81,8 @@ def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
 
 def _part_tables(ranking: Ranking) -> list[TextTable]:
     parts = list(ranking.parts.values())[:MOST_ITEMS]
-    return [standings.ranking_table(part, MOST_ROWS) for part in parts]
+    table = standings.ranking_table if ranking.groups else standings.leaderboard
+    return [table(part, MOST_ROWS) for part in parts]
 
 
 def _write(

@@ -1,5 +1,6 @@
 """Rankings as tables."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
@@ -13,13 +14,16 @@ from selfplay.common.text import MISSING, fixed, number, percent, signed_percent
 from selfplay.common.text_table import TextTable
 from selfplay.report import naming
 from selfplay.report.tables import cut_note
-from selfplay.report.words.rankings import amount_in, conditions
+from selfplay.report.words.rankings import amount_in, conditions, contenders, place_among_bots
 
 MOST_GAMES = 6  # side by side
 
 
 def rank(standing: Standing) -> str:
-    best, worst = standing.rank, standing.worst_rank
+    return _places(standing.rank, standing.worst_rank)
+
+
+def _places(best: int, worst: int) -> str:
     return str(best) if best == worst else f"{best}–{worst}"
 
 
@@ -27,24 +31,52 @@ Column = tuple[str, Callable[[Standing], str]]  # its heading, and how to write 
 
 
 def ranking_table(ranking: Ranking, most: int) -> TextTable:
-    columns: list[Column]
+    """A tournament's agents, or the entrants of a table of results by each method."""
+    columns: list[Column] = [("Rank", rank)]
     if ranking.groups:
-        columns = [("Agent", attrgetter("agent")), *_TOURNAMENT_COLUMNS, *_method_columns(ranking)]
+        columns += [("Agent", attrgetter("agent")), *_TOURNAMENT_COLUMNS, *_method_columns(ranking)]
         note = "Percentages are of the game's range."
     else:
-        columns = [("Entrant", attrgetter("agent")), *_method_columns(ranking)]
-        columns += _battle_columns(ranking)
+        columns += [("Entrant", attrgetter("agent")), *_method_columns(ranking)]
         unit = "points of the win rate" if ranking.unit == "win rate" else "the results' own units"
         note = f"Nash averages are in {unit}."
-    columns.insert(0, ("Rank", rank))
-    rows = [[write(standing) for _, write in columns] for standing in ranking.standings[:most]]
     if any(standing.tied_with for standing in ranking.standings):
         note += " A span of ranks marks a tie: the seeds cannot tell those places apart."
     if not all(group.exact for group in ranking.groups):
         note += " The self-play gaps are lower bounds."
+    return _table(f"Ranking: {conditions(ranking)}", ranking, columns, most, note)
+
+
+def leaderboard(ranking: Ranking, most: int) -> TextTable:
+    """The table that leads the report on some results. Without counts, it has every method."""
+    assert ranking.comparison
+    if not ranking.comparison.table.has_errors:
+        return ranking_table(ranking, most)
+    places = {standing.agent: place for place, standing in enumerate(ranking.standings, 1)}
+    whole = partial(fixed, decimals=0)
+    columns: list[Column] = [
+        ("Place", lambda one: str(places[one.agent])),
+        ("Entrant", attrgetter("agent")),
+        ("Rating", lambda one: whole(one.rating)),
+        ("95% interval", lambda one: span(one.rating_low, one.rating_high, whole)),
+        ("Chance to be best", lambda one: text.chance(one.chance_best)),
+        ("Places", lambda one: _places(one.place_low, one.place_high)),
+        ("Battles", lambda one: number(one.battles, 9)),
+    ]
+    note = "The places that an entrant may truly have are at 95%."
+    ratings = [round(standing.rating) for standing in ranking.standings[:most]]
+    if ratings != sorted(ratings, reverse=True):
+        note += (
+            " The order is not that of the ratings: it goes by each entrant's expected result "
+            "against the best, in which a few lucky battles count for little."
+        )
+    return _table(f"Leaderboard: {ranking.name}", ranking, columns, most, note)
+
+
+def _table(title: str, ranking: Ranking, columns: list[Column], most: int, note: str) -> TextTable:
+    rows = [[write(standing) for _, write in columns] for standing in ranking.standings[:most]]
     note += cut_note(most, len(ranking.standings), "entrants", "ranking.csv")
-    header = [heading for heading, _ in columns]
-    return TextTable(f"Ranking: {conditions(ranking)}", header, rows, 2, note)
+    return TextTable(title, [heading for heading, _ in columns], rows, 2, note)
 
 
 _TOURNAMENT_COLUMNS: list[Column] = [
@@ -59,15 +91,15 @@ def _method_columns(ranking: Ranking) -> list[Column]:
     columns: list[Column] = []
     for method in METHODS:
         if method.unit == "rating":
-            columns.append((method.title, partial(_with_error, method)))
+            if ranking.groups or not ranking.battles > 0:  # or else the leaderboard has it
+                columns.append((method.title, partial(_with_error, method)))
             continue
         write = amount_in(ranking) if method.unit == "advantage" else fixed
         columns.append((method.title, partial(_figure, method, write)))
         crowded = ranking.groups and method.unit == "share"
-        if ranking.comparison and ranking.comparison.table.noise and not crowded:
-            leads = not ranking.groups and method is METHODS[0]
-            heading = "95% interval" if leads else "Its interval"
-            columns.append((heading, partial(_interval, method, write)))
+        drawn = any(not math.isnan(getattr(one, method.columns[1])) for one in ranking.standings)
+        if drawn and not crowded:
+            columns.append(("Its interval", partial(_interval, method, write)))
     return columns
 
 
@@ -83,14 +115,6 @@ def _interval(method: Method, write: Callable[[float], str], standing: Standing)
 def _with_error(method: Method, standing: Standing) -> str:
     mean, _, high = attrgetter(*method.columns)(standing)
     return fixed(mean, 1) + (f" ± {fixed(high - mean, 1)}" if high > mean else "")
-
-
-def _battle_columns(ranking: Ranking) -> list[Column]:
-    assert ranking.comparison
-    table = ranking.comparison.table
-    battles: Column = "Battles", lambda one: number(one.battles, 9)
-    opponents: Column = "Opponents", lambda one: str(one.opponents)
-    return [battles] * bool(table.noise) + [opponents] * bool(table.unmet_pairs)
 
 
 def by_game_table(ranking: Ranking, most: int) -> TextTable:
@@ -111,7 +135,8 @@ def population_table(board: Scoreboard, most: int) -> TextTable:
     def amount(value: float) -> str:
         return number(value, 4)
 
-    header = ["Agent", "Worst opponent", "Return", "95% interval", "Exploitability", "Aggregate"]
+    header = ["Agent", "Worst opponent", "Return", "Its interval", "Exploitability", "Aggregate"]
+    header += ["95% interval", "Place among the bots"]
     rows = [
         [
             score.agent,
@@ -120,6 +145,8 @@ def population_table(board: Scoreboard, most: int) -> TextTable:
             span(score.mean.low, score.mean.high, amount),
             amount(score.exploitability),
             amount(score.aggregate),
+            span(*score.aggregate_interval, amount),
+            place_among_bots(score),
         ]
         for score in board.scores[:most]
     ]
@@ -127,22 +154,21 @@ def population_table(board: Scoreboard, most: int) -> TextTable:
         f"Against {text.counted(len(board.opponents), 'opponent')}: {naming.shared(board.groups)}"
     )
     note = "Figures are total payoffs in a match. Few seeds overstate the exploitability."
-    return TextTable(
-        title, header, rows, 2, note + cut_note(most, len(board.scores), "agents", "population.csv")
-    )
+    note += cut_note(most, len(board.scores), "agents", "population.csv")
+    table = TextTable(title, header, rows, 2, note)
+    return table if board.is_benchmark else table.without(header[-1])
 
 
 def contexts_table(ranking: Ranking, most: int) -> TextTable:
+    def best(part: Ranking) -> str:
+        if not part.battles > 0:
+            return text.listed([one.agent for one in part.standings if one.nash_weight])
+        return part.winner or f"unclear: {contenders(part, most=2)}"
+
     rows = [
-        [
-            name,
-            f"{one.standings[0].agent} ({fixed(one.standings[0].nash_weight)})",
-            max(one.standings, key=lambda standing: standing.rating).agent,
-            f"{len(one.standings):,}",
-            number(one.battles, 9),
-        ]
-        for name, one in list(ranking.parts.items())[:most]
+        [name, best(part), f"{len(part.standings):,}", number(part.battles, 9)]
+        for name, part in list(ranking.parts.items())[:most]
     ]
-    header = ["Context", "Most Nash weight", "Highest rating", "Entrants", "Battles"]
+    header = ["Context", "Best", "Entrants", "Battles"]
     note = cut_note(most, len(ranking.parts), "contexts", "ranking-by-context.csv").strip()
-    return TextTable("First in each context", header, rows, 3, note)
+    return TextTable("The best in each context", header, rows, 2, note)

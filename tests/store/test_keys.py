@@ -24,7 +24,7 @@ def numbered(levels):
     return sp.Game(loss=loss)
 
 
-def in_words(game):
+def in_wins(game):
     return game.replace(labels=[[f"w{level:03}" for level in range(game.grid.size)]])
 
 
@@ -81,7 +81,7 @@ def test_games_that_share_a_key_have_one_value_and_play_alike(policies):
 @pytest.mark.parametrize("family", sorted(built_in().keys() - {"roshambo", "fixed"}))
 def test_an_agent_to_which_words_matter_says_so(family):
     for game in (numbered(3), numbered(130)):
-        pair = game, in_words(game)
+        pair = game, in_wins(game)
         alike = len({played(one, family, "tabular") for one in pair}) == 1
         assert alike == (len({key(one, family, "tabular") for one in pair}) == 1)
         assert alike != agent_of(family).reads_text(game.views[0])

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,8 @@ from typing import Any
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted_list
 
-TABLES = (".csv", ".tsv", ".txt", ".log", ".xlsx")
+RECORDS = (".parquet", ".json", ".jsonl", ".ndjson", ".pgn")  # these name their own columns
+TABLES = (".csv", ".tsv", ".txt", ".log", ".xlsx", *RECORDS)
 MAX_BYTES = 2_000_000_000
 
 # A table has too few words to tell code pages apart. The wrong one changes names, not numbers.
@@ -55,8 +57,20 @@ def is_frame(source: Any) -> bool:
 
 
 def is_table(source: Any) -> bool:
-    named = isinstance(source, str | os.PathLike)
-    return Path(source).suffix.lower() in TABLES if named else is_frame(source)
+    if not isinstance(source, str | os.PathLike):
+        return is_frame(source)
+    path = Path(source).expanduser()
+    return _holds_records(path) if path.suffix.lower() == ".json" else path.suffix.lower() in TABLES
+
+
+def _holds_records(path: Path) -> bool:
+    """A game in JSON is one object, or a list of lists."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(1_000_000).replace(b"\0", b"")
+    except OSError:
+        return False
+    return bool(re.match(rb"[^\[{]{0,99}(\[\s*\{|\{.*\}\s*\n\{)", start))
 
 
 def located(source: Any) -> Any:
@@ -75,7 +89,9 @@ def naming(source: Any) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        name = "The data frame (its header counts as line 1)" if is_frame(source) else source
+        name = "The data frame (its header counts as line 1)" if is_frame(source) else str(source)
+        if re.search(r"\b[Ll]ines? \d", str(error)) and is_table(source) and name.endswith(RECORDS):
+            name += " (its first record counts as line 2)"
         raise InputError(f"{name}: {error}") from None
 
 

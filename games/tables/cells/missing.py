@@ -8,3 +8,8 @@ SELDOM_A_NAME = r"(?i:NA|null|-+)"
 NO_NUMBER = rf"|{NEVER_A_NAME}|{SELDOM_A_NAME}|(?i:[–—.]|#NA|none)"
 # What stands on the diagonal of a chart.
 NO_RESULT = rf"{NO_NUMBER}|[xX×*\\/]"
+# In place of a result, for a game that was not played to its end.
+UNFINISHED = (
+    rf"{NO_NUMBER}|\*|(?i:unfinished|ongoing|pending|postponed|abandoned|cancell?ed|void|tbd|"
+    r"no result|p ?- ?p|[-–?] ?[-–:] ?[-–?])"
+)

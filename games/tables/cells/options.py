@@ -8,11 +8,14 @@ from typing import Any
 
 from selfplay.common.errors import InputError, unknown
 
-ROLES = ("a", "b", "payoff", "loss", "winner", "context", "probability", "count", "row")
+ROLES = (
+    *("a", "b", "payoff", "loss", "winner", "score_a", "score_b", "wins", "draws", "losses"),
+    *("context", "probability", "count", "cluster", "row"),
+)
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " "}
 _CHOICES = {
     "sense": ("payoff", "loss"),
-    "cells": ("numbers", "pairs"),
+    "cells": ("numbers", "pairs", "wins"),
     "summaries": ("keep", "drop"),
     "decimal": ("point", "comma"),
 }
@@ -24,6 +27,7 @@ class Reading:
 
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by role
     win: str | None = None
+    tie: tuple[str, ...] = ()
     symmetric: bool = False
     total: float | None = None
     sense: str | None = None
@@ -56,6 +60,9 @@ class Reading:
             given["separator"] = _separator(given["separator"])
         if "win" in given:
             given["win"] = str(given["win"])
+        if "tie" in given:
+            words = given["tie"] if isinstance(given["tie"], list | tuple) else [given["tie"]]
+            given["tie"] = tuple(map(str, words))
         given["columns"] = _by_role(given.get("columns", {}))
         return cls(**given)
 
@@ -84,7 +91,8 @@ def reading_flags(reading: Mapping[str, Any]) -> list[str]:
         elif isinstance(value, bool):
             words += [f"--{key}"] if value else ["--no-header"] * (key == "header")
         elif value is not None:
-            words += [f"--{key}", str(value)]
+            for own in value if isinstance(value, list | tuple) else [value]:
+                words += [f"--{key}", str(own)]
     return words
 
 
@@ -118,6 +126,6 @@ def _by_role(columns: Any) -> dict[str, tuple[str, ...]]:
         named[role] = tuple(str(name) for name in listed if name not in ("", None))
         if len(named[role]) > 1 and role != "context":
             raise InputError(f"Only one column can have the role {role}. Name one.")
-    if len(named.keys() & {"payoff", "loss", "winner"}) > 1:
-        raise InputError("Name one column as the outcome: payoff, loss or winner.")
+    if len(named.keys() & {"payoff", "loss", "winner", "score_a", "wins"}) > 1:
+        raise InputError("Name one column as the outcome: payoff, loss, winner, score_a or wins.")
     return named

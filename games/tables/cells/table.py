@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError, unknown
-from selfplay.common.text import quoted
+from selfplay.common.text import counted, quoted
 from selfplay.games.tables.cells.labels import (
     Levels,
     add_note,
@@ -48,11 +48,27 @@ class Table:
                 raise InputError(fault.message)
         if not len(self):
             raise InputError(f"There are no rows below the header on line {self.header_line}.")
-        self.body.check_width(len(self.names))
+        self._leave_out_remarks()
         used = set(np.unique(self.body.filled_from(0)[1]).tolist()) if "" in self.names else set()
         columns = [Column(self, i, name) for i, name in enumerate(self.names) if name or i in used]
         self.body.check_density(len(columns))
         return columns
+
+    def _leave_out_remarks(self) -> None:
+        """Words beside a row are a remark, unless a stray separator may have pushed them there."""
+        width = len(self.names)
+        beside = np.zeros(len(self), dtype=bool)
+        beside[self.body.filled_from(width)[0]] = True
+        if not beside.any():
+            return
+        remarks = pc.utf8_trim_whitespace(pc.list_flatten(pc.list_slice(self.body.rows, width)))
+        usual = self.body[~beside].cells(0, width)
+        known = np.asarray(pc.is_in(remarks, usual.combine_chunks())) & ~matches(remarks, "")
+        shifted = self.body.separator and (known.any() or not _fit(self.body, beside, width))
+        if shifted or not np.isnan(written_numbers(remarks)).all():
+            self.body.check_width(width)
+        self.body = replace(self.body, rows=pc.list_slice(self.body.rows, 0, width))
+        self.left_out.append(f"the remarks beside {counted(beside.sum(), 'row')}")
 
     @cached_property
     def _by_key(self) -> dict[str, list["Column"]]:
@@ -90,6 +106,24 @@ class Table:
 
     def at(self, index: int) -> "Column":
         return next(column for column in self.columns if column.index == index)
+
+
+def _fit(body: Sheet, rows: Mask, width: int) -> bool:
+    """Whether these rows' cells are like those of the others: numbers, or labels that they have."""
+    rest = body[~rows]
+    for index in range(width):
+        own, others = body[rows].cells(index, index + 1), rest.cells(index, index + 1)
+        if not len(others):
+            return False
+        if not np.isnan(written_numbers(others)).any():
+            alike = ~np.isnan(written_numbers(own))
+        elif len(others.unique()) == len(others) > HEAD / 10:
+            continue  # such as a date, which says nothing
+        else:
+            alike = np.asarray(pc.is_in(own, rest.cells(0, width).combine_chunks()))
+        if not alike.all():
+            return False
+    return True
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 There the result of i against j and that of j against i sum to a constant, the chart's *total*.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,11 +53,13 @@ def fill_diagonal(chart: Floats, names: Sequence[str]) -> list[str] | None:
     ]
 
 
-def pool(chart: Floats, names: Sequence[str], total: float | None) -> tuple[Floats, str]:
+def pool(
+    chart: Floats, names: Sequence[str], total: float | None, percent: bool = False
+) -> tuple[Floats, str]:
     """The mean of both seats' results for [..., i, j], and a note that says so."""
     given = np.flatnonzero(~np.isnan(chart))
     if total is None:
-        total = fitting_total(given, len(names), chart.ravel()[given])
+        total = fitting_total(given, len(names), chart.ravel()[given], percent)
     other = total - chart.swapaxes(-1, -2)
     pooled = np.where(np.isnan(chart), other, np.where(np.isnan(other), chart, (chart + other) / 2))
     pooled[..., np.eye(len(names), dtype=bool)] = total / 2
@@ -74,8 +77,24 @@ def mirrored(cells: Ints, size: int) -> Ints:
     return cells + (second - first) * (size - 1)
 
 
-def fitting_total(cells: Ints, size: int, results: Floats) -> float:
-    """The one of 0, 1, 10 and 100 that two opponents' results sum to, give or take their noise."""
+def says_percent(text: str) -> bool:
+    return bool(re.search(r"(?i)%|percent|pct|rate", text))
+
+
+def are_tallies(chart: Floats) -> bool:
+    """Whether a chart counts wins: whole numbers, and pairs that met more and less often."""
+    sums, given = (chart + chart.T)[np.triu_indices(len(chart), 1)], chart[~np.isnan(chart)]
+    sums = sums[sums > 0]
+    whole = (given >= 0).all() and not (given % 1).any() and not (chart.diagonal() > 0).any()
+    return bool(whole and len(sums) and np.ptp(sums) > max(1, 0.2 * sums.mean()))
+
+
+def fitting_total(cells: Ints, size: int, results: Floats, percent: bool = False) -> float:
+    """The one of 0, 1, 10 and 100 that two opponents' results sum to, give or take their noise.
+
+    percent: whether a header speaks of rates, which tells as much as a second result would.
+    """
+    mirrors = results[cells == mirrored(cells, size)]
     if not len(results):
         raise InputError("The table holds no results.")
     if (rivals := cells != mirrored(cells, size)).any():  # a diagonal may hold anything
@@ -94,21 +113,28 @@ def fitting_total(cells: Ints, size: int, results: Floats) -> float:
     if tallies and len(sums) and sums.std() > 0.15 * scale:
         raise InputError(
             f"Opponents' results sum to anything from {sums.min():g} to {sums.max():g}. If they "
-            "count wins, give a row for each pair, with the columns wins and losses. If they are "
-            "scores, give the constant that they sum to with --total (in Python, total=…)."
+            "count wins, use `selfplay rank`, with --cells wins for a grid, or else with --column "
+            "wins=NAME. If they are scores, give the constant that they sum to with --total (in "
+            "Python, total=…)."
         )
     if len(sums):
         found = sums.mean()
         noise = np.sqrt(sums.var() + 2 * np.mean((results - means[codes]) ** 2))
         first_seat = min(2 * noise, 0.15 * scale)  # it may have a small advantage
         slack = 3 * noise / np.sqrt(max(1, len(sums) / 2)) + first_seat + 0.02 * scale
-    else:  # with each pair in one order only, nothing but the size of the results tells
-        found, slack = 2 * results.mean(), 0.3 * scale if total and total > 1 else np.inf
+    elif total and total > 1 and not (percent and total == 100) and total / 2 not in mirrors:
+        raise InputError(
+            "Each pair stands in one order only, so nothing shows what two opponents' results sum "
+            "to. Add --total 0 if they are margins, --total 100 if they are percentages, or "
+            "another constant (in Python, total=…)."
+        )
+    else:
+        found, slack = 0.0, np.inf
     if total is None or abs(found - total) > slack:
         raise InputError(
             f"To pool the seats, two opponents' results must sum to a constant. They sum to about "
             f"{found:.3g}, which is none of 0, 1, 10 and 100. Give the constant with --total "
-            "(in Python, total=…)."
+            "(in Python, total=…). To rank a grid that counts wins, add --cells wins."
         )
     return total
 

@@ -24,7 +24,13 @@ from selfplay.games.tables.cells.sheet import (
     not_a_number,
     words_of,
 )
-from selfplay.games.tables.layout.charts import TOTALS, exact_total, fill_diagonal, pool
+from selfplay.games.tables.layout.charts import (
+    TOTALS,
+    exact_total,
+    fill_diagonal,
+    pool,
+    says_percent,
+)
 from selfplay.games.tables.layout.grid_region import (
     LONG_TABLE,
     SENSES,
@@ -45,6 +51,7 @@ class Matrix(NamedTuple):
     columns: list[str] | None
     sense: str
     notes: tuple[str, ...] = ()  # the first says what was read
+    percent: bool = False  # whether its title or its corner speaks of rates
 
     def as_chart(self) -> tuple[Floats, list[str]]:
         """The values with the same entrants on both sides, in one order, and their names."""
@@ -79,10 +86,12 @@ class Matrix(NamedTuple):
 
 def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
     matrix, refuse_missing = read_grid(sheet, reading, title)
-    values, rows, columns, sense, notes = matrix
+    values, rows, columns, sense, notes, percent = matrix
+    if reading.cells == "wins":
+        raise InputError("A grid that counts wins is no game. Use `selfplay rank`.")
     if reading.symmetric:
         chart, rows = matrix.as_chart()
-        values, note = pool(chart, rows, reading.total)
+        values, note = pool(chart, rows, reading.total, percent)
         columns, notes = rows, (*notes, note)
     elif np.isnan(values).any():
         empty_diagonal = values.shape[0] == values.shape[1] and np.isnan(values.diagonal()).all()
@@ -130,7 +139,8 @@ def read_grid(
 
     cells = pc.utf8_rtrim(body.cells(left, right), "*")  # a star marks a saddle point
     missing = _without_result(cells, width, rows, columns)
-    values, notes = payoffs_of(sheet, cells, missing, width, place, reading.cells)
+    said = "numbers" if reading.cells == "wins" else reading.cells
+    values, notes = payoffs_of(sheet, cells, missing, width, place, said)
     values = values.reshape(len(body), width)
     if not named_rows and "a" not in reading.columns:
         _check_one_grid(values, body.lines, bool(header))
@@ -170,7 +180,9 @@ def read_grid(
 
     sense = reading.sense or _sense(sheet, region)
     line = read_line(title, _size(values, sense, rows, columns), {}, [*left_out, *sheet.left_out])
-    return Matrix(values, rows, columns, sense, (line, *sheet.notes, *notes)), refuse_missing
+    percent = any(says_percent(row[0]) for row in sheet.head[:top] if row)
+    matrix = Matrix(values, rows, columns, sense, (line, *sheet.notes, *notes), percent)
+    return matrix, refuse_missing
 
 
 def _without_result(

@@ -177,6 +177,8 @@ def _with_doubtful(lines: Floats, names: list[str], chosen: Mask, what: str, dro
             cause = _doubt(lines[line], lines[others], names[line])
             if not cause and 1 < len(plain) < len(others):
                 cause = _doubt(lines[line], lines[plain], names[line])
+            if not cause and end == "last" and what != "label" and names[line]:
+                cause = _as_extremes(lines[line], lines[others])
             if not cause and not (drop and named[line] and end == "last"):
                 break
             _settle(f"{end} {what}", names[line], cause, drop)
@@ -248,3 +250,11 @@ def _doubt(line: Floats, rest: Floats, name: str) -> str:
         if agreeing > 0.5 or (agreeing == 0.5 and statistic is np.nansum):
             return "has the name of a summary, and may be one with a slip"
     return ""
+
+
+def _as_extremes(line: Floats, rest: Floats) -> str:
+    """People put the minima or maxima at a grid's end, under all kinds of names."""
+    if len(line) < 2 or not line.any() or (rest == line).all(axis=1).any():
+        return ""
+    extreme = _agrees(line, rest, (np.nanmin, np.nanmax), rounded=False)
+    return "holds the minima or the maxima of the others" * extreme

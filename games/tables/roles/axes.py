@@ -13,7 +13,7 @@ from selfplay.common.text import quoted
 from selfplay.games.tables.cells.labels import Levels, equal_numbers, label_numbers, merged, united
 from selfplay.games.tables.cells.numbers import PLAIN, texts, written_numbers
 from selfplay.games.tables.cells.table import Column
-from selfplay.games.tables.roles.columns import Roles, feature_name
+from selfplay.games.tables.roles.roles import Roles, feature_name
 
 # With decimal commas, the comma between the ends needs a space after it.
 _INTERVALS = tuple(

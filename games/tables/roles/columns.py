@@ -1,18 +1,16 @@
 """What each column means in a table with one row per cell, per pair or per play."""
 
 import itertools
-import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted, quoted_list
-from selfplay.games.tables.cells.files import columns_phrase, read_line
-from selfplay.games.tables.cells.numbers import Mask
 from selfplay.games.tables.cells.options import Reading
-from selfplay.games.tables.cells.sheet import HEAD, key_of, words_of
-from selfplay.games.tables.cells.table import Column, Table
+from selfplay.games.tables.cells.sheet import key_of
+from selfplay.games.tables.cells.table import Table
+from selfplay.games.tables.roles.contests import by_shape, checked
+from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles
 
-SENSES = ("payoff", "loss")
 # The names that give a column its role, unless the user names another.
 NAMES = {
     "a": ("a", "action a", "a action"),
@@ -25,61 +23,11 @@ NAMES = {
     "row": ("row id",),
     "count": ("n", "count", "counts", "freq", "frequency", "plays", "games", "matches", "battles"),
     "winner": ("winner", "winner name"),
-    "wins": ("wins", "wins a", "a wins"),
-    "losses": ("losses", "wins b", "b wins"),
-    "ties": ("ties", "draws"),
+    "wins": ("wins", "wins a", "a wins", "won", "w"),
+    "losses": ("losses", "wins b", "b wins", "lost", "l", "defeats"),
+    "draws": ("draws", "draw", "drawn", "ties", "tie", "tied", "d"),
 }
 COSTS = ("cost", "costs")
-OUTCOMES = ("payoff", "loss", "winner", "wins")
-
-
-@dataclass(frozen=True)
-class Roles:
-    """A table's columns, by role."""
-
-    table: Table
-    reading: Reading
-    columns: dict[str, list[Column]]
-
-    def __getitem__(self, role: str) -> Column:
-        return self.columns[role][0]
-
-    def __contains__(self, role: str) -> bool:
-        return bool(self.columns.get(role))
-
-    @property
-    def outcome(self) -> str:
-        """The role of the column that holds the outcome."""
-        return next(role for role in OUTCOMES if role in self)
-
-    @property
-    def sense(self) -> str:
-        if self.outcome not in SENSES or self.reading.win is not None:
-            return "payoff"  # a win is worth 1
-        return self.reading.sense or self.outcome
-
-    @property
-    def others(self) -> list[Column]:
-        taken = set(itertools.chain(*self.columns.values()))
-        return [column for column in self.table.columns if column not in taken]
-
-    def having(self, role: str, *columns: Column) -> "Roles":
-        return replace(self, columns=self.columns | {role: list(columns)})
-
-    def only(self, rows: Mask) -> "Roles":
-        """The same roles, in some of the table's rows."""
-        table = self.table.only(rows)
-        columns = {
-            role: [table.at(column.index) for column in own] for role, own in self.columns.items()
-        }
-        return Roles(table, self.reading, columns)
-
-    def line(self, name: str, size: str, *left_out: str) -> str:
-        """The line that says what was read."""
-        titles = {role: [column.title for column in own] for role, own in self.columns.items()}
-        unused = [column.title for column in self.others]
-        phrases = [columns_phrase(unused)] if unused else []
-        return read_line(name, size, titles, [*phrases, *left_out, *self.table.left_out])
 
 
 def roles_of(table: Table, reading: Reading) -> Roles:
@@ -97,9 +45,14 @@ def roles_of(table: Table, reading: Reading) -> Roles:
         roles = _by_name(roles, role)
     if "context" not in named:
         roles = roles.having("context", *(c for c in roles.others if is_context(c.name)))
+    if "wins" in roles:
+        for role in ("losses", "draws"):
+            roles = _by_name(roles, role)
     if reading.symmetric:
-        roles = _by_shape(roles)
+        roles = by_shape(roles)
     _check_complete(roles)
+    if reading.symmetric:
+        roles = checked(roles)
     if "row" in roles and "row" not in named and _numbers_lines(roles):
         roles = roles.having("row")
     order = ["a", "b", roles.outcome, *roles.columns]
@@ -108,12 +61,6 @@ def roles_of(table: Table, reading: Reading) -> Roles:
 
 def is_context(name: str) -> bool:
     return key_of(name).startswith("context")
-
-
-def feature_name(column: Column) -> str:
-    """The column "context: wind" is the feature "wind"."""
-    plain = re.sub(r"(?i)^context\s*:\s*", "", column.name)
-    return "context" if key_of(column.name) == "context" else plain or column.title
 
 
 def _by_name(roles: Roles, role: str, names: tuple[str, ...] = ()) -> Roles:
@@ -127,11 +74,9 @@ def _with_outcome(roles: Roles) -> Roles:
     if (word := roles.reading.win) is not None:
         holding = [c for c in roles.others if key_of(word) in map(key_of, c.labels)]
         return roles.having("winner", *holding) if len(holding) == 1 else roles
-    if roles.reading.symmetric and roles.table.find(*NAMES["wins"]):
-        counted = roles
-        for role in ("wins", "losses", "ties", "count"):
-            counted = _by_name(counted, role)
-        if "losses" in counted or "count" in counted:
+    if roles.reading.symmetric and not roles.table.find(*NAMES["winner"]):
+        counted = _by_name(roles, "wins")
+        if "wins" in counted and not counted["wins"].text:
             return counted
     for role in ("payoff", "loss", "B's payoff", "B's loss"):
         roles = _by_name(roles, role)
@@ -147,34 +92,6 @@ def _with_outcome(roles: Roles) -> Roles:
     return roles
 
 
-def _by_shape(roles: Roles) -> Roles:
-    """Where both seats hold the same entrants, their columns show by the names that they share."""
-    if "a" not in roles and "b" not in roles:
-        if "winner" in roles and (loser := roles.table.find("loser", "loser name")):
-            return roles.having("a", roles["winner"]).having("b", loser)
-        labels = {column: set(column.labels) - {""} for column in roles.others[:HEAD]}
-        pairs = [
-            (a, b)
-            for a, b in itertools.combinations(labels, 2)
-            if 2 * len(labels[a] & labels[b]) >= max(1, min(len(labels[a]), len(labels[b])))
-        ]
-        pairs = [(a, b) for a, b in pairs if a.text and b.text] or pairs
-        if not pairs and "winner" in roles:  # each entrant may always have had the same seat
-            pairs = list(itertools.combinations([c for c in labels if c.text], 2))
-        if len(pairs) == 1:
-            a, b = pairs[0]
-            if key_of(a.name)[:-1] == key_of(b.name)[:-1]:  # "team 1" is A, wherever it stands
-                a, b = sorted((a, b), key=lambda column: key_of(column.name))
-            roles = roles.having("a", a).having("b", b)
-    rest = [c for c in roles.others if key_of(c.name) in ("result", "outcome")] or roles.others
-    if "a" in roles and "b" in roles and len(rest) == 1 and not any(o in roles for o in OUTCOMES):
-        words = words_of(rest[0].name)
-        seconds = words_of(roles["b"].name) - words_of(roles["a"].name)
-        if not words & {*seconds, "loss", "losses", "lost", *COSTS}:  # else it may not be A's gain
-            return roles.having("winner" if rest[0].text else "payoff", rest[0])
-    return roles
-
-
 def _check_complete(roles: Roles) -> None:
     outcomes = [role for role in OUTCOMES if role in roles]
     fixes = (
@@ -183,10 +100,13 @@ def _check_complete(roles: Roles) -> None:
         (
             len(outcomes) != 1,
             "the outcome, with --column payoff=NAME (A maximises it), loss=NAME (A minimises it) "
-            "or winner=NAME",
+            "or winner=NAME, or with score_a=NAME and score_b=NAME (the higher wins)",
         ),
+        (("score_a" in roles) != ("score_b" in roles), "the other score: give score_a and score_b"),
     )
     if needed := [fix for missing, fix in fixes if missing]:
+        if roles.reading.symmetric and fixes[0][0]:  # the outcome may show once they are known
+            needed = ["the entrants, with --column a=NAME --column b=NAME"]
         names = quoted_list(
             [column.name or str(column.index + 1) for column in roles.table.columns], 30
         )

@@ -11,7 +11,8 @@ from selfplay.common.text import quoted
 from selfplay.games.tables.cells.sheet import key_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.roles.axes import codes_of, interval_ends, joined
-from selfplay.games.tables.roles.columns import NAMES, Roles
+from selfplay.games.tables.roles.columns import NAMES
+from selfplay.games.tables.roles.roles import Roles
 
 MAX_AXES = 30  # of a grid, as an array has at most 64
 _SPARSEST = 100  # cells of a grid for each that occurs

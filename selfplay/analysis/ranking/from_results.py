@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from selfplay.analysis.ranking.beliefs import from_battles, from_chart
 from selfplay.analysis.ranking.comparison import Comparison, Evolution, compare
-from selfplay.analysis.ranking.head_to_head import from_battles
+from selfplay.analysis.ranking.dispersion import Results
 from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.common.arrays import Ints
 from selfplay.common.errors import InputError
@@ -15,7 +16,7 @@ from selfplay.common.errors import InputError
 if TYPE_CHECKING:
     from selfplay.games.logs.battles import Battles
 
-MOST_ENTRANTS = 500
+MOST_ENTRANTS = 2000
 MOST_CONTEXTS = 500
 
 
@@ -26,7 +27,7 @@ def ranking_of(battles: "Battles", evolution: Evolution) -> Ranking:
     ):
         if len(names) > most:
             raise InputError(
-                f"{battles.name} has {len(names):,} {what}, and a ranking can have {most}. "
+                f"{battles.name} has {len(names):,} {what}, and a ranking can have {most:,}. "
                 "Check which columns were read, or leave out those with the fewest results."
             )
     weighty = True if battles.count is None else battles.count > 0
@@ -51,25 +52,41 @@ def _ranking(
     """Ranks the entrants that appear in these rows."""
     present, seats = np.unique([battles.first[rows], battles.second[rows]], return_inverse=True)
     first, second = seats.reshape(2, -1)
-    counts = None if battles.count is None else battles.count[rows]
     names = [battles.entrants[entrant] for entrant in present]
-    advantages = battles.result[rows] - battles.total / 2
-    found = compare(from_battles(names, first, second, advantages, counts, span), evolution)
+    rates = 0.5 + (battles.result[rows] - battles.total / 2) / span
+    if battles.count is None:
+        belief = from_chart(names, Results(first, second, rates, np.ones(len(rows))), span)
+    else:
+        counts = battles.count[rows]
+        # A mean of several battles hides their spread, so all but its draws count as sure results.
+        draws = 0 if battles.draws is None else battles.draws[rows]
+        between = float(np.where(counts == 1, rates * (1 - rates), draws / 4).sum())
+        clusters = {column: codes[rows] for column, codes in battles.clusters.items()}
+        results = Results(
+            first, second, rates, counts, between, bool(battles.seat), clusters, battles.clustered
+        )
+        belief = from_battles(names, results, span)
+    found = compare(belief, evolution)
     # Rounded, so that equal entrants keep the file's order.
     ratings, weights = (found.bands[key].mean.round(6) for key in ("rating", "nash_weight"))
     found = found.in_order(np.lexsort(np.array([-ratings, -weights, found.nash_rank])).tolist())
     standings = tuple(_standing(found, entrant) for entrant in range(len(names)))
-    return Ranking(standings, found, "win rate" if span == battles.total else "score", name=name)
+    unit: Literal["win rate", "score"] = "win rate" if span == battles.total else "score"
+    return Ranking(standings, found, unit, name=name, seat=battles.seat)
 
 
 def _standing(comparison: Comparison, entrant: int) -> Standing:
     table, rank = comparison.table, comparison.nash_rank[entrant]
+    low, high = comparison.places[entrant].tolist()
+    places = (int(min(low, entrant + 1)), int(max(high, entrant + 1))) if low > 0 else (low, high)
     return Standing(
         table.entrants[entrant],
         *comparison.bands["nash_average"].at(entrant),
+        *places,
+        float(comparison.chance_best[entrant]),
         rank=rank,
         worst_rank=rank,
-        battles=float(table.battles[entrant].sum()) if table.noise else math.nan,
+        battles=float(table.battles[entrant].sum()) if table.has_errors else math.nan,
         opponents=int(table.met[entrant].sum()),
         **comparison.figures(entrant),
     )

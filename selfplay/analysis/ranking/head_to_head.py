@@ -1,19 +1,16 @@
-"""How each entrant did against each other, and how much of that is noise."""
+"""How each entrant did against each other, and what that says of the true table."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
-from selfplay.analysis.intervals import UPPER, mean_and_error
-from selfplay.common.arrays import Floats, Ints
+from selfplay.analysis.intervals import Band
+from selfplay.common.arrays import Floats
 
-UNCOUNTED = 10.0  # how many battles a mean with no count is taken for, where a prior is weighed
+DRAWS = 400  # tables behind the intervals. A large table has a quarter of them.
+LARGE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +22,7 @@ class HeadToHead:
     errors: Floats  # half the width of each one's interval, or NaN
     battles: Floats
     span: float  # from a sure loss to a sure win
-    # So many random changes of the advantages, of the size that another sample would bring.
-    noise: Callable[[Generator, int], Floats] | None
+    expected: Floats  # the best estimate of the true advantage, for pairs that never met too
 
     @property
     def met(self) -> NDArray[np.bool_]:
@@ -36,67 +32,33 @@ class HeadToHead:
     def unmet_pairs(self) -> int:
         return (int((~self.met).sum()) - len(self.entrants)) // 2
 
+    @property
+    def has_errors(self) -> bool:
+        return not np.isnan(self.errors).all()
+
     def in_order(self, order: Sequence[int]) -> "HeadToHead":
-        rows, columns = np.ix_(order, order)
-        return HeadToHead(
-            tuple(self.entrants[entrant] for entrant in order),
-            self.advantages[rows, columns],
-            self.errors[rows, columns],
-            self.battles[rows, columns],
-            self.span,
-            self.noise and partial(_noise_in_order, self.noise, rows, columns),
-        )
+        arrays = ("advantages", "errors", "battles", "expected")
+        ordered = {name: getattr(self, name)[np.ix_(order, order)] for name in arrays}
+        return replace(self, entrants=tuple(self.entrants[i] for i in order), **ordered)
 
 
-def _noise_in_order(noise: Any, rows: Any, columns: Any, rng: Generator, draws: int) -> Floats:
-    return np.asarray(noise(rng, draws)[:, rows, columns])
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """A table with its uncertainty. Charts, seeds and battles each have a way to this."""
+
+    table: HeadToHead
+    ratings: Band  # in points
+    with_prior: bool  # whether they needed one
+    predicted: Floats  # the advantages, as the ratings and the seats have them
+    by_chance: float = np.nan  # the sum of battles × (advantage − predicted)² that noise would give
+    # Tables that may be the true one, in batches. Of a huge table, only its ratings are drawn.
+    draws: Callable[[], Iterator[Floats]] | None = None
+    rating_draws: Floats | None = None
+    modelled: bool = False  # whether the draws come from a model, and are not just noisy copies
+    seat: float | None = None  # the first seat's advantage in points, if the results show one
+    cluster: str | None = None  # the column for which the intervals were widened
 
 
-def from_battles(
-    entrants: Sequence[str],
-    first: Ints,
-    second: Ints,
-    advantages: Floats,
-    counts: Floats | None,
-    span: float,
-) -> HeadToHead:
-    """From `first`'s mean advantage over `second` in so many independent battles, row by row."""
-    size, weights = len(entrants), np.ones(len(first)) if counts is None else counts
-
-    def total(values: Floats | float, mirror: int) -> Floats:
-        sums = np.bincount(first * size + second, weights * values, size**2).reshape(size, size)
-        return np.asarray(sums + mirror * sums.T, dtype=np.float64)
-
-    shares, battles = advantages / span, total(1.0, 1)
-    sums = total(shares, -1)
-    means = span * sums / np.where(battles > 0, battles, 1)
-    if counts is None:
-        battles[battles > 0] = UNCOUNTED
-        return HeadToHead(tuple(entrants), means, means + np.nan, battles, span, None)
-    # A mean of several battles hides their spread, so they are taken for sure wins and losses.
-    squares = total(np.where(counts == 1, shares**2, 0.25), 1)
-    # One more win and one more loss keep a short run of wins from looking certain.
-    variances = (squares + 0.5) / (battles + 2) - (sums / (battles + 2)) ** 2
-    deviations = span * np.sqrt(variances / (battles + 1)) * (battles > 0)
-    noise = partial(antisymmetric_noise, deviations)
-    return HeadToHead(tuple(entrants), means, ndtri(UPPER) * deviations, battles, span, noise)
-
-
-def antisymmetric_noise(deviations: Floats, rng: Generator, draws: int) -> Floats:
-    """Normal noise, independent from pair to pair."""
-    upper = rng.normal(size=(draws, *deviations.shape)) * np.triu(deviations, 1)
-    return upper - upper.transpose(0, 2, 1)
-
-
-def from_seeds(entrants: Sequence[str], advantages: Floats) -> HeadToHead:
-    """From a table for each seed, as shares of a range. A seed's pairs may share their luck."""
-    seeds, (means, errors) = len(advantages), mean_and_error(advantages)
-
-    def noise(rng: Generator, draws: int) -> Floats:
-        """Random weights on the seeds. The divisor gives Student's tails, for few seeds."""
-        weights = rng.normal(size=(draws, seeds))
-        weights /= np.sqrt(seeds * rng.chisquare(seeds - 1, size=(draws, 1)))
-        return np.tensordot(weights, advantages - means, 1)
-
-    battles = UNCOUNTED * (1 - np.eye(len(entrants)))
-    return HeadToHead(tuple(entrants), means, errors, battles, 1.0, noise if seeds > 1 else None)
+def draws_for(entrants: int) -> tuple[int, int]:
+    """How many tables to draw, and how many at a time, which keeps memory flat."""
+    return DRAWS if entrants <= LARGE else DRAWS // 4, max(200_000 // entrants**2, 1)

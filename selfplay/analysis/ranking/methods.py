@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from selfplay.analysis.intervals import LEVEL
 
-# A share jumps when a close result flips. In simulations, 95% of its draws covered only 86%.
+# A share jumps when a close result flips. 95% of a tournament's noisy copies covered only 86%.
 SHARE_LEVEL = 0.99
 
 
@@ -21,7 +21,7 @@ class Method(NamedTuple):
 
     @property
     def level(self) -> float:
-        """How many of the noisy copies its interval holds."""
+        """How many of a tournament's noisy copies its interval holds."""
         return SHARE_LEVEL if self.unit == "share" else LEVEL
 
     def limits(self, span: float) -> tuple[float, float]:

@@ -17,7 +17,10 @@ def nash_weights(advantages: Floats) -> Floats:
     agent, and share its weight.
     """
     scaled = advantages / (np.abs(advantages).max() or 1)
-    originals = [np.argmax(np.abs(scaled - row).max(1) < RESOLUTION) for row in scaled]
+    means, originals = scaled.mean(1), []
+    for row, mean in zip(scaled, means, strict=True):
+        alike = np.flatnonzero(np.abs(means - mean) < RESOLUTION)  # which spares most comparisons
+        originals.append(next(i for i in alike if np.abs(scaled[i] - row).max() < RESOLUTION))
     distinct, kinds, copies = np.unique(originals, return_inverse=True, return_counts=True)
     game = scaled[np.ix_(distinct, distinct)]
     some = quick_weights(game, np.eye(len(game))[game.sum(1).argmax()])

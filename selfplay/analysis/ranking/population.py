@@ -11,11 +11,25 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from selfplay.analysis.intervals import Estimate, mean_and_error
+from selfplay.analysis.intervals import UPPER, Estimate, mean_and_error, student
 from selfplay.analysis.ranking import contests
 from selfplay.analysis.ranking.contests import Finished
+from selfplay.common.arrays import Floats
 from selfplay.store.records import Experiment, Failure, Group
+
+# The 43 RoShamBo bots' own aggregates, worked out from the table of their matches that OpenSpiel
+# publishes with the benchmark.
+BOTS = (
+    *(284.5, 250.0, 159.7, 141.2, 135.1, 127.6, 120.5, 113.0, 105.0),
+    *(104.6, 93.6, 92.6, 92.5, 62.8, 36.2, 30.6, -1.0, -76.5),
+    *(-90.5, -92.3, -92.6, -100.6, -243.9, -251.0, -258.4, -291.4, -313.0),
+    *(-325.8, -357.4, -398.5, -420.5, -458.4, -488.5, -562.3, -612.5, -661.7),
+    *(-670.4, -1102.2, -1340.7, -1472.3, -1600.8, -1610.1, -1647.4),
+)
+THROWS = 1000
+_THROW_LOSSES = [[0, 1, -1], [-1, 0, 1], [1, -1, 0]]
 
 
 class Score(NamedTuple):
@@ -25,6 +39,7 @@ class Score(NamedTuple):
     returns: Mapping[str, float]  # the mean against each opponent; empty if there is none yet
     mean: Estimate = Estimate(math.nan, math.nan, math.nan)  # the return, over all opponents
     reason: str = ""  # why it did not finish
+    aggregate_interval: tuple[float, float] = math.nan, math.nan
 
     @property
     def worst_opponent(self) -> str:
@@ -48,6 +63,14 @@ class Scoreboard:
     scores: tuple[Score, ...]  # by falling aggregate, and then those that did not finish
     opponents: tuple[str, ...]
     left_out: Mapping[str, str]  # opponents that failed, and why. They count for nobody.
+
+    @property
+    def is_benchmark(self) -> bool:
+        """Whether the scores can be set beside the RoShamBo bots' published ones."""
+        group, bots = self.groups[0], sum(name.startswith("roshambo:") for name in self.opponents)
+        game = group.solved.game
+        usual = group.settings.rounds == THROWS and np.array_equal(game.flat_loss, [_THROW_LOSSES])
+        return usual and bots == len(self.opponents) == len(BOTS)
 
 
 def scoreboards_of(
@@ -83,4 +106,18 @@ def _score(agent: str, groups: Sequence[Group], finished: Finished) -> Score:
     totals = np.array([np.mean(both, axis=0) for both in seats.values()])  # [opponent, seed]
     (mean,), (error,) = map(np.ndarray.tolist, mean_and_error(totals.mean(0)[:, None]))
     returns = dict(zip(seats, totals.mean(1).tolist(), strict=True))
-    return Score(agent, returns, Estimate(mean, mean - error, mean + error))
+    return Score(agent, returns, Estimate(mean, mean - error, mean + error), "", _interval(totals))
+
+
+def _interval(totals: Floats) -> tuple[float, float]:
+    """The aggregate is the least, over the opponents, of the return plus the result against one.
+
+    Each of those sums has an interval. The upper ends must all hold at once, since noise decides
+    which looks least.
+    """
+    opponents, seeds = totals.shape
+    if seeds == 1:
+        return math.nan, math.nan
+    means, errors = mean_and_error((totals.mean(0) + totals).T)
+    wider = stdtrit(seeds - 1, 1 - (1 - UPPER) / opponents) / student(seeds)
+    return float((means - errors).min()), float((means + wider * errors).min())

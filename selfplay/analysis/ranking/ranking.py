@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from selfplay.analysis.intervals import LEVEL
 from selfplay.analysis.ranking.comparison import Comparison
 from selfplay.analysis.ranking.contests import FINISHED
 from selfplay.analysis.ranking.methods import METHODS
+from selfplay.common.errors import unknown
 from selfplay.store.records import Group
 
 if TYPE_CHECKING:
@@ -22,6 +24,9 @@ _OF_ALL: dict[str, Any] = {
     "score": math.nan,  # what orders the ranking: the advantage over V, or else the Nash average
     "low": math.nan,  # its interval
     "high": math.nan,
+    "place_low": math.nan,  # the best and the worst place that the results allow, at 95%
+    "place_high": math.nan,
+    "chance_best": math.nan,
     "nash_rank": 1,
     **dict.fromkeys((column for method in METHODS for column in method.columns), math.nan),
 }
@@ -56,6 +61,7 @@ class Ranking:
     # Of a table of results: its name, and how it was read.
     name: str = ""
     notes: tuple[str, ...] = ()
+    seat: str = ""  # the first seat's column
 
     @property
     def finishers(self) -> tuple[Standing, ...]:
@@ -86,6 +92,40 @@ class Ranking:
         """The strongest cycle, in which each entrant beats the next. Empty if there is none."""
         return [self.standings[i].agent for i in self.comparison.cycle] if self.comparison else []
 
+    @property
+    def winner(self) -> str | None:
+        """The best entrant, if that is 95% sure."""
+        if not self.comparison or not self.comparison.table.has_errors:
+            return None
+        first = self.standings[0]
+        sure = not first.tied_with if self.groups else first.chance_best >= LEVEL
+        return str(first.agent) if sure else None
+
+    @property
+    def chance_of_cycles(self) -> float:
+        """That no order has each entrant beat all that follow. It needs counted battles."""
+        return self.comparison.chance_of_cycles if self.comparison else math.nan
+
+    @property
+    def seat_advantage(self) -> float | None:
+        """What the first seat is worth in rating points, if the results show that it matters."""
+        return self.comparison.seat_advantage if self.comparison else None
+
+    @property
+    def cluster(self) -> str | None:
+        """The column whose battles share their luck, for which the intervals were widened."""
+        return self.comparison.cluster if self.comparison else None
+
+    def win_chance(self, a: str, b: str) -> float:
+        """The expected result of a against b, in neither seat. A draw is half a win."""
+        names = self.comparison.table.entrants if self.comparison else ()
+        for name in (a, b):
+            if str(name) not in names:
+                raise unknown("entrant", name, names)
+        assert self.comparison
+        table = self.comparison.table
+        return float(0.5 + table.expected[names.index(str(a)), names.index(str(b))] / table.span)
+
     def rows(self) -> list[dict[str, Any]]:
         """The standings, with the columns that this kind of ranking has."""
         columns = _OF_ALL | (_OF_TOURNAMENTS if self.groups else _OF_RESULTS)
@@ -100,11 +140,15 @@ class Ranking:
     def record(self) -> dict[str, Any]:
         """The standings, and what holds for the table as a whole."""
         if not (comparison := self.comparison):
-            return {"ranking": self.rows(), "head_to_head": []}
+            return {"ranking": self.rows(), "winner": None, "head_to_head": []}
         table = comparison.table
         known = table.met | np.eye(len(table.met), dtype=bool)
         return {
             "ranking": self.rows(),
+            "winner": self.winner,
+            "chance_of_cycles": self.chance_of_cycles,
+            "seat_advantage": self.seat_advantage,
+            "cluster": self.cluster,
             "head_to_head": np.where(known, table.advantages, math.nan).tolist(),
             "unexplained": comparison.unexplained,
             "unexplained_by_chance": comparison.unexplained_by_chance,
@@ -117,6 +161,6 @@ class Ranking:
         }
 
     def __repr__(self) -> str:
-        first = f": {self.standings[0].agent} is first" if self.finishers else ""
+        first = f": {self.winner} is the best" if self.winner else ""
         where = self.name or ", ".join(self.games)
         return f"<Ranking of {len(self.standings):,} entrants in {where}{first}>"

@@ -1,4 +1,7 @@
-"""Bradley and Terry's ratings: one entrant beats another with odds of e^(rating − other rating)."""
+"""Bradley and Terry's ratings, with a term for the first seat and one for each pair.
+
+The log odds that i, in the first seat, beats j are ratings[i] − ratings[j] + twists[i, j] + seat.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,61 +13,112 @@ from scipy.special import expit, log_expit
 from selfplay.common.arrays import Floats
 
 ELO = 400 / math.log(10)  # points for one unit of log odds
-PRIOR = (ELO / 400) ** 2  # the precision of a normal prior with a deviation of 400 points
-CAUTION = 3  # standard errors
-LEAST_SPREAD = 50 / ELO
+WEAK = 400 / ELO  # the deviation of a prior that only keeps the ratings finite
 MOST_STEPS = 200
 
 
+class Tally(NamedTuple):
+    """Shaped [entrant in the first seat, entrant in the second]. A draw is half a win."""
+
+    wins: Floats
+    battles: Floats
+
+    @classmethod
+    def of_rates(cls, rates: Floats, battles: Floats) -> "Tally":
+        """From a table that pools the seats, and so holds each battle twice."""
+        return cls(rates * battles / 2, battles / 2)
+
+
+class Prior(NamedTuple):
+    """The deviations of normal priors. A term whose deviation is 0 is left out."""
+
+    ratings: float = math.inf
+    twists: Floats | float = 0.0
+    seat: float = 0.0
+
+
 class Fit(NamedTuple):
-    ratings: Floats  # in log odds, with mean 0
-    covariance: Floats  # also how the ratings answer to one more win for each entrant
-    prior: float  # the precision that was used
+    """The most probable terms, and the normal distribution that fits around them."""
+
+    prior: Prior
+    ratings: Floats  # with mean 0
+    twists: Floats
+    seat: float
+    covariance: Floats  # of the ratings, and last of the seat
+    evidence: float  # the log chance of the tally under this prior, by Laplace's method
+
+    @property
+    def odds(self) -> Floats:
+        """The log odds for [entrant, opponent], in neither seat."""
+        return differences(self.ratings) + self.twists
+
+    @property
+    def errors(self) -> Floats:
+        """The ratings' standard errors."""
+        return np.sqrt(self.covariance.diagonal()[:-1])
+
+    def difference_variances(self) -> Floats:
+        own = self.errors**2
+        return np.asarray(own[:, None] + own - 2 * self.covariance[:-1, :-1])
 
 
-def win_rates(ratings: Floats) -> Floats:
-    """What ratings [..., entrant] predict, shaped [..., entrant, opponent]."""
-    rates: Floats = expit(ratings[..., :, None] - ratings[..., None, :])
-    return rates
+def differences(ratings: Floats) -> Floats:
+    """From [..., entrant] to [..., entrant, opponent]."""
+    return ratings[..., :, None] - ratings[..., None, :]
 
 
-def fit_ratings(rates: Floats, battles: Floats, prior: float = 0) -> Fit:
-    """The likeliest ratings, by Newton's method. A pair that never met has no `battles`.
+def likeliest(tally: Tally, seat: bool = False) -> Fit:
+    """No finite ratings are likeliest if some entrants never lost to the rest, or never met them.
 
-    No finite ratings are likeliest if some entrants never lost to the rest, or never met them.
-    Then a weak prior is added, unless the precision of another is given.
+    Then a weak prior is added.
     """
-    wins, size = rates * battles, len(rates)
-    if not prior and connected_components(wins > 1e-9 * battles, connection="strong")[0] > 1:
-        prior = PRIOR
+    won, met = tally.wins + (tally.battles - tally.wins).T, tally.battles + tally.battles.T
+    finite = connected_components(won > 1e-9 * met, connection="strong")[0] == 1
+    return fit(tally, Prior(math.inf if finite else WEAK, seat=WEAK * seat), tolerance=1e-7)
 
-    def likelihood(ratings: Floats) -> float:
-        odds = ratings[:, None] - ratings
-        return float((wins * log_expit(odds)).sum() - prior * ratings @ ratings / 2)
 
-    ratings, centring = np.zeros(size), np.eye(size) - 1 / size
+def fit(tally: Tally, prior: Prior, start: Fit | None = None, tolerance: float = 1e-3) -> Fit:
+    """By Newton's method. Each twist belongs to one pair, so it can be eliminated from a step."""
+    wins, battles = tally
+    size, variances, met = len(wins), np.square(prior.twists), battles > 0
+    precision = np.append(np.full(size, prior.ratings**-2.0), (prior.seat or 1) ** -2.0)
+    terms, twists = np.zeros(size + 1), np.zeros((size, size))
+    if start:
+        terms, twists = np.append(start.ratings, start.seat), start.twists * (variances > 0)
+        terms[-1] *= prior.seat > 0
     for _ in range(MOST_STEPS):
-        predicted = win_rates(ratings)
-        weights = battles * predicted * predicted.T
-        information = np.diag(weights.sum(1) + prior) - weights
-        # A shift of all ratings changes nothing. Giving that direction some curvature, and then
-        # projecting it out, keeps their mean at 0.
-        covariance = centring @ np.linalg.inv(information + (information.max() or 1) / size)
-        step = covariance @ ((wins - battles * predicted).sum(1) - prior * ratings)
-        while np.abs(step).max() > 1e-6 and likelihood(ratings + step) < likelihood(ratings):
-            step /= 2
-        ratings = ratings + step
-        if np.abs(step).max() <= 1e-6:
+        chances = expit(differences(terms[:-1]) + twists + terms[-1])
+        surplus, curve = wins - battles * chances, battles * chances * (1 - chances)
+        both, lopsided = curve + curve.T, (curve - curve.T) * (prior.seat > 0)
+        kept = 1 / (1 + variances * both)  # of a pair's information, what its twist leaves over
+        weights, pull = both * kept, (surplus - surplus.T + both * twists) * kept
+        hessian, gradient = np.diag(precision + np.append(weights.sum(1), 0)), -precision * terms
+        hessian[:-1, :-1] -= weights
+        gradient[:-1] += pull.sum(1)
+        if prior.seat:
+            hessian[-1, :-1] = hessian[:-1, -1] = (lopsided * kept).sum(1)
+            hessian[-1, -1] += curve.sum() - (lopsided**2 * variances * kept).sum() / 2
+            gradient[-1] += surplus.sum() - (lopsided * (variances * pull - twists)).sum() / 2
+        # A shift of all ratings changes nothing, so without a prior it needs a curvature.
+        level = 0 if precision[0] else (hessian[:-1, :-1].max() or 1) / size
+        hessian[:-1, :-1] += level
+        step = np.linalg.solve(hessian, gradient)
+        moved = differences(step[:-1])
+        change = variances * (pull - weights * moved - lopsided * kept * step[-1]) - twists
+        length = np.abs(moved + change + step[-1])[met].max()
+        # A step that moves no log odds by more than 1 is sure to improve the fit.
+        terms, twists = terms + step / max(1, length), twists + change / max(1, length)
+        if length < tolerance:
             break
-    return Fit(ratings, covariance, prior)
-
-
-def cautious_ratings(rates: Floats, battles: Floats, likeliest: Floats) -> Floats:
-    """What each entrant has proved, so that a few lucky wins do not make it beat everybody.
-
-    It is presumed to be like the field, and gets no benefit of the doubt that is left.
-    """
-    spread = math.sqrt(np.cov(likeliest, aweights=battles.sum(1), ddof=0))
-    fit = fit_ratings(rates, battles, prior=max(spread, LEAST_SPREAD) ** -2)
-    cautious: Floats = fit.ratings - CAUTION * np.sqrt(fit.covariance.diagonal())
-    return cautious
+    odds = differences(terms[:-1]) + twists + terms[-1]
+    evidence = (
+        (battles[met] * log_expit(odds[met]) - (battles - wins)[met] * odds[met]).sum()
+        - precision @ terms**2 / 2
+        - (twists**2 / np.where(variances > 0, variances, 1)).sum() / 4
+        + np.log(kept).sum() / 4
+        + (np.log(precision[precision > 0]).sum() - np.linalg.slogdet(hessian)[1]) / 2
+    )
+    covariance = np.linalg.inv(hessian)
+    covariance[:-1, :-1] -= covariance[:-1, :-1].mean(0)  # of the ratings less their mean
+    covariance[-1, -1] *= prior.seat > 0
+    return Fit(prior, terms[:-1] - terms[:-1].mean(), twists, terms[-1], covariance, evidence)

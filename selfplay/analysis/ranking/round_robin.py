@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from selfplay.analysis.intervals import bootstrap, told_apart
+from selfplay.analysis.intervals import bootstrap, chances_of_highest, told_apart
 from selfplay.analysis.ranking import contests
+from selfplay.analysis.ranking.beliefs import from_seeds
 from selfplay.analysis.ranking.comparison import Comparison, Evolution, compare
 from selfplay.analysis.ranking.contests import DID_NOT_FINISH, Finished, agents_of
-from selfplay.analysis.ranking.head_to_head import from_seeds
 from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.common.arrays import ROUNDING, Floats
 from selfplay.store.records import Experiment, Failure, Group
@@ -82,6 +82,8 @@ def _rank(groups: Sequence[Group], finished: Finished, reasons: Mapping[str, str
         order = np.argsort(-advantages.sum((0, 2)), kind="stable")
         advantages = advantages[:, order][:, :, order]
         comparison = compare(from_seeds([agents[i] for i in order], advantages), Evolution())
+        if len(seeds) == 1:  # which cannot tell a cycle from chance
+            comparison = replace(comparison, cycle=())
         standings = _standings(comparison, advantages.sum(2) / (len(agents) - 1))
     elif len(agents) == 1:
         standings = [Standing(agents[0])]
@@ -114,14 +116,10 @@ def _self_play_gaps(groups: Sequence[Group], finished: Finished) -> dict[str, fl
 def _standings(comparison: Comparison, by_seed: Floats) -> list[Standing]:
     agents = comparison.table.entrants
     scores, apart = bootstrap(by_seed), told_apart(by_seed, ROUNDING)
-    return [
-        Standing(
-            agent,
-            *scores.at(i),
-            rank=1 + int(apart[i, :i].sum()),
-            worst_rank=len(agents) - int(apart[i, i:].sum()),
-            tied_with=tuple(other for j, other in enumerate(agents) if j != i and not apart[i, j]),
-            **comparison.figures(i),
-        )
-        for i, agent in enumerate(agents)
-    ]
+    standings = []
+    for i, (agent, chance) in enumerate(zip(agents, chances_of_highest(by_seed), strict=True)):
+        best, worst = 1 + int(apart[i, :i].sum()), len(agents) - int(apart[i, i:].sum())
+        tied = tuple(other for j, other in enumerate(agents) if j != i and not apart[i, j])
+        standing = Standing(agent, *scores.at(i), best, worst, chance, **comparison.figures(i))
+        standings.append(standing._replace(rank=best, worst_rank=worst, tied_with=tied))
+    return standings

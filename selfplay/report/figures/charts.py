@@ -76,7 +76,8 @@ def _scale(axes: Axes, panel: Panel, among: int) -> None:
         left, right = left - (right - left) / 2.5, right + (right - left) / 10
         axes.set_xlim(left, right)
         for place in np.flatnonzero(mean < left).tolist():
-            axes.text(left, place, f" ← {text.number(mean[place])}", va="center", fontsize=7.5)
+            said = f" ← {text.number(mean[place])}"
+            axes.text(left, place - 0.08, said, va="bottom", fontsize=7)  # above its interval
 
 
 @styled()

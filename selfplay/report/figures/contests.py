@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from selfplay.common.arrays import Floats
 from selfplay.report import naming, standings
 from selfplay.report.figures.charts import Panel, cycle_chart, dot_chart, heat_map
 from selfplay.report.style import COLOURS, Plate
-from selfplay.report.words.rankings import amount_in, conditions
+from selfplay.report.words.rankings import conditions, margin_of
 
 _MEANINGS = {
     "range": "row's advantage (% of range)",
@@ -41,14 +41,14 @@ def ranking_plates(ranking: Ranking) -> Iterator[Plate]:
     if ranking.groups:  # the score and the gap take the rating's place
         panels = [_score_panel(ranking), *panels[:-1], *_gap_panels(ranking)]
         names = [f"{one.agent}  ({standings.rank(one)})" for one in ranking.finishers]
-    caption = f"How the entrants rank{intervals * bool(table.noise)}." + _TOURNAMENT * bool(
+    else:
+        panels.insert(0, panels.pop())  # the rating leads, as in the leaderboard
+    caption = f"How the entrants rank{intervals * bool(table.has_errors)}." + _TOURNAMENT * bool(
         ranking.groups
     )
     caption += " Agents that did not finish are not drawn." * bool(ranking.dropouts)
     yield Plate("ranking", caption, partial(dot_chart, title, names, panels))
-    yield from _table_plates(
-        title, ranking.comparison, scale, _MEANINGS[ranking.unit], amount_in(ranking)
-    )
+    yield from _table_plates(title, ranking, scale)
     if len(ranking.parts) > 1:
         yield Plate(
             *(_BY_GAME if ranking.groups else _BY_CONTEXT), partial(_by_part, title, ranking)
@@ -100,21 +100,21 @@ def _method_panels(comparison: Comparison, scale: float, unit: str) -> list[Pane
     return [Panel(label, bands) for label, bands in series.items()]
 
 
-def _table_plates(
-    title: str, comparison: Comparison, scale: float, meaning: str, amount: Callable[[float], str]
-) -> Iterator[Plate]:
-    table, names = comparison.table, list(comparison.table.entrants)
+def _table_plates(title: str, ranking: Ranking, scale: float) -> Iterator[Plate]:
+    assert ranking.comparison
+    comparison = ranking.comparison
+    table, names, meaning = comparison.table, [*comparison.table.entrants], _MEANINGS[ranking.unit]
     values = scale * np.where(table.met, table.advantages, np.nan)
     yield Plate(
         "head-to-head",
         "The advantage of each row over each column, pooled over both seats."
         + " Grey pairs never met." * bool(table.unmet_pairs)
-        + " A number in brackets is within its 95% interval of 0." * bool(table.noise),
+        + " A number in brackets is within its 95% interval of 0." * bool(table.has_errors),
         partial(heat_map, title, (names, names), values, scale * table.errors, meaning),
     )
     if links := comparison.links():
         cycle = [table.entrants[winner] for winner, _ in links]
-        margins = [amount(table.advantages[link]) for link in links]
+        margins = [margin_of(ranking, link).replace(" in ", "\n") for link in links]
         yield Plate(
             "cycle",
             "The cycle whose weakest win is strongest. Each arrow runs from a winner to a loser, "

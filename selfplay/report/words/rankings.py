@@ -1,16 +1,17 @@
 """Who came first, in words: in a round-robin, against a population, or in a table of results."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from operator import attrgetter
 
 from scipy.sparse.csgraph import connected_components
 
-from selfplay.analysis.ranking.comparison import FEW_BATTLES, Comparison
-from selfplay.analysis.ranking.population import Scoreboard
-from selfplay.analysis.ranking.ranking import Ranking, Standing
+from selfplay.analysis.intervals import LEVEL
+from selfplay.analysis.ranking.population import BOTS, Score, Scoreboard
+from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common import text
-from selfplay.common.text import counted, listed, number, percent, signed_percent, span
+from selfplay.common.text import counted, listed, number, percent, quoted, signed_percent, span
 from selfplay.report import naming
 
 MOST_REASONS = 10
@@ -44,9 +45,13 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
         else:
             yield f"{first.agent} won, with an advantage over V of {score} ({bounds})."
         unbeaten = [standing.agent for standing in standings if standing.nash_rank == 1]
-        yield f"On the mean results, Nash averaging puts {listed(unbeaten)} first."
+        rivals = [
+            one.agent for one in standings if one.nash_rank > 1 and one.nash_average_high == 0
+        ]
+        doubt = f", but the seeds leave room there for {listed(rivals, most=4)}" * bool(rivals)
+        yield f"On the mean results, Nash averaging puts {listed(unbeaten)} first{doubt}."
         if ranking.comparison.cycle:
-            yield about_cycle(ranking.comparison, signed_percent)
+            yield about_cycle(ranking)
         if seeds < ranking.planned_seeds:
             yield (
                 f"The ranking uses only the {seeds:,} of {ranking.planned_seeds:,} seeds in which "
@@ -70,11 +75,21 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
     if scored := [score for score in board.scores if score.returns]:
         best = scored[0]
         subject = "had the highest aggregate" if scored[1:] else "had an aggregate"
+        low, high = best.aggregate_interval
+        bounds = f" (95% interval {span(low, high, partial(number, digits=4))})"
         yield (
             f"Against {counted(len(board.opponents), 'opponent')}, {best.agent} {subject}, "
-            f"{number(best.aggregate, 4)}: a mean return of {number(best.mean.mean, 4)} a match, "
+            f"{number(best.aggregate, 4)}{bounds * (not math.isnan(low))}: "
+            f"a mean return of {number(best.mean.mean, 4)} a match, "
             f"less an exploitability of {number(best.exploitability, 4)} ({best.worst_opponent})."
         )
+        if rivals := [one.agent for one in scored[1:] if not one.aggregate_interval[1] < low]:
+            yield f"That lead may be chance: the seeds do not rule out {listed(rivals, most=4)}."
+        if board.is_benchmark:
+            yield (
+                f"Among the {len(BOTS)} bots, by their published results, it would take place "
+                f"{place_among_bots(best)}."
+            )
     else:
         yield "There are no scores: an agent needs a seed in which it has met every opponent."
     yield from _about_dropouts(
@@ -84,86 +99,125 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
         yield f"Opponents that failed count for nobody: {listed(list(board.left_out))}."
 
 
+def place_among_bots(score: Score) -> str:
+    """Such as "3 (2–4)", with the places at the ends of the aggregate's interval."""
+    if not score.returns:
+        return text.MISSING
+    low, high = score.aggregate_interval
+    own, worst, best = (1 + sum(bot > end for bot in BOTS) for end in (score.aggregate, low, high))
+    return f"{own} ({best}–{worst})" if best < worst else str(own)
+
+
 def amount_in(ranking: Ranking) -> Callable[[float], str]:
     """How to write an advantage: as points of the range or the win rate, or as a score."""
     whole = ranking.comparison.table.span if ranking.comparison else 1
     return text.signed if ranking.unit == "score" else lambda amount: signed_percent(amount / whole)
 
 
-def about_results(results: Ranking) -> list[str]:
+def headline(results: Ranking) -> str:
+    """One sentence on who is the best, which claims no more than the results show."""
     assert results.comparison
-    ranking, first = results.standings, results.standings[0]
-    mix = [f"{p.agent} ({percent(p.nash_weight)})" for p in ranking if p.nash_weight > 0]
-    said = f"{first.agent} comes first: nobody beats it."
-    if len(mix) > 1:
-        said = f"Nobody beats a mix of {listed(mix, most=8)}, so Nash averaging puts these first."
-    if rivals := [p.agent for p in ranking if p.nash_weight == 0 and p.high == 0]:
-        said += f" The intervals leave room there for {listed(rivals, most=4)}."
-    (rated, top), (lasting, most) = (_highest(ranking, key) for key in ("rating", "alpha_rank"))
-    error = f" ± {rated.rating_high - rated.rating:.0f}" if rated.rating_high > rated.rating else ""
-    others = (
-        f"The highest rating is that of {top}, {text.fixed(rated.rating, 1)}{error}. "
-        f"α-rank gives the most to {most}, {percent(lasting.alpha_rank)}."
-    )
-    if all(abs(standing.rating) < 1e-6 for standing in ranking):
-        others = "All ratings are equal."
-    return [said, others, " ".join(about_transitivity(results.comparison, amount_in(results)))]
-
-
-def _highest(ranking: Sequence[Standing], column: str) -> tuple[Standing, str]:
-    """The first by this column, and the names of all that tie with it."""
-    best = max(ranking, key=attrgetter(column))
-    tied = [p.agent for p in ranking if getattr(p, column) > getattr(best, column) - 1e-4]
-    return best, listed(tied, most=4)
-
-
-def about_transitivity(comparison: Comparison, amount: Callable[[float], str]) -> Iterator[str]:
-    if not math.isnan(comparison.unexplained):
-        chance = f", where chance alone would leave {percent(comparison.unexplained_by_chance)}"
-        yield (
-            f"The ratings leave {percent(round(comparison.unexplained, 4))} of the variation in "
-            f"the results unexplained{chance if comparison.table.noise else ''}."
+    first = results.standings[0]
+    mix = [
+        f"{one.agent} ({percent(one.nash_weight)})" for one in results.standings if one.nash_weight
+    ]
+    if not results.comparison.table.has_errors:
+        who = f"a mix of {listed(mix, most=8)}" if mix[1:] else first.agent
+        return f"In this table nobody beats {who}, but without counts it may be chance."
+    if results.winner is not None:
+        return f"{first.agent} is the best, with a chance of {text.chance(first.chance_best)}."
+    if mix[1:] and first.agent in results.cycle:
+        return (
+            "No one entrant is the best, as they beat each other in a circle: the strongest mix is "
+            f"{listed(mix)}."
         )
-    if comparison.cyclic_triples > 0:
-        yield (
-            f"Of the triples in which each pair has a winner, {percent(comparison.cyclic_triples)} "
-            "go round in a circle. With coin flips, 25% would."
-        )
-    yield about_cycle(comparison, amount) if comparison.cycle else "There is no cycle."
+    return f"There is no clear winner: the best may be {contenders(results)}."
 
 
-def about_cycle(comparison: Comparison, amount: Callable[[float], str]) -> str:
-    table, links = comparison.table, comparison.links()
-    wins = [f"beats {table.entrants[j]} ({amount(table.advantages[i, j])})" for i, j in links]
-    doubtful = any(table.advantages[link] <= table.errors[link] for link in links)
-    return (
-        f"In the strongest cycle, {table.entrants[links[0][0]]} {', which '.join(wins)}."
-        + " That may be chance: not every one of those wins is beyond its error." * doubtful
-    )
+def contenders(results: Ranking, most: int = 4) -> str:
+    """Those likeliest to be the best, with their chances."""
+    likely = sorted(results.standings, key=attrgetter("chance_best"), reverse=True)
+    likely = likely[:2] + [one for one in likely[2:most] if one.chance_best >= 0.05]
+    names = [f"{one.agent} ({text.chance(one.chance_best)})" for one in likely]
+    if (rest := 1 - sum(one.chance_best for one in likely)) >= 0.05:
+        names.append(f"another ({text.chance(rest)})")
+    return listed(names, last=" or ")
 
 
 def results_caveats(ranking: Ranking) -> list[str]:
+    """What has to be known before the ranking is read."""
     assert ranking.comparison
-    table, found = ranking.comparison.table, []
+    parts = connected_components(ranking.comparison.table.met)[0]
+    return [
+        f"The entrants fall into {parts:,} sets that never met each other. The results say nothing "
+        "about the order of entrants from different sets."
+    ] * (parts > 1)
+
+
+def results_details(ranking: Ranking) -> list[str]:
+    return [" ".join(said) for said in (_about_cycles(ranking), _about_method(ranking)) if said]
+
+
+def _about_cycles(ranking: Ranking) -> list[str]:
+    assert ranking.comparison
+    comparison = ranking.comparison
+    if len(ranking.standings) < 3:
+        return []
+    chance, said = comparison.chance_of_cycles, []
+    if comparison.cycle:
+        said.append(about_cycle(ranking))
+    elif chance >= LEVEL:
+        said.append("Some entrants beat each other in a circle, but no one circle is sure.")
+    elif comparison.table.has_errors:
+        known = f": the chance that there is any is {text.chance(chance)}" * (chance >= 0)
+        said.append(f"The results show no cycle{known}.")
+    else:
+        said.append("There is no cycle.")
+    if comparison.unexplained >= 0 and (comparison.cycle or chance >= LEVEL):
+        by_chance = f", where chance alone would leave {percent(comparison.unexplained_by_chance)}"
+        said.append(
+            f"The ratings leave {percent(round(comparison.unexplained, 4))} of the variation in "
+            f"the results unexplained{by_chance * comparison.table.has_errors}."
+        )
+    return said
+
+
+def about_cycle(ranking: Ranking) -> str:
+    assert ranking.comparison
+    table, links = ranking.comparison.table, ranking.comparison.links()
+    wins = (f"beats {table.entrants[link[1]]} ({margin_of(ranking, link)})" for link in links)
+    return f"In the strongest cycle, {table.entrants[links[0][0]]} {', which '.join(wins)}."
+
+
+def margin_of(ranking: Ranking, link: tuple[int, int]) -> str:
+    """One entrant's advantage over another, with the battles behind it if they were counted."""
+    assert ranking.comparison
+    table = ranking.comparison.table
+    battles = f" in {counted(table.battles[link], 'battle')}" * (ranking.battles > 0)
+    return amount_in(ranking)(table.advantages[link]) + battles
+
+
+def _about_method(ranking: Ranking) -> list[str]:
+    assert ranking.comparison
+    table, said = ranking.comparison.table, []
+    if ranking.seat_advantage is not None:
+        said.append(
+            f"The seat {quoted(ranking.seat)} is worth {ranking.seat_advantage:+.0f} points, "
+            "which the ranking allows for."
+        )
+    if ranking.cluster is not None:
+        said.append(
+            f"Battles with the same {quoted(ranking.cluster)} share their luck, so the intervals "
+            "were widened."
+        )
     if table.unmet_pairs:
-        pairs = math.comb(len(table.entrants), 2)
-        thin = (
-            f" A pair with under {FEW_BATTLES} battles is partly predicted." if table.noise else ""
+        said.append(
+            f"{table.unmet_pairs:,} of {math.comb(len(table.entrants), 2):,} pairs never met, and "
+            "their results are predicted from the ratings."
         )
-        found.append(
-            f"{table.unmet_pairs:,} of {pairs:,} pairs never met. For Nash averaging and α-rank, "
-            f"their results are predicted from the ratings.{thin}"
+    if ranking.comparison.with_prior and not results_caveats(ranking):
+        said.append(
+            "Some entrants never lost to the rest, or never beat them, so no finite ratings fit "
+            "best. A weak prior holds them in."
         )
-    if (parts := connected_components(table.met)[0]) > 1:
-        found.append(
-            f"The entrants fall into {parts:,} sets that never met each other. The results say "
-            "nothing about the order of entrants from different sets."
-        )
-    elif ranking.comparison.with_prior:
-        found.append(
-            "Some entrants never lost to the rest, so no finite ratings fit best. A weak prior "
-            "holds them in."
-        )
-    if not table.noise:
-        found.append("The results have no counts, so there are no intervals.")
-    return found
+    return said

@@ -7,13 +7,12 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from selfplay.analysis.ranking import comparison
 from selfplay.analysis.ranking.alpha_rank import alpha_rank
+from selfplay.analysis.ranking.beliefs import from_seeds
 from selfplay.analysis.ranking.comparison import Evolution, compare
 from selfplay.analysis.ranking.cycles import cyclic_triples, strongest_cycle
-from selfplay.analysis.ranking.head_to_head import from_battles, from_seeds
 from selfplay.analysis.ranking.nash_averaging import _most_even, quick_weights
-from selfplay.analysis.ranking.ratings import fit_ratings
+from selfplay.analysis.ranking.ratings import ELO, Tally, likeliest
 
 METHODS = ("nash_weight", "nash_average", "alpha_rank", "rating")
 
@@ -38,9 +37,9 @@ def test_ratings_are_the_likeliest():
     wins = np.random.default_rng(0).integers(1, 9, (6, 6)) * (1 - np.eye(6))
     wins[0, 5] = wins[5, 0] = 0
     battles = wins + wins.T
-    fit = fit_ratings(wins / np.maximum(battles, 1), battles)
+    fit = likeliest(Tally.of_rates(wins / np.maximum(battles, 1), battles))
     best = minimize(lambda r: -(wins * np.log(expit(r[:, None] - r))).sum(), np.zeros(6)).x
-    assert not fit.prior
+    assert fit.prior.ratings == np.inf
     np.testing.assert_allclose(fit.ratings, best - best.mean(), atol=1e-5)
 
 
@@ -76,39 +75,31 @@ def true_advantages(kind, rng):
     return expit(strengths[:, None] - strengths + twist) - 0.5
 
 
-def sample_of(truth, design, rng):
-    if design == "seeds":  # each seed's luck for an entrant is shared by all its pairs
-        luck = rng.normal(size=(8, 5, 1)) * 0.05
-        own = antisymmetric(rng.normal(size=(8, 5, 5))) * 0.05
-        return from_seeds("abcde", truth + own + luck - luck.swapaxes(1, 2))
-    first, second = np.triu_indices(5, 1)
-    if design == "unmet":
-        first, second = np.delete([first, second], [1, 6], axis=1)
-    first, second = np.repeat([first, second], 40, axis=1)
-    won = rng.random(len(first)) < 0.5 + truth[first, second]
-    return from_battles("abcde", first, second, won - 0.5, np.ones(len(won)), 1)
+def sample_of(truth, rng):
+    luck = rng.normal(size=(8, 5, 1)) * 0.05  # a seed's luck for an entrant is in all its pairs
+    own = antisymmetric(rng.normal(size=(8, 5, 5))) * 0.05
+    return from_seeds("abcde", truth + own + luck - luck.swapaxes(1, 2))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("design", ["battles", "unmet", "seeds"])
 @pytest.mark.parametrize("kind", ["ladder", "near draws", "cycles"])
-def test_the_intervals_cover(kind, design):
-    coverage, width = simulated(kind, design, trials=40)
+def test_the_intervals_from_seeds_cover(kind):
+    coverage, width = simulated(kind, trials=40)
     assert min(coverage.values()) >= 0.9, coverage  # 200 intervals each measure 95% to ±3%
     assert width < 0.3  # the limits of a Nash average are 0.5 apart
 
 
-def simulated(kind, design, trials):
+def simulated(kind, trials):
     rng = np.random.default_rng(3)
     covered, widths = [], []
     for _ in range(trials):
         truth = true_advantages(kind, rng)
-        found = compare(sample_of(truth, design, rng), Evolution())
+        found = compare(sample_of(truth, rng), Evolution())
         weights, fit = (
             quick_weights(truth, np.ones(5)),
-            fit_ratings(0.5 + truth, found.table.battles),
+            likeliest(Tally.of_rates(0.5 + truth, found.table.battles)),
         )
-        wanted = weights, truth @ weights, alpha_rank(truth, 100, 50), comparison.ELO * fit.ratings
+        wanted = weights, truth @ weights, alpha_rank(truth, 100, 50), ELO * fit.ratings
         bands = [found.bands[method] for method in METHODS]
         pairs = zip(bands, wanted, strict=True)
         covered.append([(b.low - 1e-6 <= true) & (true <= b.high + 1e-6) for b, true in pairs])

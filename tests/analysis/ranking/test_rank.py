@@ -38,14 +38,15 @@ def test_a_chart_pairs_and_a_log_give_one_ranking():
         CHART,
         pd.DataFrame(100 * CHART, index=names, columns=names),
         pd.DataFrame(pairs, columns=["a", "b", "payoff"]),
-        log_of(CHART, 50),
+        log_of(CHART, 5000),
     ]
     rankings = [sp.rank(form) for form in forms]
-    for ranked in rankings:
-        np.testing.assert_allclose(by_name(ranked, "nash_weight"), [0.25, 0.25, 0.5], atol=1e-6)
-        for column in ("alpha_rank", "rating"):
+    # The model takes a little off a log's advantages, however many battles it has.
+    for ranked, slack in zip(rankings, [1e-6] * 3 + [2e-3], strict=True):
+        np.testing.assert_allclose(by_name(ranked, "nash_weight"), [0.25, 0.25, 0.5], atol=slack)
+        for column, near in (("alpha_rank", slack), ("rating", 1e-6)):
             np.testing.assert_allclose(
-                by_name(ranked, column), by_name(rankings[0], column), atol=1e-9
+                by_name(ranked, column), by_name(rankings[0], column), atol=near
             )
     assert [np.isnan(ranked.ranking[0].low) for ranked in rankings] == [True, True, True, False]
 
@@ -54,17 +55,18 @@ def test_a_tie_is_half_a_win_and_ratings_are_on_elos_scale():
     log = pd.DataFrame({"model_a": "x", "model_b": "y", "winner": ["model_a"] * 9 + ["tie"] * 2})
     first, second = sp.rank(log, columns={"a": "model_a", "b": "model_b"}).ranking
     assert (first.agent, first.rating, second.rating) == pytest.approx(("x", 200, -200))
-    assert second.nash_average == pytest.approx(1 / 11 - 0.5)
+    assert second.nash_average_low < 1 / 11 - 0.5 < second.nash_average < -0.3
 
 
-@pytest.mark.parametrize("beaten", ["a", "f", "aaa", "aaaaa", "abc", "abcde", "f" * 10])
+@pytest.mark.parametrize("beaten", ["a", "f", "aaa", "abcd", "aaaaa", "abc", "abcde", "f" * 10])
 def test_a_few_wins_do_not_make_a_newcomer_the_winner(beaten):
     strengths = np.linspace(0.8, -0.8, 6)
     field = log_of(expit(strengths[:, None] - strengths), 40)
     wins = pd.DataFrame({"model_a": "new", "model_b": list(beaten), "winner": "model_a"})
     ranked = sp.rank(pd.concat([field, wins]))
-    assert ranked.ranking[0].agent != "new"
-    assert by_name(ranked, "nash_weight")["new"] < 0.3
+    assert ranked.winner != "new"
+    assert by_name(ranked, "nash_weight")["new"] == 0 or len(beaten) > 4
+    assert by_name(ranked, "chance_best")["new"] < 0.7
     assert by_name(ranked, "high")["new"] == 0  # yet the interval leaves it room
 
 
@@ -95,7 +97,7 @@ def test_ratings_explain_all_of_a_ladder_and_nothing_of_a_circle():
         (CHART, {"population": 1}, "population must be"),
         (CHART, {"colums": {}}, "columns"),
         ([[0.5]], {}, "entrants"),
-        (np.zeros((501, 501)), {}, "a ranking can have"),
+        (np.zeros((2001, 2001)), {}, "a ranking can have"),
     ],
 )
 def test_bad_input_is_refused(results, keywords, said):
@@ -105,7 +107,7 @@ def test_bad_input_is_refused(results, keywords, said):
 
 def test_the_command_ranks_each_context_and_keeps_names_as_text(tmp_path):
     names, ladder = LABELS[:3], expit(np.subtract.outer([-1, 0, 1], [-1, 0, 1]))
-    log = pd.concat([log_of(CHART, 50, names, map="=sea"), log_of(ladder, 10, names, map="<i>")])
+    log = pd.concat([log_of(CHART, 500, names, map="=sea"), log_of(ladder, 10, names, map="<i>")])
     log.to_csv(tmp_path / "ranking.csv", index=False)
     before = (tmp_path / "ranking.csv").read_bytes()
     options = ["--column", "context=map", "--alpha", "5", "--out", ".", "--json"]
@@ -115,10 +117,10 @@ def test_the_command_ranks_each_context_and_keeps_names_as_text(tmp_path):
     got = json.loads(done.stdout)
     wanted = {"agent", "nash_weight", "nash_average", "alpha_rank", "rating", "low", "high"}
     assert wanted < got["ranking"][0].keys()
-    assert (got["battles"], got["alpha"]) == (180, 5)
+    assert (got["battles"], got["alpha"]) == (1530, 5)
     firsts = {one["context"]: one["ranking"][0] for one in got["contexts"]}
     assert {name: (first["agent"], first["nash_weight"]) for name, first in firsts.items()} == {
-        "=sea": (names[2], pytest.approx(0.5, abs=1e-6)),
+        "=sea": (names[2], pytest.approx(0.5, abs=0.02)),
         "<i>": (names[2], 1),
     }
     assert (tmp_path / "ranking.csv").read_bytes() == before

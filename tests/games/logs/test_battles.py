@@ -1,5 +1,7 @@
 """Results to rank: charts, rows of pairs and logs of battles. In these texts, | ends a line."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,13 @@ def results(found):
         ("player,opponent,result", ["W", "L", "D", "W"], {}),
         ("p1,p2,score", ["1", "0", "0.5", "1"], {}),
         ("home,away,result", ["H", "A", "D", "H"], {"win": "H"}),
+        ("home,away,result", ["H", "A", "D", "H"], {"win": "A"}),
+        ("HomeTeam,AwayTeam,FTR", ["H", "A", "D", "H"], {}),
+        ("left,right,winner", ["left", "right", "both bad", "left"], {"tie": "both bad"}),
+        ("left,right,winner", ["left", "right", "tie", "left"], {"win": "right"}),
+        ("red,blue,winner", ["5-0", "0-5", "2-2", "5-0"], {"win": "5-0"}),
+        ("model 1,model 2,preference", ["1", "2", "1.5", "1"], {}),
+        ("White,Black,Result", ["1-0", "0-1", "½-½", "1-0"], {"columns": {"a": "Black"}}),
     ],
 )
 def test_battles(read, header, outcomes, reading):
@@ -89,13 +98,93 @@ def test_matrices_frames_and_games():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (",x,y,z|x,0,6,5|y,2,0,1|z,9,3,0", "from 4 to 14.*wins and losses"),
+        ("a,b,payoff|x,y,3|x,z,7|y,z,4", "one order only.*--total"),
+        (",x,y,z|x,,30,70|y,,,40|z,,,", "one order only.*--total"),
+        ("a,b,wins|x,y,3|x,z,7|y,z,4", "nothing counts the defeats"),
+        ("a,b,wins,stalemates,games|x,y,7,90,100|x,z,9,80,100", "'stalemates' may count draws"),
+        ("a,b,wins,losses,games|x,y,7,3,100|x,z,9,11,20", "Line 2.*not the sum"),
+        ("a,b,winner,amount|x,y,x,7|x,y,y,3|x,z,z,12", "'amount' may count"),
+        ("a,b,winner|x,y,a|x,z,b|y,z,both_bad|x,y,both_bad", "'both_bad'.*--tie"),
+        ("a,b,choice|x,y,0|x,z,1|y,z,1", "means that 'a' won"),
+        ("a,b,result|x,y,0|x,z,1|y,z,2", "which side it prefers"),
+        ("home,away,winner,home goals,away goals|x,y,x,2,0|y,z,,1,1", "Line 3.*score_a"),
+        ("home,away,result|x,y,2-1|y,z,1-1 (4-3 pens)|x,z,0-1|x,z,1-0|z,y,1-0", "Line 3"),
+        ("home,away,winner|x,y,x|y,z,z|x,z,z|Korea, South,x,x", "Line 5 has more cells"),
         ("a,b,wins,games|x,y,16,10", "Line 2.*between 0 and"),
         ("a,b,winner|" + "x,y,x|" * 5 + "x,y,z", "Line 7.*neither"),
-        ("home,away,result|x,y,H|y,z,A|x,z,D", "--win WORD"),
+        ("home,away,result|x,y,P|y,z,Q|x,z,D", "--win WORD"),
         (",x,y|x,.5,.6|z,.4,.5|w,.1,.2", "only one side has"),
     ],
 )
 def test_bad_results(read, text, message):
     with pytest.raises(sp.InputError, match=message):
         read(text)
+
+
+def test_a_third_word_is_no_defeat_where_the_seats_are_pooled(read):
+    with pytest.raises(sp.InputError, match=r"'both_bad'.*--tie"):
+        read("left,right,winner|x,y,left|y,z,both_bad|x,z,right", win="left")
+
+
+def test_one_sides_score_is_not_the_outcome(read):
+    text = "home,away,home score,away score|x,y,1,0|y,z,1,1|x,z,0,1|z,y,0,0"
+    with pytest.raises(sp.InputError, match=r"only one side's part"):
+        read(text, columns={"payoff": "home score"})
+
+
+@pytest.mark.parametrize(
+    ("text", "reading"),
+    [
+        (",x,y,z|x,0,6,5|y,2,0,0|z,9,0,0", {}),
+        (",x,y,z|x,-,6,5|y,2,-,|z,9,,-", {"cells": "wins"}),
+        ("winner,loser,wins|x,y,6|x,z,5|y,x,2|z,x,9", {}),
+        ("a,b,wins|x,y,6|x,z,5|y,x,2|z,x,9", {}),
+    ],
+)
+def test_counts_of_wins(read, text, reading):
+    found = read(text, **reading)
+    wins = np.zeros((3, 3))
+    wins[found.first, found.second] = found.count * found.result
+    assert (wins.tolist(), found.seat) == ([[0, 6, 5], [2, 0, 0], [9, 0, 0]], "")
+
+
+def test_unfinished_games_and_remarks_are_left_out(read):
+    found = read("home,away,hg,ag|x,y,2,0|y,z,postponed,|x,y,1,1,in the rain|y,x,3,1")
+    assert results(found) == [("x", "y", 0.5), ("x", "y", 1), ("y", "x", 1)]
+    assert "the remarks beside 1 row, 1 battle with a missing value" in found.notes[0]
+
+
+def test_the_tags_of_pgn(write):
+    game = (
+        '[Black "{}"]\r\n[White "{}"]\r\n[Result "{}"]\r\n\r\n1. e4 {{[Result "0-1"]}} e5\r\n\r\n'
+    )
+    games = [("Li, W", r"\"Bo\"", "1-0"), ("x", "Li, W", "*"), ("x", "Li, W", "0-1")]
+    found = read_battles(write("".join(game.format(*own) for own in games), "games.pgn"))
+    assert (results(found), found.seat) == ([('"Bo"', "Li, W", 1), ("Li, W", "x", 0)], "White")
+
+
+def test_a_log_of_plays_takes_the_same_forms():
+    log = pd.DataFrame(
+        {"away": [*"xyxy"], "home": [*"yxyx"], "ag": [0, 1, 2, 0], "hg": [1, 1, 0, 2]}
+    )
+    assert sp.estimate(log, symmetric=True).game.payoff.tolist() == [[0.5, 0.625], [0.375, 0.5]]
+
+
+def test_records_serve_games_and_classify_too(write):
+    rows = [{"a": a, "b": b, "payoff": int(a == b)} for a in "uv" for b in "uv"]
+    path = write(json.dumps(rows, indent=1), "rows.json", "utf-16")
+    assert sp.load_game(path).payoff.tolist() == [[1, 0], [0, 1]]
+    assert sp.classify(path, "payoff", policies="trees:2").best_in_class == 0
+
+
+@pytest.mark.parametrize("name", ["log.xls", "log.feather", "log.csv.gz"])
+@pytest.mark.parametrize("use", [sp.rank, sp.estimate, lambda path: sp.classify(path, "b")])
+def test_a_format_that_is_not_read_is_named_as_such(write, name, use):
+    with pytest.raises(sp.InputError, match=r"format.*\.parquet"):
+        use(write("a,b\n1,2\n", name))
+
+
+@pytest.mark.parametrize("name", ["log.parquet", "log.jsonl", "log.pgn"])
+def test_damaged_records_get_a_message(write, name):
+    with pytest.raises(sp.InputError, match=r"no readable|no list of records"):
+        sp.rank(write('{"a": 1\n', name))

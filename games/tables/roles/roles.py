@@ -1,0 +1,94 @@
+"""A table's columns, once each has its role."""
+
+import itertools
+import re
+from dataclasses import dataclass, replace
+
+from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
+from selfplay.games.tables.cells.files import columns_phrase, read_line
+from selfplay.games.tables.cells.numbers import Mask
+from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.sheet import key_of
+from selfplay.games.tables.cells.table import Column, Table
+from selfplay.games.tables.roles.sides import is_for_a, marks, own_order
+
+SENSES = ("payoff", "loss")
+OUTCOMES = ("payoff", "loss", "winner", "wins", "score_a")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A table's columns, by role."""
+
+    table: Table
+    reading: Reading
+    columns: dict[str, list[Column]]
+
+    def __getitem__(self, role: str) -> Column:
+        return self.columns[role][0]
+
+    def __contains__(self, role: str) -> bool:
+        return bool(self.columns.get(role))
+
+    @property
+    def outcome(self) -> str:
+        """The role of the column that holds the outcome."""
+        return next(role for role in OUTCOMES if role in self)
+
+    @property
+    def sense(self) -> str:
+        if self.outcome not in SENSES or self.reading.win is not None:
+            return "payoff"  # a win is worth 1
+        return self.reading.sense or self.outcome
+
+    @property
+    def others(self) -> list[Column]:
+        taken = set(itertools.chain(*self.columns.values()))
+        return [column for column in self.table.columns if column not in taken]
+
+    @property
+    def seats_named(self) -> bool:
+        """Whether the user said which column is A's or B's."""
+        return bool(self.reading.columns.keys() & {"a", "b"})
+
+    def owner(self, outcome: Column) -> bool | None:
+        """Whether a result such as 1 or "win" is A's or B's, if anything says."""
+        a, b = self["a"], self["b"]
+        if (said := is_for_a(outcome.name, a, b)) is not None:
+            return said
+        if self.seats_named and "opponent" not in marks(a, b)[0]:
+            return True
+        return own_order(a, b)
+
+    def having(self, role: str, *columns: Column) -> "Roles":
+        return replace(self, columns=self.columns | {role: list(columns)})
+
+    def only(self, rows: Mask) -> "Roles":
+        """The same roles, in some of the table's rows."""
+        table = self.table.only(rows)
+        columns = {
+            role: [table.at(column.index) for column in own] for role, own in self.columns.items()
+        }
+        return Roles(table, self.reading, columns)
+
+    def line(self, name: str, size: str, *left_out: str) -> str:
+        """The line that says what was read."""
+        titles = {role: [column.title for column in own] for role, own in self.columns.items()}
+        unused = [column.title for column in self.others]
+        phrases = [columns_phrase(unused)] if unused else []
+        return read_line(name, size, titles, [*phrases, *left_out, *self.table.left_out])
+
+
+def side_unknown(outcome: Column, a: Column, b: Column) -> InputError:
+    return InputError(
+        f"Nothing says whether column {quoted(outcome.title)} holds the results of "
+        f"{quoted(a.title)} or of {quoted(b.title)}. Name the one whose results they are, with "
+        "--column a=NAME (in Python, columns={'a': NAME})."
+    )
+
+
+def feature_name(column: Column) -> str:
+    """The column "context: wind" is the feature "wind"."""
+    plain = re.sub(r"(?i)^context\s*:\s*", "", column.name)
+    return "context" if key_of(column.name) == "context" else plain or column.title

@@ -1,0 +1,147 @@
+"""From results to a `Belief`: for a chart without counts, for seeds, and for counted battles."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from selfplay.analysis.intervals import LEVEL, UPPER, Band, mean_and_error, reaching, seed_weights
+from selfplay.analysis.ranking.dispersion import Noise, Results, noise_of
+from selfplay.analysis.ranking.head_to_head import DRAWS, Belief, HeadToHead, draws_for
+from selfplay.analysis.ranking.model import Model
+from selfplay.analysis.ranking.ratings import ELO, Fit, Prior, Tally, differences, fit, likeliest
+from selfplay.common.arrays import Floats
+
+UNCOUNTED = 10.0  # how many battles a mean with no count is taken for, where a prior is weighed
+CAUTION = 3  # standard errors
+LEAST_SPREAD = 50 / ELO
+MOST_DRAWN = 500  # entrants of a table that is drawn whole
+
+
+def _tally(results: Results, size: int) -> Tally:
+    pairs, counts = results.first * size + results.second, results.counts
+    sums = (np.bincount(pairs, own, size**2) for own in (results.rates * counts, counts))
+    return Tally(*(own.reshape(size, size).astype(np.float64) for own in sums))
+
+
+def from_chart(entrants: Sequence[str], results: Results, span: float) -> Belief:
+    """Without counts nothing can be called noise, so only pairs that never met are estimated."""
+    shares, battles = _pooled(_tally(results, len(entrants)))
+    battles = np.where(battles > 0, UNCOUNTED, 0)
+    tally = Tally.of_rates(0.5 + shares, battles)
+    best, expected = likeliest(tally), shares
+    if np.count_nonzero(battles) < len(battles) * (len(battles) - 1):
+        expected = np.where(battles > 0, shares, _shares(_cautious(tally, best)))
+    table = HeadToHead((*entrants,), span * shares, shares + np.nan, battles, span, span * expected)
+    return _without_intervals(table, best)
+
+
+def _cautious(tally: Tally, best: Fit) -> Floats:
+    """The rating that each entrant has proved, so that one lucky win does not beat everybody.
+
+    It is presumed to be like the field, and gets no benefit of the doubt that is left.
+    """
+    spread = math.sqrt(np.cov(best.ratings, aweights=tally.battles.sum(1), ddof=0))
+    shrunk = fit(tally, Prior(max(spread, LEAST_SPREAD)), tolerance=1e-7)
+    return shrunk.ratings - CAUTION * shrunk.errors
+
+
+def from_seeds(entrants: Sequence[str], advantages: Floats) -> Belief:
+    """From a table for each seed, as shares of a range. A seed's pairs may share their luck."""
+    seeds, (means, errors) = len(advantages), mean_and_error(advantages)
+    battles = UNCOUNTED * (1 - np.eye(len(entrants)))
+    table = HeadToHead((*entrants,), means, errors, battles, 1.0, means)
+    best = likeliest(Tally.of_rates(0.5 + means, battles))
+    if seeds == 1:
+        return _without_intervals(table, best)
+    rng, (draws, batch) = np.random.default_rng(0), draws_for(len(entrants))
+    weights = seed_weights(seeds, draws, rng)
+
+    def tables() -> Iterator[Floats]:
+        for start in range(0, draws, batch):
+            yield means + np.tensordot(weights[start : start + batch], advantages - means, 1)
+
+    # How each seed moves the ratings, by one step of Newton's method, and what that leaves over.
+    covariance, predicted = best.covariance[:-1, :-1], _shares(best.ratings)
+    shifts = (battles * (advantages - means)).sum(2) @ covariance
+    left = advantages - means - (0.25 - predicted**2) * differences(shifts)
+    doubt = rng.normal(size=(draws, len(entrants))) / best.prior.ratings @ covariance
+    ratings = reaching(ELO * best.ratings, ELO * (best.ratings + weights @ shifts + doubt), LEVEL)
+    by_chance = float((battles * left**2).sum()) / seeds / (seeds - 1)
+    return Belief(table, ratings, _has_prior(best), predicted, by_chance, tables)
+
+
+def from_battles(entrants: Sequence[str], results: Results, span: float) -> Belief:
+    size, rng = len(entrants), np.random.default_rng(0)
+    tally = _tally(results, size)
+    best = likeliest(tally)
+    noise = noise_of(results, best)
+    counted = Tally(tally.wins / noise.of_battles, tally.battles / noise.of_battles)
+    model = Model.of(counted, results.seats, noise.luck)
+    if model.seat_shows:
+        best = likeliest(tally, seat=True)
+
+    shares, battles = _pooled(tally)
+    # One more win and one more defeat keep a short run of wins from looking certain.
+    variances = noise.of_battles * (0.25 - (shares * battles / (battles + 2)) ** 2) / (battles + 1)
+    errors = span * ndtri(UPPER) * np.sqrt(variances) * (battles > 0)
+    rates = model.mean_rates()
+    table = HeadToHead((*entrants,), span * shares, errors, battles, span, span * (rates - 0.5))
+
+    def tables() -> Iterator[Floats]:
+        return (span * (batch - 0.5) for batch in model.rate_draws(rng, *draws_for(size)))
+
+    drawn = model.rating_draws(rng, 5 * DRAWS)
+    predicted, _ = _pooled(Tally(tally.battles * expit(best.odds + best.seat), tally.battles))
+    return Belief(
+        table,
+        _rating_band(best, noise, drawn),
+        _has_prior(best),
+        span * predicted,
+        span**2 * noise.of_battles * _misfit_by_chance(battles, best, rates),
+        tables if size <= MOST_DRAWN else None,
+        drawn,
+        modelled=True,
+        seat=float(ELO * best.seat) if model.seat_shows else None,
+        cluster=noise.cluster,
+    )
+
+
+def _rating_band(best: Fit, noise: Noise, drawn: Floats) -> Band:
+    """The model pulls ratings towards the field, which is unfair to an entrant far from it.
+
+    So the interval takes in the usual one around the likeliest rating too.
+    """
+    reach = ndtri(UPPER) * np.sqrt(noise.rating_variances(best))
+    low, high = np.quantile(drawn, [1 - UPPER, UPPER], axis=0)
+    low, high = np.minimum(low, best.ratings - reach), np.maximum(high, best.ratings + reach)
+    return Band(ELO * best.ratings, ELO * low, ELO * high)
+
+
+def _misfit_by_chance(battles: Floats, best: Fit, rates: Floats) -> float:
+    """Each pair adds the variance of one battle, less the part that the ratings take up.
+
+    That variance comes from the model's `rates`, as the likeliest ratings would understate it.
+    """
+    taken = battles * (0.25 - _shares(best.ratings) ** 2) * best.difference_variances()
+    return float((rates * rates.T * (1 - taken).clip(0))[battles > 0].sum())
+
+
+def _pooled(tally: Tally) -> tuple[Floats, Floats]:
+    """The mean advantages over both seats, as shares, and the battles behind each."""
+    surplus, battles = tally.wins - tally.battles / 2, tally.battles + tally.battles.T
+    return (surplus - surplus.T) / np.where(battles > 0, battles, 1), battles
+
+
+def _shares(ratings: Floats) -> Floats:
+    return np.asarray(expit(differences(ratings)) - 0.5)
+
+
+def _has_prior(best: Fit) -> bool:
+    return best.prior.ratings < math.inf
+
+
+def _without_intervals(table: HeadToHead, best: Fit) -> Belief:
+    ratings = Band(ELO * best.ratings, best.ratings + np.nan, best.ratings + np.nan)
+    return Belief(table, ratings, _has_prior(best), table.span * _shares(best.ratings))

@@ -1,0 +1,103 @@
+"""How noisy the battles are, beside independent wins and defeats."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit, ndtri
+
+from selfplay.analysis.intervals import UPPER, student
+from selfplay.analysis.ranking.ratings import Fit
+from selfplay.common.arrays import Floats, Ints
+
+LEAST_EFFECT = 1.1  # a smaller one widens an interval by under 5%
+
+
+class Results(NamedTuple):
+    """A row for each battle, or for each group of them between the same two entrants."""
+
+    first: Ints
+    second: Ints
+    rates: Floats  # the first's mean result, from 0 for a sure defeat to 1 for a sure win
+    counts: Floats
+    between: float = 0.0  # the sum of y(1 − y) over the results y of single battles
+    seats: bool = False  # whether to stand first may be worth something
+    clusters: Mapping[str, Ints] = {}  # columns whose rows may share their luck
+    clusters_certain: bool = False  # whether the user said that they do
+
+
+class Noise(NamedTuple):
+    of_battles: float  # so many battles of a pair tell as much as one independent win or defeat
+    luck: Floats  # the variance that each rating gains from the few clusters that it was seen in
+    cluster: str | None = None
+
+    def rating_variances(self, best: Fit) -> Floats:
+        return self.of_battles * best.errors**2 + self.luck
+
+
+def noise_of(results: Results, best: Fit) -> Noise:
+    """For the column that adds most, if any adds well more than chance would."""
+    chances = expit(best.odds[results.first, results.second])
+    plain = Noise(_mildness(results, chances, len(best.ratings)), 0 * best.ratings)
+    surplus, found = results.rates - chances, []
+    entrants, both = np.append(results.first, results.second), np.append(surplus, -surplus)
+    for name, codes in results.clusters.items():
+        effect, freedom = _design_effect(np.tile(codes, 2), entrants, both)
+        if results.clusters_certain or effect > max(LEAST_EFFECT, 1 + 3.5 * (2 / freedom) ** 0.5):
+            of_battles = plain.of_battles * _effect_on_pairs(results, codes)
+            luck = _luck(np.tile(codes, 2), entrants, both, best, of_battles, freedom)
+            found.append(Noise(of_battles, luck, name))
+    return max(found, key=lambda one: np.log(one.rating_variances(best)).sum(), default=plain)
+
+
+def _mildness(results: Results, chances: Floats, entrants: int) -> float:
+    """Draws, and scores short of the extremes, vary less than wins and defeats do."""
+    expected, battles = float(results.counts @ (chances * (1 - chances))), results.counts.sum()
+    # One more win and one more defeat keep a short run of draws from looking certain.
+    share = (max(expected - results.between, 0) + 0.5) / (expected + 0.5)
+    return float(min(1, share * battles / max(battles - entrants + 1, 1)))
+
+
+def _effect_on_pairs(results: Results, codes: Ints) -> float:
+    low, high = np.sort([results.first, results.second], axis=0)
+    pairs = np.unique(low * (high.max() + 1) + high, return_inverse=True)[1]
+    rates = np.where(results.first == low, results.rates, 1 - results.rates)
+    surplus = rates - (np.bincount(pairs, rates) / np.bincount(pairs))[pairs]
+    # Only the smaller pairs, as a few pairs with very many battles would speak for all.
+    sizes = np.bincount(pairs)[pairs]
+    usual = sizes <= np.median(sizes)
+    return max(_design_effect(codes[usual], pairs[usual], surplus[usual])[0], 1)
+
+
+def _luck(
+    codes: Ints, entrants: Ints, surplus: Floats, best: Fit, of_battles: float, freedom: float
+) -> Floats:
+    """What the sandwich variance of each rating has beyond that of its battles.
+
+    A few clusters tell little about one entrant, so all share one variance a cluster.
+    """
+    sums, sizes = (csr_array((own, (codes, entrants))) for own in (surplus, np.ones(len(codes))))
+    clusters = sizes.sum(0) ** 2 / (sizes * sizes).sum(0)  # how many each entrant has, in effect
+    bread, plain = best.covariance[:-1, :-1], of_battles * best.errors**2
+    sandwich = ((sums.T @ sums @ bread) * bread).sum(0)
+    # The fit hides one of each entrant's clusters.
+    weights, visible = 1 / (plain + np.median(plain)), 1 - 1 / clusters
+    widened = sandwich * (student(math.ceil(freedom) + 1) / ndtri(UPPER)) ** 2
+    each = weights @ (widened - visible * plain) / max(weights @ (visible / clusters), 1e-9)
+    return np.asarray(max(each, 0) * visible.any() / clusters)
+
+
+def _design_effect(codes: Ints, owners: Ints, surplus: Floats) -> tuple[float, float]:
+    """The sandwich variance of the owners' wins over the plain one, and its degrees of freedom."""
+    size = int(owners.max()) + 1
+    keys, parts = np.unique(codes * size + owners, return_inverse=True)
+    owners, squares = keys % size, np.bincount(parts, surplus**2)
+    plain = np.bincount(owners, squares)
+    # An owner's surplus sums to 0 by the fit, which hides one of its clusters.
+    visible = plain - np.bincount(owners, squares**2) / np.where(plain > 0, plain, 1)
+    if visible.sum() <= 1e-9 * plain.sum():
+        return 1.0, 1.0
+    effect = (np.bincount(parts, surplus) ** 2).sum() / visible.sum()
+    return float(effect), max(float(visible.sum() ** 2 / (squares**2).sum()) / 2, 1.0)

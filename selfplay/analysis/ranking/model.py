@@ -1,0 +1,189 @@
+"""What a tally of battles says about the true table: ratings, and a twist for each pair.
+
+Nash averaging of the raw table would pick whoever was lucky. So several priors are tried, from no
+twists to large ones, and each counts as far as it explains the tally.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import shortest_path
+from scipy.special import expit, ndtri, softmax
+
+from selfplay.analysis.ranking.ratings import WEAK, Fit, Prior, Tally, differences, fit
+from selfplay.common.arrays import Floats, Ints
+
+# The twists' possible deviations in log odds, with how likely each is beforehand.
+TWISTS = {0.0: 4.0} | dict.fromkeys((0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.0, 1.5, 2.5), 1.0)
+UPSET = 2.0  # the deviation of the twist of one pair that defies the order
+MOST_UPSETS = 5
+SEAT = 0.5  # the deviation of the first seat's advantage, if it has one
+SEAT_LEVEL = 0.99  # how sure an advantage must be, to be reported
+NEGLIGIBLE = 7.0  # in log odds against the best prior
+
+Weighed = list[tuple[float, Fit]]  # each with its log odds
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    tally: Tally
+    fits: tuple[Fit, ...]
+    chances: Floats  # of each fit
+    seat_shows: bool
+    luck: Floats  # the variance of the part of each fitted rating that its clusters gave it
+
+    @classmethod
+    def of(cls, tally: Tally, seats: bool, luck: Floats) -> "Model":
+        plain = fit(tally, Prior(WEAK))
+        weighed, shows = _with_twists(tally, plain), False
+        if seats and _seat_can_be_told(tally, plain):
+            seated = _with_twists(tally, fit(tally, Prior(WEAK, seat=SEAT), plain))
+            shows = _seat_shows(seated)
+            weighed = weighed * (not shows) + seated
+        odds, fits = zip(*_likely(weighed), strict=True)
+        return cls(tally, fits, softmax(odds), shows, luck)
+
+    def mean_rates(self) -> Floats:
+        """Each entrant's expected result against each, by MacKay's formula for a logistic mean."""
+        rates = np.zeros_like(self.tally.wins)
+        for chance, one in zip(self.chances, self.fits, strict=True):
+            kept = self._kept(one)
+            variances = kept**2 * one.difference_variances() + np.square(one.prior.twists) * kept
+            share, doubt = self._of_luck(one)
+            variances += doubt[:, None] + doubt
+            odds = one.odds - differences(share * one.ratings)
+            rates += chance * expit(odds / np.sqrt(1 + np.pi * variances / 8))
+        return rates
+
+    def rating_draws(self, rng: Generator, draws: int) -> Floats:
+        """Shaped [draw, entrant]."""
+        found = []
+        for one, count in self._shared(draws):
+            fitted = one.ratings + _shifts(one, rng, count)[:, :-1]
+            found.append(fitted - self._luck_draws(one, fitted, rng))
+        ratings = np.concatenate(found)
+        return np.asarray(ratings - ratings.mean(1, keepdims=True))
+
+    def rate_draws(self, rng: Generator, draws: int, batch: int) -> Iterator[Floats]:
+        """Tables that may be the true one, in batches shaped [draw, entrant, opponent]."""
+        for one, count in self._shared(draws):
+            kept, curve = self._kept(one), self._curve(one)
+            deviations = one.prior.twists * np.sqrt(kept)
+            by_seat = (curve.T - curve) * deviations**2  # a twist makes up for part of the seat
+            for shifts in np.array_split(_shifts(one, rng, count), math.ceil(count / batch)):
+                luck = self._luck_draws(one, one.ratings + shifts[:, :-1], rng)
+                odds = one.odds + kept * differences(shifts[:, :-1]) - differences(luck)
+                if deviations.any():
+                    odds += by_seat * shifts[:, -1, None, None]
+                    upper = rng.normal(size=odds.shape) * np.triu(deviations, 1)
+                    odds += upper - upper.transpose(0, 2, 1)
+                yield expit(odds)
+
+    def _of_luck(self, one: Fit) -> tuple[Floats, Floats]:
+        """What share of each fitted rating to put down to luck, and the variance that remains."""
+        share = self.luck / (self.luck + one.prior.ratings**2)
+        return share, (1 - share) * self.luck
+
+    def _luck_draws(self, one: Fit, fitted: Floats, rng: Generator) -> Floats:
+        share, doubt = self._of_luck(one)
+        return share * fitted + np.sqrt(doubt) * rng.normal(size=fitted.shape)
+
+    def _shared(self, draws: int) -> list[tuple[Fit, int]]:
+        counts: Ints = np.diff((draws * self.chances.cumsum()).round().astype(int), prepend=0)
+        return [(one, int(count)) for one, count in zip(self.fits, counts, strict=True) if count]
+
+    def _curve(self, one: Fit) -> Floats:
+        chances = expit(one.odds + one.seat)
+        return np.asarray(self.tally.battles * chances * (1 - chances))
+
+    def _kept(self, one: Fit) -> Floats:
+        """How far each pair's log odds follow the ratings, and not that pair's own battles."""
+        curve = self._curve(one)
+        return np.asarray(1 / (1 + np.square(one.prior.twists) * (curve + curve.T)))
+
+
+def _shifts(one: Fit, rng: Generator, count: int) -> Floats:
+    """Errors that the ratings and the seat may have. Half mirror the others, to steady the mean."""
+    size = len(one.covariance)
+    ridge = np.eye(size) * one.covariance.max() * 1e-9  # the ratings' mean has no variance
+    half = rng.normal(size=(math.ceil(count / 2), size))
+    half = half @ np.linalg.cholesky(one.covariance + ridge).T
+    return np.concatenate([half, -half])[:count]
+
+
+def _spread(tally: Tally, plain: Fit) -> float:
+    """The deviation of the ratings' prior. Choosing it by the evidence fails on a ladder."""
+    met = tally.battles + tally.battles.T
+    weights = met.sum(1)
+    squares = (plain.ratings - np.average(plain.ratings, weights=weights)) ** 2 + plain.errors**2
+    # Where only neighbours meet, differences add up along the way.
+    sources = plain.ratings.argsort()[:: math.ceil(len(met) / 50)]
+    steps = shortest_path(csr_array(met > 0), "D", unweighted=True, indices=sources)
+    stretch = max(steps[(steps > 0) & (steps < np.inf)].mean() - 0.75, 1)
+    return float(min(2 * WEAK, math.sqrt(np.average(squares, weights=weights)) * stretch))
+
+
+def _with_twists(tally: Tally, weak: Fit) -> Weighed:
+    """Fits with twists of each size, and the same beside a few upsets if there are any."""
+    plain = fit(tally, weak.prior._replace(ratings=_spread(tally, weak)), weak)
+    weighed, upset = _by_size(tally, plain), plain
+    cost = math.log(np.count_nonzero(tally.battles + tally.battles.T) / 2 + 1)  # of picking a pair
+    for count in range(MOST_UPSETS + 1):
+        surprise, deviations = _surprises(tally, upset), upset.prior.twists + 0 * tally.wins
+        i, j = np.unravel_index(surprise.argmax(), surprise.shape)
+        if count == MOST_UPSETS or surprise[i, j] < cost:
+            break
+        deviations[i, j] = deviations[j, i] = UPSET
+        more = fit(tally, plain.prior._replace(twists=deviations), upset)
+        if more.evidence < upset.evidence + cost - 1:
+            break
+        upset = more
+    if count:
+        weighed += [(odds - count * cost, one) for odds, one in _by_size(tally, upset)]
+    return _likely(weighed)
+
+
+def _by_size(tally: Tally, start: Fit) -> Weighed:
+    weighed: Weighed = []
+    latest = start
+    for size, weight in TWISTS.items():
+        if size:
+            prior = start.prior._replace(twists=np.maximum(start.prior.twists, size))
+            latest = fit(tally, prior, latest)
+        weighed = _likely([*weighed, (latest.evidence + math.log(weight), latest)])
+        if weighed[-1][1] is not latest:
+            break  # larger twists only explain less
+    return weighed
+
+
+def _likely(weighed: Weighed) -> Weighed:
+    best = max(odds for odds, _ in weighed)
+    return [(odds, one) for odds, one in weighed if odds > best - NEGLIGIBLE]
+
+
+def _surprises(tally: Tally, one: Fit) -> Floats:
+    """Roughly the log odds that each pair would gain from a twist of its own."""
+    chances = expit(one.odds + one.seat)
+    surplus, curve = tally.wins - tally.battles * chances, tally.battles * chances * (1 - chances)
+    return np.asarray((surplus - surplus.T) ** 2 / (curve + curve.T + UPSET**-2) / 2)
+
+
+def _seat_can_be_told(tally: Tally, plain: Fit) -> bool:
+    """Not so with two entrants that never change seats, nor if the winner is written first."""
+    lost = tally.battles - tally.wins
+    if (tally.wins >= lost).all() and lost.sum() < tally.wins.sum() / 4:
+        return False
+    seated = fit(tally, Prior(10 * WEAK, seat=WEAK), plain)
+    return bool(seated.covariance[-1, -1] < (0.7 * SEAT) ** 2)
+
+
+def _seat_shows(seated: Weighed) -> bool:
+    chances = softmax([odds for odds, _ in seated])
+    seats, variances = np.array([(one.seat, one.covariance[-1, -1]) for _, one in seated]).T
+    mean = chances @ seats
+    error = math.sqrt(chances @ (variances + (seats - mean) ** 2))
+    return bool(abs(mean) > ndtri((1 + SEAT_LEVEL) / 2) * error)
