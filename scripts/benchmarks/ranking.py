@@ -9,7 +9,7 @@ from scipy.special import expit
 import selfplay as sp
 from benchmarks.timing import header, row
 
-ENTRANTS = (50, 200, 500)
+ENTRANTS = (50, 200, 500, 2000)
 
 
 def log_of(entrants: int) -> pd.DataFrame:
@@ -28,7 +28,7 @@ def main() -> None:
     for entrants in ENTRANTS:
         log, began = log_of(entrants), time.process_time()
         sp.rank(log)
-        row(str(entrants), f"{len(log):,}", f"{time.process_time() - began:.1f}")
+        row(f"{entrants:,}", f"{len(log):,}", f"{time.process_time() - began:.1f}")
 
 
 if __name__ == "__main__":

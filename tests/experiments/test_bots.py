@@ -1,6 +1,7 @@
 """Tournaments of other people's bots, some of which are broken."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from selfplay.experiments.api import load_results, tournament
+from selfplay.report import words
 from selfplay.store.writing import Failed
 from tests.experiments.support import query
 
@@ -138,3 +140,18 @@ def test_the_roshambo_bots_are_a_population_that_repeats_under_its_seed():
         return query(results.folder, "SELECT arrays FROM matches ORDER BY id")
 
     assert against_all("one") == against_all("other")
+
+
+@pytest.mark.slow
+def test_an_agent_is_placed_among_the_bots_only_under_the_benchmarks_rules():
+    pytest.importorskip("pyspiel")
+
+    def said(rounds):
+        keys = QUICK | {"seeds": 2, "rounds": rounds}
+        results = tournament("rock-paper-scissors", ["fixed:1/0/0"], against="roshambo", **keys)
+        (score,) = results.to_json()["population"]
+        assert score["aggregate_low"] < score["aggregate"] < score["aggregate_high"]
+        return " ".join(words.answer(results.summary))
+
+    assert re.search("it would take place 4[23]", said(1000))  # as rockbot does, which is 42nd
+    assert "place" not in said(50)

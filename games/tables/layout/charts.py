@@ -131,6 +131,12 @@ def fitting_total(cells: Ints, size: int, results: Floats, percent: bool = False
     else:
         found, slack = 0.0, np.inf
     if total is None or abs(found - total) > slack:
+        if len(points := np.unique(results)) == 3:  # such as 0, 1 and 3, which have no constant
+            _, draw, win = (f"{point:g}" for point in points)
+            raise InputError(
+                f"If {win} is a win and {draw} a draw, add --win {win} --tie {draw}. If two "
+                "opponents' results sum to a constant, give it with --total."
+            )
         raise InputError(
             f"To pool the seats, two opponents' results must sum to a constant. They sum to about "
             f"{found:.3g}, which is none of 0, 1, 10 and 100. Give the constant with --total "

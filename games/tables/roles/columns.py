@@ -8,7 +8,8 @@ from selfplay.common.text import quoted, quoted_list
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.cells.sheet import key_of
 from selfplay.games.tables.cells.table import Table
-from selfplay.games.tables.roles.contests import by_shape, checked
+from selfplay.games.tables.roles.contests import by_shape
+from selfplay.games.tables.roles.doubts import checked
 from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles
 
 # The names that give a column its role, unless the user names another.

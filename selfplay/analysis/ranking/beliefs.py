@@ -16,6 +16,7 @@ from selfplay.common.arrays import Floats
 UNCOUNTED = 10.0  # how many battles a mean with no count is taken for, where a prior is weighed
 CAUTION = 3  # standard errors
 LEAST_SPREAD = 50 / ELO
+SETTLED = 20  # battles, after which an entrant is no newcomer
 MOST_DRAWN = 500  # entrants of a table that is drawn whole
 
 
@@ -77,8 +78,7 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
     tally = _tally(results, size)
     best = likeliest(tally)
     noise = noise_of(results, best)
-    counted = Tally(tally.wins / noise.of_battles, tally.battles / noise.of_battles)
-    model = Model.of(counted, results.seats, noise.luck)
+    model = Model.of(_weighed(tally, noise.of_battles), results.seats, noise.luck)
     if model.seat_shows:
         best = likeliest(tally, seat=True)
 
@@ -87,7 +87,8 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
     variances = noise.of_battles * (0.25 - (shares * battles / (battles + 2)) ** 2) / (battles + 1)
     errors = span * ndtri(UPPER) * np.sqrt(variances) * (battles > 0)
     rates = model.mean_rates()
-    table = HeadToHead((*entrants,), span * shares, errors, battles, span, span * (rates - 0.5))
+    expected = span * ((rates - rates.T) / 2).round(12)  # so that an even table is exactly even
+    table = HeadToHead((*entrants,), span * shares, errors, battles, span, expected)
 
     def tables() -> Iterator[Floats]:
         return (span * (batch - 0.5) for batch in model.rate_draws(rng, *draws_for(size)))
@@ -106,6 +107,14 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
         seat=float(ELO * best.seat) if model.seat_shows else None,
         cluster=noise.cluster,
     )
+
+
+def _weighed(tally: Tally, noise: float) -> Tally:
+    """Where results vary little each counts for more, but not a newcomer's first few."""
+    own = (tally.battles.sum(0) + tally.battles.sum(1)) / SETTLED
+    settled = np.minimum.outer(own, own).clip(max=1) ** 2
+    weights = np.minimum(1 / noise, 1 + (1 / noise - 1) * settled)
+    return Tally(tally.wins * weights, tally.battles * weights)
 
 
 def _rating_band(best: Fit, noise: Noise, drawn: Floats) -> Band:

@@ -22,6 +22,7 @@ TWISTS = {0.0: 4.0} | dict.fromkeys((0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.0, 1.5, 2
 UPSET = 2.0  # the deviation of the twist of one pair that defies the order
 MOST_UPSETS = 5
 SEAT = 0.5  # the deviation of the first seat's advantage, if it has one
+SEAT_ODDS = 4.0  # that it has. To miss one costs more than to allow for one in vain
 SEAT_LEVEL = 0.99  # how sure an advantage must be, to be reported
 NEGLIGIBLE = 7.0  # in log odds against the best prior
 
@@ -43,7 +44,7 @@ class Model:
         if seats and _seat_can_be_told(tally, plain):
             seated = _with_twists(tally, fit(tally, Prior(WEAK, seat=SEAT), plain))
             shows = _seat_shows(seated)
-            weighed = weighed * (not shows) + seated
+            weighed = weighed * (not shows) + [(o + math.log(SEAT_ODDS), f) for o, f in seated]
         odds, fits = zip(*_likely(weighed), strict=True)
         return cls(tally, fits, softmax(odds), shows, luck)
 
@@ -118,13 +119,15 @@ def _shifts(one: Fit, rng: Generator, count: int) -> Floats:
 def _spread(tally: Tally, plain: Fit) -> float:
     """The deviation of the ratings' prior. Choosing it by the evidence fails on a ladder."""
     met = tally.battles + tally.battles.T
-    weights = met.sum(1)
-    squares = (plain.ratings - np.average(plain.ratings, weights=weights)) ** 2 + plain.errors**2
+    weights, covariance = met.sum(1) / met.sum(), plain.covariance[:-1, :-1]
+    # Measured from the weighted mean, which a newcomer's doubtful rating hardly moves.
+    variances = covariance.diagonal() - 2 * covariance @ weights + weights @ covariance @ weights
+    squares = (plain.ratings - weights @ plain.ratings) ** 2 + variances
     # Where only neighbours meet, differences add up along the way.
     sources = plain.ratings.argsort()[:: math.ceil(len(met) / 50)]
     steps = shortest_path(csr_array(met > 0), "D", unweighted=True, indices=sources)
     stretch = max(steps[(steps > 0) & (steps < np.inf)].mean() - 0.75, 1)
-    return float(min(2 * WEAK, math.sqrt(np.average(squares, weights=weights)) * stretch))
+    return float(min(2 * WEAK, math.sqrt(weights @ squares) * stretch))
 
 
 def _with_twists(tally: Tally, weak: Fit) -> Weighed:

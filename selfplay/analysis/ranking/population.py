@@ -67,10 +67,11 @@ class Scoreboard:
     @property
     def is_benchmark(self) -> bool:
         """Whether the scores can be set beside the RoShamBo bots' published ones."""
-        group, bots = self.groups[0], sum(name.startswith("roshambo:") for name in self.opponents)
-        game = group.solved.game
-        usual = group.settings.rounds == THROWS and np.array_equal(game.flat_loss, [_THROW_LOSSES])
-        return usual and bots == len(self.opponents) == len(BOTS)
+        first, entrants = self.groups[0], (one for g in self.groups for one in (g.a, g.b))
+        bots = {one.name for one in entrants if one.options == {"bot": one.name}}
+        usual = np.array_equal(first.solved.game.flat_loss, [_THROW_LOSSES])
+        whole = len(self.opponents) == len(BOTS) and bots >= set(self.opponents)
+        return usual and whole and first.settings.rounds == THROWS
 
 
 def scoreboards_of(

@@ -142,8 +142,10 @@ def simulated(design, runs, seed=1):
 
 
 if __name__ == "__main__":
-    for count, (name, design) in enumerate((DESIGNS | FRESH).items()):
-        shares = simulated(design, int(sys.argv[1]))
-        if not count:
-            print("design", *shares, sep=" | ")
-        print(f"{name:26}", *(f"{share:.2f}" for share in shares.values()), sep=" | ", flush=True)
+    for name, design in (DESIGNS | FRESH).items():
+        own = {
+            key: f"{share:.0%}" for key, share in simulated(design, int(sys.argv[1]), 11).items()
+        }
+        covered = (f"{own[key]} ({own[f'worst {key}']})" for key in ("ratings", "averages"))
+        others = (own[key] for key in ("weight", "first is best", "top rating is best"))
+        print("", name, *covered, *others, "", sep=" | ", flush=True)

@@ -144,3 +144,20 @@ def test_the_aggregates_interval_covers_however_many_opponents_are_nearly_the_wo
     low, high = np.transpose([_interval(one) for one in totals])
     assert np.mean((low <= means.mean() - 10) & (means.mean() - 10 <= high)) >= 0.93
     assert np.mean(high - low) < 70
+
+
+@pytest.mark.filterwarnings("error")
+def test_tiny_and_even_logs_give_whole_rankings():
+    rng = np.random.default_rng(0)
+    for entrants, battles in [(2, 1), (2, 2), (3, 2), (3, 4), (4, 3), (4, 12), (6, 8)] * 4:
+        first = rng.integers(entrants, size=battles)
+        second = (first + rng.integers(1, entrants, size=battles)) % entrants
+        results = rng.choice([[0, 1], [0.5], [1], [0, 0.5, 1]][rng.integers(4)], battles)
+        log = pd.DataFrame({"a": first, "b": second, "topic": first % 2})
+        log = log.assign(score_a=results, score_b=1 - results)
+        mirrored = log.assign(score_a=1 - results, score_b=results)
+        for one in (log, pd.concat([log, mirrored] * 13, ignore_index=True)):
+            frame = sp.rank(one, columns={"cluster": "topic"}).frame()
+            assert np.isfinite(frame.select_dtypes("number")).all(axis=None)
+            assert frame[["nash_weight", "chance_best"]].sum().tolist() == pytest.approx([1, 1])
+        assert frame.nash_rank.max() == 1

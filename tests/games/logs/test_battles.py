@@ -34,6 +34,7 @@ def results(found):
         ("HomeTeam,AwayTeam,FTR", ["H", "A", "D", "H"], {}),
         ("left,right,winner", ["left", "right", "both bad", "left"], {"tie": "both bad"}),
         ("left,right,winner", ["left", "right", "tie", "left"], {"win": "right"}),
+        ("team,opponent,points", ["3", "0", "1", "3"], {"win": 3, "tie": 1}),
         ("red,blue,winner", ["5-0", "0-5", "2-2", "5-0"], {"win": "5-0"}),
         ("model 1,model 2,preference", ["1", "2", "1.5", "1"], {}),
         ("White,Black,Result", ["1-0", "0-1", "½-½", "1-0"], {"columns": {"a": "Black"}}),
@@ -100,6 +101,7 @@ def test_matrices_frames_and_games():
     [
         ("a,b,payoff|x,y,3|x,z,7|y,z,4", "one order only.*--total"),
         (",x,y,z|x,,30,70|y,,,40|z,,,", "one order only.*--total"),
+        ("team,opponent,points|x,y,3|y,x,0|x,z,1|z,x,1", "--win 3 --tie 1"),
         ("a,b,wins|x,y,3|x,z,7|y,z,4", "nothing counts the defeats"),
         ("a,b,wins,stalemates,games|x,y,7,90,100|x,z,9,80,100", "'stalemates' may count draws"),
         ("a,b,wins,losses,games|x,y,7,3,100|x,z,9,11,20", "Line 2.*not the sum"),

@@ -288,3 +288,11 @@ def test_an_unrelated_error_does_not_blame_the_separator(write):
     assert "separator" not in str(refusal.value)
     with pytest.raises(sp.InputError, match="separator must be"):
         sp.load_game(write("1,2\n3,4"), separator="ab")
+
+
+@pytest.mark.parametrize("text", [",l,r,Floor\nu,4,1,1\nd,2,5,2", ",l,r\nu,4,1\nd,2,5\nCap,4,5"])
+def test_last_minima_or_maxima_are_doubtful_under_any_name(load, text):
+    with pytest.raises(sp.InputError, match=r"minima or the maxima.*--summaries"):
+        load(text)
+    assert load(text, summaries="drop").payoff.tolist() == [[4, 1], [2, 5]]
+    assert load(text, summaries="keep").payoff.size == 6
