@@ -148,7 +148,9 @@ def test_an_agent_is_placed_among_the_bots_only_under_the_benchmarks_rules():
 
     def said(rounds):
         keys = QUICK | {"seeds": 2, "rounds": rounds}
-        results = tournament("rock-paper-scissors", ["fixed:1/0/0"], against="roshambo", **keys)
+        results = tournament(
+            "rock-paper-scissors", ["fixed:strategy=1/0/0"], against="roshambo", **keys
+        )
         (score,) = results.to_json()["population"]
         assert score["aggregate_low"] < score["aggregate"] < score["aggregate_high"]
         return " ".join(words.answer(results.summary))

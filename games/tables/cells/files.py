@@ -90,7 +90,7 @@ def naming(source: Any) -> Iterator[None]:
         yield
     except InputError as error:
         name = "The data frame (its header counts as line 1)" if is_frame(source) else str(source)
-        if re.search(r"\b[Ll]ines? \d", str(error)) and is_table(source) and name.endswith(RECORDS):
+        if re.search(r"\bLines? \d", str(error)) and is_table(source) and name.endswith(RECORDS):
             name += " (its first record counts as line 2)"
         raise InputError(f"{name}: {error}") from None
 

@@ -29,7 +29,10 @@ def holds_scores(column: Column) -> bool:
 
 
 def holds_numbers(column: Column) -> bool:
-    return not np.isnan(written_numbers(texts(given_labels(column)))).any()
+    """Here too most cells will do: a slip in one side's scores must not hide that they are."""
+    cells = column.cells[: 20 * HEAD]
+    unread = np.isnan(written_numbers(cells.filter(~matches(cells, UNFINISHED))))
+    return bool(4 * unread.sum() < len(unread))
 
 
 def numbers_in(column: Column) -> Floats:
