@@ -75,9 +75,10 @@ def _with_outcome(roles: Roles) -> Roles:
     if (word := roles.reading.win) is not None:
         holding = [c for c in roles.others if key_of(word) in map(key_of, c.labels)]
         return roles.having("winner", *holding) if len(holding) == 1 else roles
-    if roles.reading.symmetric and not roles.table.find(*NAMES["winner"]):
-        counted = _by_name(roles, "wins")
-        if "wins" in counted and not counted["wins"].text:
+    if roles.reading.symmetric and "wins" in (counted := _by_name(roles, "wins")):
+        out_of = any(roles.table.find(*NAMES[role]) for role in ("losses", "count"))
+        rivals = (*NAMES["winner"], *NAMES["payoff"], "loss", "result", "outcome")
+        if not counted["wins"].text and (out_of or not any(map(roles.table.find, rivals))):
             return counted
     for role in ("payoff", "loss", "B's payoff", "B's loss"):
         roles = _by_name(roles, role)

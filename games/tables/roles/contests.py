@@ -6,7 +6,7 @@ Every form comes down to two entrants, a score for each, and a count.
 import itertools
 from collections.abc import Iterator
 
-from selfplay.games.tables.cells.sheet import HEAD
+from selfplay.games.tables.cells.sheet import HEAD, words_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.roles.contents import (
     given_labels,
@@ -23,36 +23,22 @@ _WINS = {"win", "wins", "won", "winner", "victories", "is"}
 _DRAWS = {"draw", "draws", "drawn", "tie", "ties", "tied"}
 _SCORES = {"score", "scores", "goals", "points", "pts", "runs", "sets", "votes", "result"}
 _FINAL = {"final", "full", "time", "total"}
-_CHOICES = {
-    "winner",
-    "verdict",
-    "preference",
-    "preferred",
-    "choice",
-    "label",
-    "vote",
-    "decision",
-    "judgment",
-}
+_CHOICES = words_of("winner verdict preference preferred choice label vote decision judgment")
 _RESULTS = {"result", "outcome"}
-_BAD = {
-    "loss",
-    "losses",
-    "lost",
-    "cost",
-    "costs",
-    "rank",
-    "place",
-    "error",
-    "errors",
-}  # may not be A's gain
+_BAD = words_of("loss losses lost cost costs rank place error errors")  # may not be A's gain
 _Form = dict[str, Column]
 
 
 def by_shape(roles: Roles) -> Roles:
     """Add the entrants and the outcome, as far as the headers and the cells leave no doubt."""
     roles = _with_entrants(roles)
-    if "a" not in roles or "b" not in roles or any(role in roles for role in OUTCOMES):
+    if "a" not in roles or "b" not in roles:
+        return roles
+    if "wins" in roles and "losses" not in roles.columns:  # they may be the opponent's wins
+        for pair in twins([roles["wins"], *roles.others], roles["a"], roles["b"]).values():
+            if roles["wins"] in pair:
+                return roles.having("wins", pair[0]).having("losses", pair[1])
+    if any(role in roles for role in OUTCOMES):
         return roles
     for role, column in next(outcome_forms(roles), {}).items():
         roles = roles.having(role, column)
@@ -90,11 +76,9 @@ def _with_entrants(roles: Roles) -> Roles:
     best = max(map(likeness, pairs), default=())
     if len(pairs := [pair for pair in pairs if likeness(pair) == best]) != 1:
         return roles
-    a, b = (
-        pairs[0][::-1]
-        if "b" in roles or (not known and own_order(*pairs[0]) is False)
-        else pairs[0]
-    )
+    a, b = pairs[0]
+    if "b" in roles or (not known and own_order(a, b) is False):
+        a, b = b, a
     return roles.having("a", a).having("b", b)
 
 

@@ -10,7 +10,7 @@ from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.tables.cells.missing import UNFINISHED
 from selfplay.games.tables.cells.numbers import matches, texts, written_numbers
-from selfplay.games.tables.cells.sheet import HEAD
+from selfplay.games.tables.cells.sheet import HEAD, words_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.roles.axes import joined
 from selfplay.games.tables.roles.contents import (
@@ -25,28 +25,13 @@ from selfplay.games.tables.roles.roles import SENSES, Roles, side_unknown
 from selfplay.games.tables.roles.sides import header_words, marks, twins
 from selfplay.games.tables.roles.winners import margin_of, says_who_won, side_named
 
-_TALLIES = {
-    "wins",
-    "times",
-    "occurrences",
-    "total",
-    "number",
-    "num",
-    "tally",
-    "weight",
-    "votes",
-    "count",
-    "games",
-}
+_TALLIES = words_of("wins times occurrences total number num tally weight votes count games")
 
 
 def checked(roles: Roles) -> Roles:
     """The roles with A as the side whose outcomes they are, and with all that bears on those."""
-    if (
-        "wins" in roles
-        and is_flag(roles["wins"])
-        and not {"losses", "count"} & roles.columns.keys()
-    ):
+    only_wins = "wins" in roles and "losses" not in roles and "count" not in roles
+    if only_wins and is_flag(roles["wins"]):
         roles = roles.having("payoff", roles["wins"]).having("wins")
     if roles.outcome in SENSES and roles.reading.win is None:
         roles = _with_whole_number(roles)
@@ -83,7 +68,8 @@ def _with_whole_number(roles: Roles) -> Roles:
     a, b, column = roles["a"], roles["b"], roles[roles.outcome]
     name, values = quoted(column.title), set(written_numbers(texts(column.labels[:HEAD])).tolist())
     for pair in twins([column, *filter(holds_numbers, roles.others)], a, b).values():
-        if column in pair and np.ptp(np.nan_to_num(sum(map(numbers_in, pair)))) > 1e-9:
+        sums = numbers_in(pair[0]) + numbers_in(pair[1])
+        if column in pair and np.fmax.reduce(sums) - np.fmin.reduce(sums) > 1e-9:
             raise InputError(
                 f"Column {name} is only one side's part of the outcome, as the columns "
                 f"{quoted(pair[0].title)} and {quoted(pair[1].title)} do not sum to a constant. "
@@ -135,9 +121,8 @@ def _with_count(roles: Roles) -> Roles:
     if "count" in roles.columns:
         return roles
     keys = [roles[role] for role in ("a", "b", roles.outcome)] + roles.columns["context"]
-    repeats = joined(own.levels(allow_empty=True).codes for own in keys).max() + 1 < len(
-        roles.table
-    )
+    kinds = joined(own.levels(allow_empty=True).codes for own in keys)
+    repeats = kinds.max() + 1 < len(kinds)
     for column in filter(may_count, roles.others):
         words = header_words(column.name)
         if words == {"wins"} and roles["a"] == roles[roles.outcome]:
