@@ -130,8 +130,7 @@ def _of_table(roles: Roles, name: str, title: str) -> Battles:
     roles.table.left_out += incomplete_phrase(lines - len(cells), thing)
     if not battles and (fewer := without_summaries(roles, layout)) is not None:
         return _of_table(fewer, name, title)
-    only_wins = roles.outcome == "wins" and "losses" not in roles and "count" not in roles
-    if only_wins and not np.isin(mirrored(cells, size), cells).any():
+    if roles.only_wins and not np.isin(mirrored(cells, size), cells).any():
         raise InputError(
             f"Column {quoted(roles['wins'].title)} counts wins, but nothing counts the defeats. "
             "Name those with --column losses=NAME, or all the games with --column count=NAME."
@@ -157,7 +156,7 @@ def _of_table(roles: Roles, name: str, title: str) -> Battles:
         total,
         (roles.line(title, what), *roles.table.notes, pooling_note(total)),
         draws,
-        seat="" if only_wins or a == roles[roles.outcome] else a.title,
+        seat="" if roles.only_wins or a == roles[roles.outcome] else a.title,
         clusters=_clusters(roles, first * size + second, counts),
         clustered="cluster" in roles,
     )

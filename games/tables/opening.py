@@ -20,18 +20,8 @@ from selfplay.games.tables.cells.sheet import Sheet
 
 # Any other ending, such as .data, is taken for text.
 _OTHER_FORMATS = (
-    *(
-        ".xls",
-        ".xlsb",
-        ".xlsm",
-        ".ods",
-        ".numbers",
-        ".feather",
-        ".arrow",
-        ".orc",
-        ".pkl",
-        ".pickle",
-    ),
+    *(".xls", ".xlsb", ".xlsm", ".ods", ".numbers"),
+    *(".feather", ".arrow", ".orc", ".pkl", ".pickle"),
     *(".h5", ".hdf5", ".npy", ".npz", ".mat", ".rds", ".rdata", ".dta", ".sav", ".sqlite", ".db"),
     *(".html", ".xml", ".yaml", ".yml", ".toml", ".pdf", ".docx", ".zip", ".gz", ".bz2", ".zst"),
 )

@@ -110,9 +110,10 @@ class Table:
 
 def _fit(body: Sheet, rows: Mask, width: int) -> bool:
     """Whether these rows' cells are like those of the others: numbers, or labels that they have."""
-    rest = body[~rows]
+    chosen, rest = body[rows], body[~rows]
+    labels = rest.cells(0, width).unique()
     for index in range(width):
-        own, others = body[rows].cells(index, index + 1), rest.cells(index, index + 1)
+        own, others = chosen.cells(index, index + 1), rest.cells(index, index + 1)
         if not len(others):
             return False
         if not np.isnan(written_numbers(others)).any():
@@ -120,7 +121,7 @@ def _fit(body: Sheet, rows: Mask, width: int) -> bool:
         elif len(others.unique()) == len(others) > HEAD / 10:
             continue  # such as a date, which says nothing
         else:
-            alike = np.asarray(pc.is_in(own, rest.cells(0, width).combine_chunks()))
+            alike = np.asarray(pc.is_in(own, labels))
         if not alike.all():
             return False
     return True

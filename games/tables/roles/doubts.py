@@ -30,8 +30,7 @@ _TALLIES = words_of("wins times occurrences total number num tally weight votes 
 
 def checked(roles: Roles) -> Roles:
     """The roles with A as the side whose outcomes they are, and with all that bears on those."""
-    only_wins = "wins" in roles and "losses" not in roles and "count" not in roles
-    if only_wins and is_flag(roles["wins"]):
+    if roles.only_wins and is_flag(roles["wins"]):
         roles = roles.having("payoff", roles["wins"]).having("wins")
     if roles.outcome in SENSES and roles.reading.win is None:
         roles = _with_whole_number(roles)

@@ -64,8 +64,7 @@ def draws_of(roles: Roles) -> Floats:
 
 def counts_of(roles: Roles) -> Floats | None:
     """How many plays each row stands for, if the table says."""
-    # With nothing else to count, a row has only A's wins, and another row has B's.
-    by_parts = "losses" in roles or ("wins" in roles and "count" not in roles)
+    by_parts = "losses" in roles or roles.only_wins
     summed = ("wins", "losses", "draws") if by_parts else ("count",)
     counts = []
     for column in (roles[role] for role in summed if role in roles):

@@ -48,6 +48,11 @@ class Roles:
         return [column for column in self.table.columns if column not in taken]
 
     @property
+    def only_wins(self) -> bool:
+        """Whether a row counts A's wins and nothing else, so that another row has B's."""
+        return "wins" in self and "losses" not in self and "count" not in self
+
+    @property
     def seats_named(self) -> bool:
         """Whether the user said which column is A's or B's."""
         return bool(self.reading.columns.keys() & {"a", "b"})

@@ -103,7 +103,6 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
         span**2 * noise.of_battles * _misfit_by_chance(battles, best, rates),
         tables if size <= MOST_DRAWN else None,
         drawn,
-        modelled=True,
         seat=float(ELO * best.seat) if model.seat_shows else None,
         cluster=noise.cluster,
     )

@@ -54,9 +54,13 @@ class Belief:
     # Tables that may be the true one, in batches. Of a huge table, only its ratings are drawn.
     draws: Callable[[], Iterator[Floats]] | None = None
     rating_draws: Floats | None = None
-    modelled: bool = False  # whether the draws come from a model, and are not just noisy copies
     seat: float | None = None  # the first seat's advantage in points, if the results show one
     cluster: str | None = None  # the column for which the intervals were widened
+
+    @property
+    def modelled(self) -> bool:
+        """Whether the draws come from a model, and are not just noisy copies."""
+        return self.rating_draws is not None
 
 
 def draws_for(entrants: int) -> tuple[int, int]:

@@ -98,8 +98,7 @@ class Model:
         return [(one, int(count)) for one, count in zip(self.fits, counts, strict=True) if count]
 
     def _curve(self, one: Fit) -> Floats:
-        chances = expit(one.odds + one.seat)
-        return np.asarray(self.tally.battles * chances * (1 - chances))
+        return self.tally.against(one.odds + one.seat)[1]
 
     def _kept(self, one: Fit) -> Floats:
         """How far each pair's log odds follow the ratings, and not that pair's own battles."""
@@ -170,8 +169,7 @@ def _likely(weighed: Weighed) -> Weighed:
 
 def _surprises(tally: Tally, one: Fit) -> Floats:
     """Roughly the log odds that each pair would gain from a twist of its own."""
-    chances = expit(one.odds + one.seat)
-    surplus, curve = tally.wins - tally.battles * chances, tally.battles * chances * (1 - chances)
+    surplus, curve = tally.against(one.odds + one.seat)
     return np.asarray((surplus - surplus.T) ** 2 / (curve + curve.T + UPSET**-2) / 2)
 
 

@@ -28,6 +28,11 @@ class Tally(NamedTuple):
         """From a table that pools the seats, and so holds each battle twice."""
         return cls(rates * battles / 2, battles / 2)
 
+    def against(self, odds: Floats) -> tuple[Floats, Floats]:
+        """The wins beyond what these log odds predict, and the variance of the wins."""
+        chances = expit(odds)
+        return self.wins - self.battles * chances, self.battles * chances * (1 - chances)
+
 
 class Prior(NamedTuple):
     """The deviations of normal priors. A term whose deviation is 0 is left out."""
@@ -87,8 +92,7 @@ def fit(tally: Tally, prior: Prior, start: Fit | None = None, tolerance: float =
         terms, twists = np.append(start.ratings, start.seat), start.twists * (variances > 0)
         terms[-1] *= prior.seat > 0
     for _ in range(MOST_STEPS):
-        chances = expit(differences(terms[:-1]) + twists + terms[-1])
-        surplus, curve = wins - battles * chances, battles * chances * (1 - chances)
+        surplus, curve = tally.against(differences(terms[:-1]) + twists + terms[-1])
         both, lopsided = curve + curve.T, (curve - curve.T) * (prior.seat > 0)
         kept = 1 / (1 + variances * both)  # of a pair's information, what its twist leaves over
         weights, pull = both * kept, (surplus - surplus.T + both * twists) * kept
