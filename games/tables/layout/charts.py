@@ -78,7 +78,7 @@ def mirrored(cells: Ints, size: int) -> Ints:
 
 
 def says_percent(text: str) -> bool:
-    return bool(re.search(r"(?i)%|percent|pct|rate", text))
+    return bool(re.search(r"(?i)%|percent|pct|(?:\b|_|win)rates?(?![a-z])", text))
 
 
 def are_tallies(chart: Floats) -> bool:

@@ -105,6 +105,7 @@ def test_matrices_frames_and_games():
         (",x,y,z|x,,30,70|y,,,40|z,,,", "one order only.*--total"),
         ("team,opponent,points|x,y,3|y,x,0|x,z,1|z,x,1", "--win 3 --tie 1"),
         ("home,away,hg,ag|x,y,2?,0" + "|x,y,1,0|y,x,0,1" * 3, "Line 2, column 'hg'"),
+        ("Strategy,x,y,z|x,,30,70|y,,,40|z,,,", "one order only.*--total"),
         ("a,b,wins|x,y,3|x,z,7|y,z,4", "nothing counts the defeats"),
         ("a,b,wins,stalemates,games|x,y,7,90,100|x,z,9,80,100", "'stalemates' may count draws"),
         ("a,b,wins,losses,games|x,y,7,3,100|x,z,9,11,20", "Line 2.*not the sum"),
