@@ -27,6 +27,7 @@ from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog
 from selfplay.common import snapshot
 from selfplay.common.errors import InputError, LearnerError
 from selfplay.common.generators import draws_undone
+from selfplay.common.quick_copies import fresh_copy
 from selfplay.common.user_code import working_folder_kept
 from selfplay.games.strategy import Strategy
 from selfplay.kernels import methods
@@ -169,7 +170,7 @@ class OwnLearner(SimplexLearner):
         asked = {name: facts[name] for name in self.asks.start}
         rng = np.random.default_rng(briefing.seed)
         try:
-            self.stand_in = StandIn(snapshot.fresh_copy(player))
+            self.stand_in = StandIn(fresh_copy(player))
             with working_folder_kept():
                 dog.call(lambda: self.live.start(rows, count, rng, **asked))
             self._connect()

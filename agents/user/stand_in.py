@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from selfplay.common.generators import draws_undone, global_state
-from selfplay.common.snapshot import fingerprint, fresh_copy, whole_copy
+from selfplay.common.quick_copies import fresh_copy
+from selfplay.common.snapshot import fingerprint, whole_copy
 
 Call = Callable[[Any], Any]  # calls one method of the object that it is given
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from selfplay.games.adapters.battles import openspiel_play, pettingzoo_play
 from selfplay.games.adapters.extras import require
 from selfplay.games.adapters.matrices import from_nashpy, from_openspiel, to_nashpy
 from selfplay.games.adapters.outside import policy_gap
@@ -10,7 +11,15 @@ from selfplay.games.game import Game
 if TYPE_CHECKING:
     from selfplay.games.adapters.environment import GameEnv
 
-__all__ = ["from_nashpy", "from_openspiel", "policy_gap", "to_nashpy", "to_pettingzoo"]
+__all__ = [
+    "from_nashpy",
+    "from_openspiel",
+    "openspiel_play",
+    "pettingzoo_play",
+    "policy_gap",
+    "to_nashpy",
+    "to_pettingzoo",
+]
 
 
 def to_pettingzoo(game: Game, rounds: int = 1) -> "GameEnv":

@@ -59,19 +59,8 @@ def from_openspiel(game: Any) -> Game:
     >>> adapters.from_openspiel("matrix_rps").actions_a
     ('Rock', 'Paper', 'Scissors')
     """
-    pyspiel = require("pyspiel", "open-spiel")
-    try:
-        game = pyspiel.load_game(game) if isinstance(game, str) else game
-    except pyspiel.SpielError as error:
-        cause = str(error).splitlines()[0].partition(" Available")[0]
-        raise InputError(f"OpenSpiel cannot load {game!r}: {cause}") from None
-    if not isinstance(game, pyspiel.Game):
-        raise InputError(f"from_openspiel takes a game or its name, not a {type(game).__name__}.")
+    pyspiel, game = require("pyspiel", "open-spiel"), openspiel_game(game)
     kind = game.get_type()
-    if game.num_players() != 2:
-        raise InputError(
-            f"{kind.short_name} has {game.num_players()} players. Only games of two can be played."
-        )
     if not isinstance(game, pyspiel.MatrixGame):
         if kind.information != pyspiel.GameType.Information.ONE_SHOT:
             raise InputError(
@@ -90,6 +79,24 @@ def from_openspiel(game: Any) -> Game:
         name=kind.short_name or "game",
         source=f"OpenSpiel: {kind.long_name}",
     )
+
+
+def openspiel_game(game: Any) -> Any:
+    """An OpenSpiel game of two players, from itself or its name."""
+    pyspiel = require("pyspiel", "open-spiel")
+    try:
+        game = pyspiel.load_game(game) if isinstance(game, str) else game
+    except pyspiel.SpielError as error:
+        cause = str(error).splitlines()[0].partition(" Available")[0]
+        raise InputError(f"OpenSpiel cannot load {game!r}: {cause}") from None
+    if not isinstance(game, pyspiel.Game):
+        raise InputError(f"Give an OpenSpiel game or its name, not a {type(game).__name__}.")
+    if game.num_players() != 2:
+        raise InputError(
+            f"{game.get_type().short_name} has {game.num_players()} players. Only games of two can "
+            "be played."
+        )
+    return game
 
 
 def _from_both(for_a: ArrayLike, for_b: ArrayLike, **fields: Any) -> Game:

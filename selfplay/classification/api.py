@@ -20,7 +20,7 @@ from selfplay.common.arrays import MAX_ENTRIES
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import whole_number
 from selfplay.common.progress import Watcher
-from selfplay.common.snapshot import fresh_copy
+from selfplay.common.quick_copies import fresh_copy
 from selfplay.common.user_code import is_reference, load_reference
 from selfplay.games.tables.cells.options import Reading
 

@@ -13,7 +13,7 @@ from selfplay.agents.weights import has_weights
 from selfplay.classification.inputs import Words
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError, unknown
-from selfplay.common.snapshot import fresh_copy
+from selfplay.common.quick_copies import fresh_copy
 from selfplay.common.user_code import is_reference
 from selfplay.games.contexts import MISSING_X, Feature, View
 from selfplay.games.policies import class_of

@@ -22,7 +22,7 @@ from selfplay.classification.script import Script, check_size
 from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.common.options import whole_number
-from selfplay.common.snapshot import fresh_copy
+from selfplay.common.quick_copies import fresh_copy
 from selfplay.games.contexts import MISSING_X
 from selfplay.games.policies.dimensions import MAX_LABELS
 from selfplay.match.driver import Progress

@@ -3,12 +3,15 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from selfplay.cli import options
+
+if TYPE_CHECKING:
+    from selfplay.experiments.rank import Ranked
 
 app = typer.Typer()
 
@@ -29,18 +32,22 @@ def rank(
     as_json: options.Json = False,
 ) -> None:
     """Rank the entrants in a table of results: a leaderboard, Nash weights and α-rank."""
-    from selfplay.cli.terminal import show
     from selfplay.experiments import rank as api
-    from selfplay.report.brief import brief_of
 
     ranked = api.rank(file, alpha=alpha, population=population, **reading)
-    page = ranked.write_report(out)
+    show_ranking(ranked, ranked.write_report(out), as_json)
+
+
+def show_ranking(ranked: "Ranked", page: Path, as_json: bool, work: str = "") -> None:
+    from selfplay.cli.terminal import show
+    from selfplay.report.brief import brief_of
+
     if as_json:
         print(json.dumps({"report": str(page), **ranked.to_json()}, allow_nan=False))
     else:
         show(brief_of(ranked))
         print(flush=True)
     print(
-        f"The report is {page}, with the figures and tables beside it.",
+        f"{work}The report is {page}, with the figures and tables beside it.",
         file=sys.stderr if as_json else sys.stdout,
     )

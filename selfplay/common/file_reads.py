@@ -28,9 +28,10 @@ class Read(NamedTuple):
     digest: str  # of a file's bytes or a folder's names; empty if there was nothing to read
 
 
-class _Recording:
+class Recording:
     def __init__(self) -> None:
         self.reads: set[Read] = set()
+        self.written: set[str] = set()
         self._folder = Path.cwd()
         self._known: set[Path] = set()
 
@@ -41,24 +42,31 @@ class _Recording:
         flags = details[-1] if event == "open" else os.O_RDONLY
         if event == "tempfile.mkdtemp" or flags & (os.O_TRUNC | os.O_EXCL):
             self._known.add(path)  # what the code finds there later is its own work
-        if path in self._known or flags & os.O_WRONLY:
-            return
-        self._known.add(path)
-        if _is_data(path):
-            name = path.relative_to(self._folder) if path.is_relative_to(self._folder) else path
-            self.reads.add(Read(str(name), _digest(path)))
+        if flags & (os.O_WRONLY | os.O_TRUNC):
+            self.written.add(self._name(path))
+        else:
+            self.note_read(path)
+
+    def note_read(self, path: Path) -> None:
+        if path not in self._known:
+            self._known.add(path)
+            if _is_data(path):
+                self.reads.add(Read(self._name(path), _digest(path)))
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self._folder) if path.is_relative_to(self._folder) else path)
 
 
-_recordings: list[_Recording] = []
+_recordings: list[Recording] = []
 
 
 @contextmanager
-def recording_reads() -> Iterator[set[Read]]:
-    """A set that gains what any thread reads meanwhile, but for Python and installed packages."""
+def recording_reads() -> Iterator[Recording]:
+    """Of what any thread reads meanwhile, but for Python and installed packages."""
     _listen()
-    _recordings.append(recording := _Recording())
+    _recordings.append(recording := Recording())
     try:
-        yield recording.reads
+        yield recording
     finally:
         _recordings.remove(recording)
 

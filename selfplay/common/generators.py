@@ -54,6 +54,16 @@ def draws_undone() -> Iterator[None]:
         _install(before)
 
 
+def reseed(generator: Any, words: list[int]) -> None:
+    """Seed a generator of Python's or NumPy's in place, or either module's global one."""
+    if isinstance(generator, np.random.BitGenerator):
+        generator.state = type(generator)(words).state
+    elif generator is random or isinstance(generator, random.Random):
+        generator.seed(sum(word << 32 * place for place, word in enumerate(words)))
+    else:
+        generator.seed(words)
+
+
 def global_state() -> tuple[Any, ...]:
     of_numpy = get_bit_generator(), np.random.get_state(legacy=False)  # noqa: NPY002
     return random.getstate(), *of_numpy

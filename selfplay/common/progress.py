@@ -1,9 +1,12 @@
 """A progress bar on stderr. In a log file it is a line now and then."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+
+from selfplay.common.text import counted
 
 LOG_SECONDS = 30
 
@@ -12,7 +15,10 @@ class Watcher:
     """Hears how the work goes. This one ignores it all."""
 
     def advance(self, done: float, total: float) -> None:
-        """So much of the work is done."""
+        """So much of the work is done. The total is inf if it is not known."""
+
+    def remark(self, text: str) -> None:
+        """What the work has found so far, to be shown with its progress."""
 
     def working_on(self, nodes: int, cpus: int) -> None:
         """So many machines and CPUs now do the work."""
@@ -37,7 +43,7 @@ class _Bar(Watcher):
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-        self._unit, self._where = unit, ""
+        self._unit, self._where, self._remark = unit, "", ""
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
         self._live = self._console.is_terminal or self._console.is_jupyter
         self._progress = Progress(
@@ -49,30 +55,39 @@ class _Bar(Watcher):
             refresh_per_second=4,
             speed_estimate_period=120,
         )
-        self._task = self._progress.add_task("", start=False)
+        self._task = self._progress.add_task("", start=False, total=None)
         self._logged = time.monotonic()
 
     def advance(self, done: float, total: float) -> None:
         if not total:
             return
-        count = f"{int(done):,} of {int(total):,} {self._unit}"
+        known = total < math.inf
+        count = f"{int(done):,}{f' of {int(total):,}' if known else ''} {self._unit}"
         self._progress.start_task(self._task)
         self._progress.update(
-            self._task, description=count + self._where, completed=done, total=total
+            self._task,
+            description=count + self._where + self._remark,
+            completed=done,
+            total=total if known else None,
         )
         if not self._live:
             if done == total or time.monotonic() > self._logged + LOG_SECONDS:
                 self._logged = time.monotonic()
                 seconds = self._progress.tasks[0].time_remaining
                 left = f", {timedelta(seconds=seconds)} left" if seconds else ""
-                self.say(f"{count} ({done / total:.0%}){self._where}{left}")
+                self.say(
+                    f"{count}{f' ({done / total:.0%})' * known}{self._where}{self._remark}{left}"
+                )
         elif done < total:
             self._progress.start()
         else:
             self.close()
 
+    def remark(self, text: str) -> None:
+        self._remark = f", {text}"
+
     def working_on(self, nodes: int, cpus: int) -> None:
-        self._where = f" on {_counted(nodes, 'node')}, {_counted(cpus, 'CPU')}"
+        self._where = f" on {counted(nodes, 'node')}, {counted(cpus, 'CPU')}"
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)
@@ -80,7 +95,3 @@ class _Bar(Watcher):
     def close(self) -> None:
         if self._progress.live.is_started:
             self._progress.stop()
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,9 +11,9 @@ import hashlib
 import io
 import marshal
 import pickle
+import random
 import sys
 import threading
-from copy import deepcopy
 from functools import cache, lru_cache
 from importlib import import_module
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -21,34 +21,56 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from cloudpickle import cloudpickle
+from numpy.random import BitGenerator, RandomState
 
 from selfplay.common.errors import InputError
 from selfplay.common.user_code import is_users
 
 Value = TypeVar("Value")
 
-_CACHED_FUNCTION: Any = type(cache(len))
+CACHED_FUNCTION: Any = type(cache(len))
 _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
 _FUNCTION_PARTS = ("__defaults__", "__kwdefaults__", "__dict__", "__module__", "__qualname__")
+GENERATORS = (BitGenerator, RandomState, random.Random)
+
+
+class CopyError(InputError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return (
+            f"Your code cannot be copied for each match, or sent to workers: {self.cause}. "
+            "Open files and other such resources in start()."
+        )
 
 
 class Snapshot:
     """An object and the user's code behind it, as they are now. It can be pickled."""
 
     def __init__(self, value: Any) -> None:
-        self._data = _Pickler().bytes_of(value)
+        self._data = CodePickler().bytes_of(value)
 
     def restore(self) -> Any:
         """A copy that shares nothing with the original, or with any other copy."""
         return pickle.loads(self._data)
 
 
-def fingerprint(value: Any) -> str:
+def generators_in(value: Any) -> list[Any]:
+    """The random generators that a snapshot would hold."""
+    pickler = CodePickler()
+    pickler.bytes_of(value)
+    return pickler.generators
+
+
+def fingerprint(value: Any, reseeded: bool = False) -> str:
     """A hash of what a snapshot holds, which is the same in every process.
 
-    It cannot see what the code reads as it runs, such as files and environment variables.
+    It cannot see what the code reads as it runs, such as files and environment variables. It leaves
+    out the state of random generators if they are to be `reseeded`.
     """
-    return hashlib.sha256(_Fingerprinter().bytes_of(value)).hexdigest()
+    return hashlib.sha256(_Fingerprinter(reseeded).bytes_of(value)).hexdigest()
 
 
 def whole_copy(value: Value) -> Value:
@@ -57,51 +79,28 @@ def whole_copy(value: Value) -> Value:
     return copy
 
 
-def fresh_copy(value: Value) -> Value:
-    """A deep copy, with its own class if the class holds data. It still shares the variables of
-    its module, so a learner can append to a list that the user's script reads afterwards."""
-    classes = [cls for cls in type(value).__mro__ if is_users(cls.__module__)]
-    if not any(_is_data(*member) for cls in classes for member in vars(cls).items()):
-        return deepcopy(value)
-    copier = _ClassCopier(classes)
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, key: int) -> Any:
-            return copier.shared[key]
-
-    copy: Value = Unpickler(io.BytesIO(copier.bytes_of(value))).load()
-    return copy
-
-
-def _is_data(name: str, member: Any) -> bool:
-    declared = isinstance(member, str | bool) or name.startswith(("__", "_abc_"))
-    return not (declared or callable(member) or hasattr(member, "__get__"))
-
-
 class _Namespace(NamedTuple):
     """Stands for the global variables that some functions share."""
 
     header: dict[str, Any]
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self) -> None:
         self._buffer = io.BytesIO()
         self._namespaces: dict[int, _Namespace] = {}
+        self.generators: list[Any] = []
         super().__init__(self._buffer, protocol=5)
 
     def bytes_of(self, value: Any) -> bytes:
         try:
             self.dump(value)
-        except (pickle.PicklingError, TypeError, AttributeError, ValueError) as error:
-            raise InputError(
-                f"Your code cannot be copied for each match, or sent to workers: {error}. "
-                "Open files and other such resources in start()."
-            ) from None
+        except (pickle.PickleError, TypeError, AttributeError, ValueError, RuntimeError) as error:
+            raise CopyError(str(error)) from None
         return self._buffer.getvalue()
 
     def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, type | FunctionType | _CACHED_FUNCTION) and _is_installed(item):
+        if isinstance(item, type | FunctionType | CACHED_FUNCTION) and _is_installed(item):
             return NotImplemented
         if isinstance(item, type):
             return self._class(item) if is_users(item.__module__) else self._library(item)
@@ -109,7 +108,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return self._function(item)
         if isinstance(item, CodeType):  # whole, since a traceback needs the name of its file
             return marshal.loads, (marshal.dumps(item),)
-        if isinstance(item, _CACHED_FUNCTION):
+        if isinstance(item, CACHED_FUNCTION):
             return _cached, (item.__wrapped__, item.cache_parameters())
         if isinstance(item, ModuleType) and is_users(item.__name__):
             members = {k: v for k, v in vars(item).items() if k[:2] != "__" or k == "__getattr__"}
@@ -117,7 +116,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(item, _Namespace):
             return ModuleType, (item.header["__name__"],), item.header
         if isinstance(item, CellType):
-            return _cell, (), _contents(item), None, None, _fill_cell
+            return _cell, (), contents_of(item), None, None, _fill_cell
         return self._library(item)
 
     def _library(self, item: Any) -> Any:
@@ -134,6 +133,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         for module in ("random", "numpy.random"):  # as in `from random import choice`
             if module in sys.modules and item is _global_generator(module):
                 return _global_generator, (module,)
+        if isinstance(item, GENERATORS):
+            self.generators.append(item)
         return super().reducer_override(item)
 
     def _class(self, cls: type) -> tuple[Any, ...]:
@@ -171,10 +172,16 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self._namespaces.setdefault(id(variables), namespace)
 
 
-class _Fingerprinter(_Pickler):
+class _Fingerprinter(CodePickler):
     """Leaves out what differs between processes: paths, line numbers, ids and orders."""
 
+    def __init__(self, reseeded: bool) -> None:
+        self._reseeded = reseeded
+        super().__init__()
+
     def persistent_id(self, item: Any) -> Any:
+        if self._reseeded and isinstance(item, GENERATORS):
+            return [type(item)]
         if type(item) is str:  # pickle writes a string differently if it has seen that very one
             return item.encode(errors="surrogatepass")
         if isinstance(item, CodeType):
@@ -194,32 +201,6 @@ class _Fingerprinter(_Pickler):
 
     def _namespace(self, variables: dict[str, Any]) -> _Namespace:
         return _Namespace({"__name__": ""})
-
-
-class _ClassCopier(_Pickler):
-    """Copies an object with these classes, and shares all that their methods find around them."""
-
-    def __init__(self, classes: list[type]) -> None:
-        self._copied = set(map(id, classes))
-        self.shared: dict[int, Any] = {}
-        super().__init__()
-
-    def persistent_id(self, item: Any) -> int | None:
-        if isinstance(item, type | ModuleType) and id(item) not in self._copied:
-            self.shared[id(item)] = item
-        return id(item) if id(item) in self.shared else None
-
-    def _function(self, function: FunctionType) -> tuple[Any, ...]:
-        reduced = super()._function(function)
-        _, used, _ = reduced[2]
-        around = [(value, value) for value in used.values()]
-        around += [
-            (cell, value) for cell in function.__closure__ or () for value in _contents(cell)
-        ]
-        for holder, value in around:
-            if id(value) not in self._copied and not isinstance(value, FunctionType):
-                self.shared[id(holder)] = holder
-        return reduced
 
 
 def _is_installed(item: Any) -> bool:
@@ -246,7 +227,7 @@ def _names_in(code: CodeType) -> tuple[set[str], set[str]]:
     return names, attributes
 
 
-def _contents(cell: CellType) -> list[Any]:
+def contents_of(cell: CellType) -> list[Any]:
     return [] if cell == CellType() else [cell.cell_contents]
 
 

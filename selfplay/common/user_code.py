@@ -43,10 +43,10 @@ def read_source(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def run_file(path: Path) -> ModuleType:
-    """Run a file as a new module. Its name, and so any fingerprint, follows the file's bytes."""
+def run_file(path: Path, name: str = "") -> ModuleType:
+    """Run a file as a new module. Its default name, and so any fingerprint, follows its bytes."""
     source = read_source(path)
-    name = f"selfplay_user_{hashlib.sha256(source).hexdigest()[:16]}"
+    name = name or f"selfplay_user_{hashlib.sha256(source).hexdigest()[:16]}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path.absolute())
     try:

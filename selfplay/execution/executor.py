@@ -5,7 +5,8 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, Protocol, cast
 
 from selfplay.common.errors import InputError, StoppedError
 from selfplay.common.options import whole_number
@@ -123,6 +124,19 @@ def open_executor(
             head = started_head.get() or stack.enter_context(Node(private))
             stack.enter_context(connection.joined_own(head))
         yield OnRay(watcher)
+
+
+def ask_a_worker(executor: Executor, question: Callable[[], Done]) -> Done:
+    """For what only a worker can tell, such as what its disk holds."""
+    for _ in range(MAX_CRASHES):
+        [(_, answer)] = executor.run(_answer, partial(next, iter([question]), None), lambda _: None)
+        if not isinstance(answer, Lost):
+            return cast(Done, answer)
+    raise StoppedError(f"{MAX_CRASHES} workers were lost before play began. Is memory short?")
+
+
+def _answer(question: Any, tick: Tick) -> Any:
+    return question()
 
 
 def map_items(

@@ -1,12 +1,7 @@
-"""Matches in batches that are long enough to hide Ray's cost, and short enough to lose little.
-
-Nobody knows beforehand how long a match takes. So a worker plays a batch only until its time is
-up and hands the rest back, and each batch is sized by the speed of the one before.
-"""
+"""Batches of matches: how a worker plays one, and who is to blame when it fails."""
 
 import math
 import time
-from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +10,7 @@ from selfplay.agents.user.timeout import MoveTimeoutError, play_or_give_up
 from selfplay.common.errors import LearnerError, StoppedError
 from selfplay.common.file_reads import recording_reads
 from selfplay.common.user_code import working_folder_kept
+from selfplay.execution.batches import Batcher
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
 from selfplay.experiments.setups import Task, versions_of
 from selfplay.match.match import play_match
@@ -22,9 +18,6 @@ from selfplay.match.result import Result
 from selfplay.store.packing import pack_result
 from selfplay.store.writing import Failed, Finished
 
-BATCH_SECONDS = 0.5
-DRIVER_SECONDS = 0.01  # about what a batch costs the driver: on many workers, batches grow
-MAX_MATCHES = 2000
 MAX_BYTES = 8 * 2**20  # of a batch's games, and of its results, unless one alone is larger
 
 Outcome = tuple[Task, Finished | Failed]
@@ -81,9 +74,9 @@ def _play(task: Task, batch: Batch, tick: Tick) -> Finished | Failed:
     try:
         if not task.setup.has_own_code:
             return Finished(pack_result(_result_of(task, batch, tick)))
-        with working_folder_kept(), recording_reads() as reads:
+        with working_folder_kept(), recording_reads() as recording:
             result = _result_of(task, batch, tick)
-        return Finished(pack_result(result), frozenset(reads))
+        return Finished(pack_result(result), frozenset(recording.reads))
     except LearnerError as error:
         kind = Stuck if isinstance(error, MoveTimeoutError) else Failed
         return kind(error.seat, error.round, error.traceback)
@@ -112,73 +105,47 @@ class Backlog:
     """The driver's side: the matches that wait for a worker."""
 
     def __init__(self, tasks: Iterable[Task], executor: Executor, move_timeout: float) -> None:
-        self._waiting, self._executor, self._move_timeout = deque(tasks), executor, move_timeout
-        self._suspects: deque[Task] = deque()  # go one by one, to find which kills its worker
-        self._crashes: Counter[Task] = Counter()
-        self._size = 1
-
-    @property
-    def _seconds(self) -> float:
-        return max(BATCH_SECONDS, DRIVER_SECONDS * self._executor.slots)
+        self._executor, self._move_timeout = executor, move_timeout
+        # Where a bot meets itself, nobody else can be to blame for a crash.
+        self._batcher = Batcher[Task](executor, telling=lambda task: not _rivals(task))
+        self._batcher.waiting.extend(tasks)
 
     def next_batch(self) -> Batch | None:
-        if self._suspects:
-            return self._batch([self._suspects.popleft()], 0)
-        # Batches shrink towards the end, so that all workers finish together.
-        fair_share = math.ceil(len(self._waiting) / self._executor.slots)
-        size = min(self._size, max(fair_share, self._size // 4), len(self._waiting))
-        tasks: list[Task] = []
         games, game_bytes = set(), 0
-        while len(tasks) < size:
-            setup = self._waiting[0].setup
-            if setup.prepared not in games:
-                games.add(setup.prepared)
-                game_bytes += setup.game_bytes
-                if tasks and game_bytes > MAX_BYTES:
-                    break
-            for part in setup.parts:
-                self._executor.share(part)
-            tasks.append(self._waiting.popleft())
-        return self._batch(tasks, 2 * self._seconds) if tasks else None
 
-    def _batch(self, tasks: list[Task], seconds: float) -> Batch:
+        def fits(task: Task) -> bool:
+            nonlocal game_bytes
+            if task.setup.prepared in games:
+                return True
+            games.add(task.setup.prepared)
+            game_bytes += task.setup.game_bytes
+            return game_bytes <= MAX_BYTES
+
+        tasks = self._batcher.take(fits)
+        for task in tasks:
+            for part in task.setup.parts:
+                self._executor.share(part)
         on_worker = not isinstance(self._executor, ThisProcess)
-        return Batch(tasks, seconds, self._move_timeout, on_worker)
+        batch = Batch(tasks, self._batcher.time_limit, self._move_timeout, on_worker)
+        return batch if tasks else None
 
     def settle(self, batch: Batch, answer: Played | Lost) -> list[Outcome]:
         """The matches that are over, now that `batch` is back. Its others wait again."""
-        if isinstance(answer, Lost) and answer.crashed:
-            return self._blame(batch.tasks)
-        outcomes = [] if isinstance(answer, Lost) else answer.outcomes
-        self._waiting.extendleft(reversed(batch.tasks[len(outcomes) :]))
-        if isinstance(answer, Played):
-            fitting = self._seconds * len(outcomes) / max(answer.seconds, 1e-6)
-            self._size = min(math.ceil(fitting), MAX_MATCHES)
-        over = list(zip(batch.tasks, outcomes, strict=False))
+        if isinstance(answer, Lost):
+            deadly = self._batcher.lost(batch.tasks, answer)
+            return [*([self._blame(deadly)] if deadly else []), *self.forfeits()]
+        over = self._batcher.done(batch.tasks, *answer)
         stuck = [_note_if_stuck(*outcome) for outcome in over]
-        handed_back = batch.tasks[len(outcomes) :]
-        if any(stuck) or any(task.setup.forfeit() for task in handed_back):
+        if any(stuck) or any(task.setup.forfeit() for task in batch.tasks[len(over) :]):
             over += self.forfeits()
         return over
 
     def forfeits(self) -> list[Outcome]:
         """End the waiting matches of agents that have been stuck on their game."""
-        ended: list[Outcome] = []
-        for queue in (self._suspects, self._waiting):
-            judged = [(task, task.setup.forfeit()) for task in queue]
-            queue.clear()
-            queue.extend(task for task, forfeit in judged if not forfeit)
-            ended += [(task, forfeit) for task, forfeit in judged if forfeit]
-        return ended
+        ended = self._batcher.withdraw(lambda task: task.setup.forfeit())
+        return [(task, forfeit) for task in ended if (forfeit := task.setup.forfeit())]
 
-    def _blame(self, tasks: list[Task]) -> list[Outcome]:
-        task = tasks[0]
-        self._crashes[task] += len(tasks) == 1
-        if self._crashes[task] < MAX_CRASHES:
-            # A bot that meets itself goes first, since there nobody else can be to blame.
-            for one in tasks:
-                (self._suspects.append if _rivals(one) else self._suspects.appendleft)(one)
-            return self.forfeits()
+    def _blame(self, task: Task) -> Outcome:
         seats = task.setup.own_seats
         reason = (
             f"The worker died {MAX_CRASHES} times in this match, so the round is unknown. "
@@ -187,7 +154,7 @@ class Backlog:
         )
         failed = (Stuck if seats and not _rivals(task) else Failed)(seats or "ab", 0, reason)
         _note_if_stuck(task, failed)
-        return [(task, failed), *self.forfeits()]
+        return task, failed
 
 
 def _rivals(task: Task) -> bool:

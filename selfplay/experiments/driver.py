@@ -6,9 +6,9 @@ from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
-from selfplay.common.file_reads import Read, changed_among
+from selfplay.common.file_reads import changed_among
 from selfplay.common.progress import Watcher
-from selfplay.execution.executor import Executor, Lost, Tick, check_place, open_executor
+from selfplay.execution.executor import Executor, ask_a_worker, check_place, open_executor
 from selfplay.experiments.batches import Outcome, play_tasks
 from selfplay.experiments.design import Design
 from selfplay.experiments.plan import Plan, plan_of
@@ -96,7 +96,8 @@ def play_plan(
         for outcomes in play_tasks(tasks, executor, move_timeout, lambda _: None):
             yield from outcomes
 
-    changed = _changed_for_workers(all_reads(found), executor)
+    reads = all_reads(found)  # which a worker compares, since its disk may not be the driver's
+    changed = ask_a_worker(executor, partial(changed_among, reads)) if reads else set()
     chosen = choose_revisions(found, changed, replay, partial(packed_match, store.connection))
     for name, files in changed_code(found, chosen, changed).items():
         watcher.say(_why_again(name, files))
@@ -125,14 +126,3 @@ def _why_again(name: str, changed_files: set[str]) -> str:
         f"{name} did not repeat a stored match, so its matches are played again. Something that "
         "it reads may have changed, or it draws random numbers that the seed does not decide."
     )
-
-
-def _changed_for_workers(reads: set[Read], executor: Executor) -> set[Read]:
-    """A worker looks, since its disk may not be the driver's. If it is lost, none is trusted."""
-    jobs = iter([reads] if reads else [])
-    answers = executor.run(_changed, lambda: next(jobs, None), lambda _: None)
-    return {read for job, found in answers for read in (job if isinstance(found, Lost) else found)}
-
-
-def _changed(reads: set[Read], tick: Tick) -> set[Read]:
-    return changed_among(reads)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from selfplay.analysis.ranking.comparison import Evolution
 from selfplay.analysis.ranking.from_results import ranking_of
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranked(Ranking):
     """What `rank` gives: a Ranking that can also draw itself and write its report."""
+
+    kind: ClassVar[str] = "rank"  # which names its reports' folders
 
     @classmethod
     def of(cls, ranking: Ranking) -> "Ranked":
@@ -65,7 +67,7 @@ class Ranked(Ranking):
         except OSError as error:
             raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
         with progress_bar("figures") as watcher:
-            return publish(partial(write_report, self), folder, "rank", watcher)
+            return publish(partial(write_report, self), folder, self.kind, watcher)
 
     def _repr_html_(self) -> str:
         from selfplay.report.brief import brief_of

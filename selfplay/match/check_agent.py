@@ -9,7 +9,7 @@ from selfplay.agents.catalogue import agent_of
 from selfplay.agents.learner import Observation
 from selfplay.agents.user.learner import OwnAgent
 from selfplay.common.errors import InputError, LearnerError
-from selfplay.common.snapshot import fresh_copy
+from selfplay.common.quick_copies import fresh_copy
 from selfplay.games.game import Game
 from selfplay.match.briefings import check_match
 from selfplay.match.match import Match, play

@@ -1,10 +1,12 @@
 """The short form of a report, which the terminal and notebooks show."""
 
 from selfplay.analysis import Summary
+from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.analysis.ranking.methods import METHODS
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common.text_table import Brief, TextTable
 from selfplay.report import naming, standings, tables, words
+from selfplay.report.words import leagues
 from selfplay.report.words.rankings import headline, results_caveats, results_details
 
 MOST_GROUPS = 16
@@ -22,8 +24,12 @@ def brief_of(subject: Summary | Ranking) -> Brief:
     shown = [standings.leaderboard(subject, MOST_ENTRANTS)]
     if subject.parts:
         shown.append(standings.contexts_table(subject, MOST_GROUPS))
-    title = f"A ranking of {subject.name}"
     caveats, details = results_caveats(subject), results_details(subject)
+    if isinstance(subject, LeagueRanking):
+        caveats += leagues.caveats(subject)
+        title, answer = f"A league: {subject.name}", leagues.headline(subject)
+        return Brief(title, caveats, [answer], shown, details=details)
+    title = f"A ranking of {subject.name}"
     return Brief(title, caveats, [headline(subject)], shown, subject.notes, details)
 
 

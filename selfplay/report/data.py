@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from selfplay.analysis import Summary, records
+from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.analysis.records import Record
 from selfplay.store.records import Group
@@ -24,8 +25,15 @@ _INTEGERS = ("rounds", "rate_first_round", "rate_last_round")  # even where all 
 
 def write_data(subject: Summary | Ranking, folder: Path) -> list[Path]:
     if isinstance(subject, Ranking):
-        return _write_rankings([subject], "context", folder)
+        log = _log_tables(subject.log) if isinstance(subject, LeagueRanking) else ()
+        return _write_rankings([subject], "context", folder) + write_table(log, folder / "battles")
     return _write_experiment(subject, folder) + _write_rankings(subject.rankings, "game", folder)
+
+
+def _log_tables(log: Any) -> Iterator[pa.Table]:
+    for start in range(0, len(log), BATCH_ROWS):
+        rows = log[start : start + BATCH_ROWS]
+        yield pa.table({name: rows[name].to_numpy() for name in rows})
 
 
 def _write_experiment(summary: Summary, folder: Path) -> list[Path]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.analysis import Summary
+from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.analysis.ranking.methods import METHODS
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common import text
@@ -55,6 +56,7 @@ def write_page(summary: Summary, folder: Path) -> Path:
         failures=_failures(experiment.failures),
         most=MOST_ITEMS,
         experiment=experiment,
+        methods=METHODS,
     )
 
 
@@ -65,8 +67,9 @@ def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
     sizes = [text.counted(len(ranking.standings), "entrant")]
     sizes += [text.counted(ranking.battles, "battle")] if ranking.battles > 0 else []
     sizes += [text.counted(len(ranking.parts), "context")] if ranking.parts else []
+    is_league = isinstance(ranking, LeagueRanking)
     return _write(
-        "ranking.html",
+        "league.html" if is_league else "ranking.html",
         ranking,
         folder,
         {"ranking": shown},
@@ -76,6 +79,9 @@ def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
         evolution=ranking.comparison.evolution,
         leaders=standings.contexts_table(ranking, MOST_ROWS),
         contexts=_part_tables(ranking),
+        methods=ranking.methods,
+        ranking=ranking,
+        most=MOST_ITEMS,
     )
 
 
@@ -111,7 +117,7 @@ def _write(
         }
         for plate, figure in zip(plates, drawn, strict=True)
     ]
-    values |= {"figures": figures, "figures_note": note, "files": sorted(files), "methods": METHODS}
+    values |= {"figures": figures, "figures_note": note, "files": sorted(files)}
     path = folder / "report.html"
     path.write_bytes(render(template, **brief_of(subject)._asdict(), **values).encode())
     return path

@@ -6,7 +6,8 @@ from functools import partial
 from operator import attrgetter
 
 from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED
-from selfplay.analysis.ranking.methods import METHODS, Method
+from selfplay.analysis.ranking.league import LeagueRanking
+from selfplay.analysis.ranking.methods import Method
 from selfplay.analysis.ranking.population import Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.common import text
@@ -64,7 +65,9 @@ def leaderboard(ranking: Ranking, most: int) -> TextTable:
         ("Battles", lambda one: number(one.battles, 9)),
     ]
     note = "The places that an entrant may truly have are at 95%."
-    ratings = [round(standing.rating) for standing in ranking.standings[:most]]
+    if isinstance(league := ranking, LeagueRanking):
+        columns.insert(2, ("Mix", lambda one: percent(league.weight_of(one.agent) or math.nan)))
+    ratings = [round(standing.rating) for standing in ranking.finishers[:most]]
     if ratings != sorted(ratings, reverse=True):
         note += (
             " The order is not that of the ratings: it goes by each entrant's expected result "
@@ -74,8 +77,9 @@ def leaderboard(ranking: Ranking, most: int) -> TextTable:
 
 
 def _table(title: str, ranking: Ranking, columns: list[Column], most: int, note: str) -> TextTable:
-    rows = [[write(standing) for _, write in columns] for standing in ranking.standings[:most]]
-    note += cut_note(most, len(ranking.standings), "entrants", "ranking.csv")
+    shown = ranking.standings if ranking.groups else ranking.finishers
+    rows = [[write(standing) for _, write in columns] for standing in shown[:most]]
+    note += cut_note(most, len(shown), "entrants", "ranking.csv")
     return TextTable(title, [heading for heading, _ in columns], rows, 2, note)
 
 
@@ -89,7 +93,7 @@ _TOURNAMENT_COLUMNS: list[Column] = [
 
 def _method_columns(ranking: Ranking) -> list[Column]:
     columns: list[Column] = []
-    for method in METHODS:
+    for method in ranking.methods:
         if method.unit == "rating":
             if ranking.groups or not ranking.battles > 0:  # or else the leaderboard has it
                 columns.append((method.title, partial(_with_error, method)))

@@ -15,12 +15,34 @@ APPLICATION_ID = int.from_bytes(b"SfPl")
 
 # docs/store.md describes these tables. A change that an earlier version could not read, also in the
 # JSON that they hold, is a new FORMAT.
-_READS = """CREATE TABLE IF NOT EXISTS reads (
-    setup INTEGER NOT NULL REFERENCES setups,
-    path BLOB NOT NULL,
-    digest TEXT NOT NULL,
-    PRIMARY KEY (setup, path, digest)
-)"""
+_SINCE_FORMAT_3 = (
+    """CREATE TABLE IF NOT EXISTS reads (
+        setup INTEGER NOT NULL REFERENCES setups,
+        path BLOB NOT NULL,
+        digest TEXT NOT NULL,
+        PRIMARY KEY (setup, path, digest)
+    )""",
+    """CREATE TABLE IF NOT EXISTS league_parts (
+        id INTEGER PRIMARY KEY, key TEXT NOT NULL, name TEXT NOT NULL, versions TEXT NOT NULL
+    )""",
+    """CREATE TABLE IF NOT EXISTS league_files (
+        part INTEGER NOT NULL REFERENCES league_parts,
+        path BLOB NOT NULL,
+        digest TEXT NOT NULL,
+        PRIMARY KEY (part, path, digest)
+    )""",
+    """CREATE TABLE IF NOT EXISTS battles (
+        play INTEGER NOT NULL REFERENCES league_parts,
+        a INTEGER NOT NULL REFERENCES league_parts,
+        b INTEGER NOT NULL REFERENCES league_parts,
+        number INTEGER NOT NULL,
+        seed INTEGER NOT NULL,
+        context INTEGER NOT NULL,
+        payoff REAL,
+        traceback TEXT,
+        PRIMARY KEY (play, a, b, number)
+    ) WITHOUT ROWID""",
+)
 _TABLES = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
@@ -52,7 +74,7 @@ CREATE TABLE failures (
     traceback TEXT NOT NULL,
     PRIMARY KEY (setup, seed)
 );
-{_READS};
+{";".join(_SINCE_FORMAT_3)};
 COMMIT;
 """
 
@@ -86,7 +108,8 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection | None:
 
 def upgrade(connection: sqlite3.Connection) -> None:
     """Give a store of an earlier format what it lacks. Until it is written to, it needs nothing."""
-    connection.execute(_READS)
+    for table in _SINCE_FORMAT_3:
+        connection.execute(table)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 

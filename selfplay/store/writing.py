@@ -75,7 +75,7 @@ class Store:
         self.games: dict[str, Game] = {}  # those of the experiment, by their keys
         self._setup_ids: dict[str, int] = {}
         self._invocation: int | None = None
-        self._versions = _versions()
+        self._versions = library_versions()
 
     def begin(self, experiment: Experiment, descriptions: Sequence[str]) -> int:
         """Record an experiment and each group's setup, and give the experiment's number."""
@@ -182,7 +182,7 @@ class Store:
 
 
 @cache
-def _versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     """Of all that a number may depend on."""
     libraries = {name: version(name) for name in ("numpy", "numba", "scipy", "nashpy", "ray")}
     return {"selfplay": selfplay.__version__, "python": platform.python_version(), **libraries}

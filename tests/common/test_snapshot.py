@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from selfplay.common.errors import InputError
-from selfplay.common.snapshot import Snapshot, fingerprint, fresh_copy
+from selfplay.common.quick_copies import fresh_copy
+from selfplay.common.snapshot import Snapshot, fingerprint
 from selfplay.common.user_code import load_reference
 
 HELPER = """

@@ -90,3 +90,17 @@ def test_the_example_resumes_on_fewer_nodes_after_scancel(slurm, bench, undistur
     assert query(tmp_path, "SELECT count(*) FROM invocations") == [(2,)]
     assert all_bits(tmp_path) == undisturbed
     assert_nothing_is_left(slurm, tmp_path)
+
+
+def test_a_league_is_played_on_all_nodes(slurm, tmp_path):
+    (tmp_path / "bots.py").write_text(
+        "import random\n"
+        "entrants = [1, 2, 3]\n"
+        "def play(a, b, seed): return random.random() < a / (a + b)\n"
+    )
+    line = f"selfplay league {tmp_path}/bots.py --battles 2000 --pairing all --out {tmp_path}"
+    assert "on 3 nodes" in slurm.run(f"srun -N3 -n3 {line}/slurm 2>&1")
+    slurm.run(f"{line}/alone --workers 0")
+    logs = [(tmp_path / place / "battles.csv").read_text() for place in ("slurm", "alone")]
+    assert logs[0] == logs[1]
+    assert_nothing_is_left(slurm, tmp_path / "slurm")

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from selfplay.common.errors import StoppedError
+from selfplay.execution.batches import BATCH_SECONDS
 from selfplay.execution.executor import MAX_CRASHES, Lost, ThisProcess
-from selfplay.experiments.batches import BATCH_SECONDS, Backlog, Batch, Played, play_batch
+from selfplay.experiments.batches import Backlog, Batch, Played, play_batch
 from selfplay.experiments.driver import look_up, missing
 from selfplay.experiments.plan import plan_of
 from selfplay.experiments.setups import Task

@@ -158,6 +158,6 @@ def test_a_search_for_installed_packages_reads_no_data(tmp_path, monkeypatch):
     """numba makes one when it first compiles, so only some runs of a match would show it."""
     for entry in (tmp_path, tmp_path / "python.zip"):
         monkeypatch.syspath_prepend(entry)
-    with recording_reads() as reads:
+    with recording_reads() as recording:
         assert importlib.metadata.entry_points()
-    assert not reads
+    assert not recording.reads

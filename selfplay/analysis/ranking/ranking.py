@@ -11,7 +11,7 @@ import numpy as np
 from selfplay.analysis.intervals import LEVEL
 from selfplay.analysis.ranking.comparison import Comparison
 from selfplay.analysis.ranking.contests import FINISHED
-from selfplay.analysis.ranking.methods import METHODS
+from selfplay.analysis.ranking.methods import METHODS, Method
 from selfplay.common.errors import unknown
 from selfplay.store.records import Group
 
@@ -86,6 +86,11 @@ class Ranking:
     @property
     def battles(self) -> float:
         return float(sum(standing.battles for standing in self.standings) / 2)
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """Those that its report shows."""
+        return METHODS
 
     @property
     def cycle(self) -> list[str]:

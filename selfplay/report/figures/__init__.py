@@ -10,10 +10,19 @@ from matplotlib.figure import Figure
 
 from selfplay.analysis import Summary
 from selfplay.analysis.groups import GroupSummary
+from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.analysis.sweeps import Sweep
 from selfplay.report import naming, words
-from selfplay.report.figures import contests, curves, frequencies, players, strategy, trajectory
+from selfplay.report.figures import (
+    contests,
+    curves,
+    frequencies,
+    league,
+    players,
+    strategy,
+    trajectory,
+)
 from selfplay.report.figures.importance import importance_figure
 from selfplay.report.figures.sweep import sweep_figure
 from selfplay.report.style import Plate
@@ -56,7 +65,8 @@ def figures_of(subject: Summary | Ranking) -> Figures:
 
 def gallery_of(subject: Summary | Ranking) -> Gallery:
     if isinstance(subject, Ranking):
-        return Gallery(list(contests.ranking_plates(subject)), "")
+        own = league.league_plates(subject) if isinstance(subject, LeagueRanking) else ()
+        return Gallery([*own, *contests.ranking_plates(subject)], "")
     experiment, featured = subject.experiment, words.featured(subject)
     ranked = [ranking for ranking in subject.rankings if ranking.comparison]
     boards = [board for board in subject.scoreboards if board.scores and board.scores[0].returns]

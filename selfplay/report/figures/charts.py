@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize, SymLogNorm
+from matplotlib.colors import LogNorm, Normalize, SymLogNorm
 from matplotlib.figure import Figure
 
 from selfplay.analysis.intervals import Band
@@ -85,32 +85,35 @@ def heat_map(
     title: str,
     names: tuple[Sequence[str], Sequence[str]],
     values: Floats,
-    errors: Floats,
+    errors: Floats | None,
     meaning: str,
 ) -> Figure:
-    """`names` are those of the rows and of the columns. A NaN is left grey."""
+    """`names` are those of the rows and the columns. A NaN is grey. Counts have no `errors`."""
     down, across = (labels(each[:MOST_ROWS], width=26) for each in names)
     title, rows, columns = _cut(title, max(values.shape)), len(down), len(across)
-    values, errors = values[:rows, :columns], errors[:rows, :columns]
+    values, errors = values[:rows, :columns], None if errors is None else errors[:rows, :columns]
     width = np.clip(2.2 + 0.6 * columns + 0.07 * max(map(len, down)), 4.2, WIDTH)
     figure = new_figure(title, min(2.4 + 0.3 * rows, max(6.5, 1.8 + 0.095 * rows)), width)
     axes, known = figure.subplots(), ~np.isnan(values)
-    sizes = np.abs(values[known])
-    # The scale reaches past the errors, so that mere noise stays pale.
-    top = max(sizes.max(), min(2 * np.median(np.nan_to_num(errors)[known]), 50)) or 1.0
-    typical = float(np.median(sizes))
-    # One weak entrant would otherwise wash out the differences among the rest.
-    stretched = 0 < typical < top / 10
-    norm = SymLogNorm(typical, vmin=-top, vmax=top) if stretched else Normalize(-top, top)
+    norm = LogNorm(1, max(values[known].max(), 10)) if errors is None else _around_0(values, errors)
     edges = (np.arange(count + 1) - 0.5 for count in (columns, rows))
-    mesh = axes.pcolormesh(*edges, values, cmap="RdBu", norm=norm)
+    mesh = axes.pcolormesh(*edges, values, cmap="Blues" if errors is None else "RdBu", norm=norm)
     if max(rows, columns) <= 14:
         mesh.set(edgecolor="white", linewidth=0.5)
         size = 8.5 if columns <= 6 else 7 if columns <= 10 else 5.5
         for row, column in np.argwhere(known):
             value = values[row, column]
-            colour = "white" if abs(norm(value) - 0.5) > 0.3 else "black"
-            cell = f"({_cell(value)})" if 0 < abs(value) <= errors[row, column] else _cell(value)
+            if errors is None:
+                cell, dark = (
+                    f"{value:.0f}" if value < 1e4 else f"{value / 1e3:.0f}k",
+                    norm(value) > 0.6,
+                )
+            else:
+                cell = (
+                    f"({_cell(value)})" if 0 < abs(value) <= errors[row, column] else _cell(value)
+                )
+                dark = abs(norm(value) - 0.5) > 0.3
+            colour = "white" if dark else "black"
             axes.text(column, row, cell, ha="center", va="center", c=colour, size=size)
     axes.set_yticks(range(rows), down, fontsize=_font(rows))
     slant = 40 if columns <= 20 else 90
@@ -128,10 +131,23 @@ def heat_map(
     axes.grid(False)
     axes.spines[:].set_visible(False)
     bar = figure.colorbar(mesh, label=meaning, aspect=40 if rows > 14 else 30, pad=0.02)
-    if stretched:  # smaller powers of ten would crowd the 0
-        bar.set_ticks([t for t in bar.get_ticks() if t == 0 or typical / 2 <= abs(t) <= top])
+    if isinstance(norm, SymLogNorm):  # smaller powers of ten would crowd the 0
+        least, top = norm.linthresh / 2, norm.vmax or 0
+        bar.set_ticks([t for t in bar.get_ticks() if t == 0 or least <= abs(t) <= top])
+    bar.minorticks_off()
     bar.ax.yaxis.set_major_formatter(lambda value, _: text.number(value))
     return figure
+
+
+def _around_0(values: Floats, errors: Floats) -> Normalize:
+    known = ~np.isnan(values)
+    sizes = np.abs(values[known])
+    # The scale reaches past the errors, so that mere noise stays pale.
+    top = max(sizes.max(), min(2 * np.median(np.nan_to_num(errors)[known]), 50)) or 1.0
+    typical = float(np.median(sizes))
+    # One weak entrant would otherwise wash out the differences among the rest.
+    stretched = 0 < typical < top / 10
+    return SymLogNorm(typical, vmin=-top, vmax=top) if stretched else Normalize(-top, top)
 
 
 def _cell(value: float) -> str:

@@ -9,8 +9,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from selfplay.analysis.intervals import Band
-from selfplay.analysis.ranking.comparison import Comparison
-from selfplay.analysis.ranking.methods import METHODS
 from selfplay.analysis.ranking.population import Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common.arrays import Floats
@@ -36,7 +34,7 @@ def ranking_plates(ranking: Ranking) -> Iterator[Plate]:
     assert ranking.comparison
     title, table = conditions(ranking), ranking.comparison.table
     scale, unit = (1, "") if ranking.unit == "score" else (100 / table.span, " (%)")
-    panels = _method_panels(ranking.comparison, scale, unit)
+    panels = _method_panels(ranking, scale, unit)
     names, intervals = [one.agent for one in ranking.finishers], ", with 95% intervals"
     if ranking.groups:  # the score and the gap take the rating's place
         panels = [_score_panel(ranking), *panels[:-1], *_gap_panels(ranking)]
@@ -88,16 +86,21 @@ def _gap_panels(ranking: Ranking) -> list[Panel]:
     return [panel] if (gaps > 0).any() else []
 
 
-def _method_panels(comparison: Comparison, scale: float, unit: str) -> list[Panel]:
+def _method_panels(ranking: Ranking, scale: float, unit: str) -> list[Panel]:
     """The methods that give shares have one panel together."""
+    assert ranking.comparison
     series: dict[str, dict[str, Band]] = defaultdict(dict)
-    for method in METHODS:
-        band = comparison.bands[method.key]
+    for method in ranking.methods:
+        band = ranking.comparison.bands[method.key]
         if method.unit == "advantage":
             series[method.title + unit][""] = Band(*(scale * ends for ends in band))
         else:
             series[method.unit][method.title if method.unit == "share" else ""] = band
-    return [Panel(label, bands) for label, bands in series.items()]
+    # A panel of one series has no legend to name it.
+    return [
+        Panel(label if len(bands) > 1 else next(iter(bands)) or label, bands)
+        for label, bands in series.items()
+    ]
 
 
 def _table_plates(title: str, ranking: Ranking, scale: float) -> Iterator[Plate]:
@@ -124,7 +127,7 @@ def _table_plates(title: str, ranking: Ranking, scale: float) -> Iterator[Plate]
 
 
 def _by_part(title: str, ranking: Ranking) -> Figure:
-    names = [standing.agent for standing in ranking.standings]
+    names = [one.agent for one in (ranking.standings if ranking.groups else ranking.finishers)]
     parts = [
         {one.agent: 100 * one.score if ranking.groups else one.rating for one in part.standings}
         for part in ranking.parts.values()

@@ -61,10 +61,10 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
         yield f"Only {standings[0].agent} finished."
     else:
         yield "There is no ranking: it needs two agents, and a seed with every pairing finished."
-    yield from _about_dropouts({standing.agent: standing.reason for standing in ranking.dropouts})
+    yield from about_dropouts({standing.agent: standing.reason for standing in ranking.dropouts})
 
 
-def _about_dropouts(reasons: Mapping[str, str]) -> Iterator[str]:
+def about_dropouts(reasons: Mapping[str, str]) -> Iterator[str]:
     for agent, reason in list(reasons.items())[:MOST_REASONS]:
         yield f"{agent} did not finish: {reason.rstrip('.')}."
     if len(reasons) > MOST_REASONS:
@@ -92,9 +92,7 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
             )
     else:
         yield "There are no scores: an agent needs a seed in which it has met every opponent."
-    yield from _about_dropouts(
-        {score.agent: score.reason for score in board.scores if score.reason}
-    )
+    yield from about_dropouts({score.agent: score.reason for score in board.scores if score.reason})
     if board.left_out:
         yield f"Opponents that failed count for nobody: {listed(list(board.left_out))}."
 
@@ -161,7 +159,7 @@ def results_details(ranking: Ranking) -> list[str]:
 def _about_cycles(ranking: Ranking) -> list[str]:
     assert ranking.comparison
     comparison = ranking.comparison
-    if len(ranking.standings) < 3:
+    if len(ranking.finishers) < 3:
         return []
     chance, said = comparison.chance_of_cycles, []
     if comparison.cycle:

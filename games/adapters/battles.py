@@ -1,0 +1,147 @@
+"""A league's `play` for the games of OpenSpiel and the environments of PettingZoo."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from selfplay.common.errors import InputError
+from selfplay.games.adapters.extras import require
+from selfplay.games.adapters.matrices import openspiel_game
+
+Play = Callable[..., float]
+
+
+def openspiel_play(game: Any) -> Play:
+    """For a zero-sum or constant-sum OpenSpiel game of two players, or its name.
+
+    Each entrant is a function `(game, player, seed)` that makes a bot. A context is an opening: a
+    list of actions. The result is the first player's return, scaled to lie from 0 to 1.
+
+    >>> import pyspiel
+    >>> from selfplay.games import adapters
+    >>> def careless(game, player, seed):
+    ...     return pyspiel.make_uniform_random_bot(player, seed)
+    >>> adapters.openspiel_play("tic_tac_toe")(careless, careless, 0, context=[0, 3, 1, 4, 2])
+    1.0
+    """
+    pyspiel, game = require("pyspiel", "open-spiel"), openspiel_game(game)
+    kind, utility = game.get_type(), pyspiel.GameType.Utility
+    if kind.utility not in (utility.ZERO_SUM, utility.CONSTANT_SUM):
+        raise InputError(f"{kind.short_name} is not zero-sum, and a league needs a game that is.")
+    spread = game.max_utility() - game.min_utility()
+
+    def play(a: Any, b: Any, seed: int, context: Sequence[int] = ()) -> float:
+        rng, state, opening = np.random.default_rng(seed), game.new_initial_state(), [*context]
+        seeds = rng.integers(2**31, size=2).tolist()
+        bots = [_made(make, game, seat, seeds[seat]) for seat, make in enumerate((a, b))]
+        while not state.is_terminal():
+            if state.is_simultaneous_node() and not opening:
+                actions = [
+                    bot.step(state) if state.legal_actions(seat) else 0
+                    for seat, bot in enumerate(bots)
+                ]
+                for bot in bots:
+                    bot.inform_actions(state, actions)
+                state.apply_actions([_legal(state, *move) for move in enumerate(actions)])
+                continue
+            player, chooser = state.current_player(), None
+            if opening:
+                action = opening.pop(0)
+            elif state.is_chance_node():
+                outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+                action = int(rng.choice(outcomes, p=np.divide(chances, sum(chances))))
+            else:
+                action = (chooser := bots[player]).step(state)
+            for bot in bots:
+                if bot is not chooser:
+                    bot.inform_action(state, player, action)
+            state.apply_action(_legal(state, player, action))
+        first, second = state.returns()
+        return float(0.5 + (first - second) / spread / 2)
+
+    play.__name__ = kind.short_name
+    return play
+
+
+def _made(make: Any, game: Any, player: int, seed: int) -> Any:
+    if not callable(make):
+        raise TypeError(
+            f"An entrant must be a function (game, player, seed) that makes a bot, not {make!r}."
+        )
+    return make(game, player, seed)
+
+
+def _legal(state: Any, player: int, action: int) -> int:
+    """OpenSpiel does not always check."""
+    legal = state.legal_actions(player) if player >= 0 else state.legal_actions()
+    if legal and action not in legal:
+        raise ValueError(f"Player {player} may not take the action {action!r} here.")
+    return action
+
+
+def pettingzoo_play(make_env: Callable[[], Any]) -> Play:
+    """For a PettingZoo environment of two agents, turn by turn or parallel. `make_env()` makes one.
+
+    Each entrant is a function from an observation to an action. It may also ask by name for `info`
+    and `action_space`. A context goes to `reset` as its `options`. The agent with the greater
+    total reward wins, so the result is 1, ½ or 0.
+
+    >>> from selfplay.games import adapters
+    >>> game = sp.load_game("rock-paper-scissors")
+    >>> play = adapters.pettingzoo_play(lambda: adapters.to_pettingzoo(game, rounds=3))
+    >>> play(lambda observation: 1, lambda observation: 0, seed=0)
+    1.0
+    """
+    pettingzoo = require("pettingzoo", "pettingzoo")
+    if not callable(make_env):
+        raise InputError("Give a function that makes the environment, such as tictactoe_v3.env.")
+    with closing(make_env()) as sample:
+        if len(sample.possible_agents) != 2:
+            raise InputError(f"A battle has two agents, not {len(sample.possible_agents)}.")
+        episode = _at_once if isinstance(sample, pettingzoo.ParallelEnv) else _in_turns
+
+    def play(a: Any, b: Any, seed: int, context: Any = None) -> float:
+        with closing(make_env()) as env:
+            seeds = np.random.default_rng(seed).integers(2**31, size=3).tolist()
+            policies = {
+                agent: _policy(function, env.action_space(agent), own)
+                for agent, function, own in zip(env.possible_agents, (a, b), seeds[1:], strict=True)
+            }
+            totals = dict.fromkeys(policies, 0.0)
+            episode(env, {"seed": seeds[0], "options": context}, policies, totals)
+        first, second = totals.values()
+        return float(0.5 + np.sign(first - second) / 2)
+
+    play.__name__ = sample.metadata.get("name", "pettingzoo")
+    return play
+
+
+def _policy(function: Any, space: Any, seed: int) -> Callable[[Any, Any], Any]:
+    space.seed(seed)
+    asked = inspect.signature(function).parameters
+
+    def act(observation: Any, info: Any) -> Any:
+        offered = {"info": info, "action_space": space}
+        return function(observation, **{name: offered[name] for name in offered if name in asked})
+
+    return act
+
+
+def _in_turns(env: Any, start: dict[str, Any], policies: Any, totals: dict[Any, float]) -> None:
+    env.reset(**start)
+    for agent in env.agent_iter():
+        observation, reward, ended, cut_off, info = env.last()
+        totals[agent] += reward
+        env.step(None if ended or cut_off else policies[agent](observation, info))
+
+
+def _at_once(env: Any, start: dict[str, Any], policies: Any, totals: dict[Any, float]) -> None:
+    observations, infos = env.reset(**start)
+    while env.agents:
+        actions = {one: policies[one](observations[one], infos.get(one, {})) for one in env.agents}
+        observations, rewards, _, _, infos = env.step(actions)
+        for agent, reward in rewards.items():
+            totals[agent] += reward

@@ -1,0 +1,90 @@
+"""Copies of a user's object that share most of its code, and so are far quicker than a snapshot."""
+
+import io
+import pickle
+from copy import deepcopy
+from types import FunctionType, ModuleType
+from typing import Any, TypeVar
+
+from selfplay.common.snapshot import CACHED_FUNCTION, GENERATORS, CodePickler, contents_of
+from selfplay.common.user_code import is_users
+
+Value = TypeVar("Value")
+
+
+class State:
+    """An object's data as they are now, without its code and its random generators."""
+
+    def __init__(self, value: Any) -> None:
+        pickler = _DataPickler()
+        self.data, self._shared = pickler.bytes_of(value), pickler.shared
+
+    def copy(self) -> Any:
+        return _load(self.data, self._shared)
+
+
+def fresh_copy(value: Value) -> Value:
+    """A deep copy, with its own class if the class holds data. It still shares the variables of
+    its module, so a learner can append to a list that the user's script reads afterwards."""
+    classes = [cls for cls in type(value).__mro__ if is_users(cls.__module__)]
+    if not any(_is_data(*member) for cls in classes for member in vars(cls).items()):
+        return deepcopy(value)
+    copier = _ClassCopier(classes)
+    copy: Value = _load(copier.bytes_of(value), copier.shared)
+    return copy
+
+
+def _load(data: bytes, shared: dict[int, Any]) -> Any:
+    unpickler = _Unpickler(io.BytesIO(data))
+    unpickler.shared = shared
+    return unpickler.load()
+
+
+class _Unpickler(pickle.Unpickler):
+    shared: dict[int, Any]
+
+    def persistent_load(self, key: int) -> Any:
+        return self.shared[key]
+
+
+def _is_data(name: str, member: Any) -> bool:
+    declared = isinstance(member, str | bool) or name.startswith(("__", "_abc_"))
+    return not (declared or callable(member) or hasattr(member, "__get__"))
+
+
+class _DataPickler(CodePickler):
+    def __init__(self) -> None:
+        self.shared: dict[int, Any] = {}
+        super().__init__()
+
+    def persistent_id(self, item: Any) -> int | None:
+        if not isinstance(item, (type, FunctionType, CACHED_FUNCTION, ModuleType, *GENERATORS)):
+            return None
+        self.shared[id(item)] = item
+        return id(item)
+
+
+class _ClassCopier(CodePickler):
+    """Copies an object with these classes, and shares all that their methods find around them."""
+
+    def __init__(self, classes: list[type]) -> None:
+        self._copied = set(map(id, classes))
+        self.shared: dict[int, Any] = {}
+        super().__init__()
+
+    def persistent_id(self, item: Any) -> int | None:
+        if isinstance(item, type | ModuleType) and id(item) not in self._copied:
+            self.shared[id(item)] = item
+        return id(item) if id(item) in self.shared else None
+
+    def _function(self, function: FunctionType) -> tuple[Any, ...]:
+        reduced = super()._function(function)
+        _, used, _ = reduced[2]
+        around = [(value, value) for value in used.values()]
+        around += [
+            (cell, value) for cell in function.__closure__ or () for value in contents_of(cell)
+        ]
+        for holder, value in around:
+            if id(value) not in self._copied and not isinstance(value, FunctionType):
+                self.shared[id(holder)] = holder
+        return reduced

@@ -1,0 +1,3 @@
+"""Leagues: any entrants, pairings that we choose, and a mix that provably nobody beats."""
+
+DEFAULT_BATTLE_TIMEOUT = 600.0

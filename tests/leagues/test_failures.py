@@ -1,0 +1,88 @@
+"""Battles that raise, overrun or give no result."""
+
+import os
+import sys
+import time
+
+import pytest
+
+import selfplay as sp
+from tests.leagues.support import STRENGTHS, assert_same, duel, hold, with_entrant
+
+
+def spin():
+    while True:
+        pass
+
+
+FAULTS = {
+    "ZeroDivisionError: division by zero": lambda: 1 / 0,
+    "SystemExit: 3": lambda: sys.exit(3),
+    "play returned None, which is no number": lambda: None,
+    "play returned '1', which is no number": lambda: "1",
+    "play returned nan, but": lambda: float("nan"),
+    "play returned -1, but `results` says that they run from 0 to 1": lambda: -1,
+}
+
+
+def with_a_broken_entrant(fault):
+    return STRENGTHS | {"bad": None}, lambda a, b, seed: duel(a, b, seed) if a and b else fault()
+
+
+@pytest.mark.parametrize("error", FAULTS)
+def test_an_entrant_that_keeps_failing_did_not_finish(tmp_path, error):
+    with pytest.warns(
+        RuntimeWarning, match=r"bad did not finish: \d+ battles failed, first .*seed"
+    ):
+        league = hold(tmp_path, *with_a_broken_entrant(FAULTS[error]), within=0.05)
+    assert (league.mix, league.certified) == ({"dog": 1.0}, True)
+    assert (league.ranking[-1].agent, league.ranking[-1].status) == ("bad", "did not finish")
+    assert error in league.ranking[-1].reason
+    assert not with_entrant(league, "bad")
+    assert "no entrant among the 4 that finished beats dog" in league._repr_html_()
+
+
+@pytest.mark.parametrize("stall", [spin, lambda: time.sleep(0.3)], ids=["spins", "sleeps"])
+def test_one_battle_that_overruns_is_named_and_loses_no_other(tmp_path, stall):
+    whole = hold(tmp_path, pairing="all").log
+    a, b, _, unlucky = whole.values[40]
+
+    def play(first, second, seed):
+        return stall() if (first, seed) == (STRENGTHS[a], unlucky) else duel(first, second, seed)
+
+    with pytest.warns(RuntimeWarning, match=f"{a} against {b}, seed {unlucky}: The battle overran"):
+        league = hold(tmp_path, play=play, pairing="all", battle_timeout=0.1)
+    assert league.log.values.tolist() == whole.drop(40).values.tolist()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_failure_that_the_proof_counted_is_not_played_until_it_succeeds(tmp_path):
+    def play(a, b, seed):
+        return duel(a, b, seed) if os.urandom(1)[0] > 7 else None
+
+    first, second = (hold(tmp_path, play=play, battles=2000, pairing="all") for _ in range(2))
+    assert first.failures
+    assert_same(first, second)
+
+
+def test_an_entrant_that_did_not_finish_gets_another_try(tmp_path, monkeypatch):
+    league = with_a_broken_entrant(lambda: float(os.environ["RESULT_OF_BAD"]))
+    with pytest.warns(RuntimeWarning, match="KeyError"):
+        assert 'File "' in hold(tmp_path, *league, report=True).failures[0].traceback
+    assert "KeyError" in (tmp_path / "report.html").read_text()
+    monkeypatch.setenv("RESULT_OF_BAD", "0.5")
+    assert not hold(tmp_path, *league).failures
+
+
+@pytest.mark.parametrize("entrants", [[1, 2], [1, 2, 3], range(1, 40)])
+@pytest.mark.parametrize("limit", [{"battles": 160}, {"within": 0.1}])
+def test_a_play_that_always_fails_is_an_error_and_is_held_against_nobody(
+    tmp_path, monkeypatch, entrants, limit
+):
+    def play(a, b, seed):
+        return float(os.environ["RESULT_OF_ALL"])
+
+    with pytest.raises(sp.InputError, match=r"against \d+, seed \d+:\n(.*\n)+KeyError: 'RESULT"):
+        hold(tmp_path, entrants, play, **limit)
+    monkeypatch.setenv("RESULT_OF_ALL", "0.5")
+    assert not hold(tmp_path, entrants, play, **limit).failures

@@ -1,0 +1,110 @@
+"""Whole leagues on known tables."""
+
+import math
+
+import numpy as np
+import pytest
+
+from selfplay.analysis.ranking.nash_averaging import nash_weights
+from tests.leagues.simulation import battles_of, beaten_by, coin_flips, simulate, table_of
+
+CYCLE = np.array([[0, 0.3, -0.1, 0.2], [-0.3, 0, 0.2, 0.2], [0.1, -0.2, 0, 0.2], [-0.2] * 3 + [0]])
+
+
+def test_the_mix_of_a_cycle_is_its_equilibrium():
+    schedule = simulate(CYCLE, 0, within=0.01)
+    assert schedule.attempt.mix == pytest.approx([1 / 3, 1 / 6, 1 / 2, 0], abs=0.04)
+    assert beaten_by(CYCLE, schedule) <= schedule.attempt.bound <= 0.01
+
+
+def test_a_weak_entrant_that_beats_only_the_champion_is_found():
+    truth = table_of(np.linspace(2, -2, 30))
+    truth[-1, 0], truth[0, -1] = 0.2, -0.2
+    for seed in range(5):
+        assert simulate(truth, seed, within=0.03).attempt.mix[-1] > 0
+
+
+@pytest.mark.parametrize("round_robin", [False, True])
+@pytest.mark.parametrize("size", [2, 3, 8, 31])
+def test_a_budget_is_never_passed_and_everybody_plays(size, round_robin):
+    truth = table_of(np.linspace(0, 0.1, size), cycles=0.5)
+    for battles in (4 * size, 4 * size + 3, 1001):
+        for within in (0, 0.01, 0.3):
+            schedule = simulate(truth, size, battles, within, round_robin=round_robin)
+            assert battles_of(schedule) <= battles
+            assert schedule.proved or battles_of(schedule) >= battles - 1
+            assert schedule.table.heard.any(1).all()
+
+
+@pytest.mark.parametrize("limit", [{"battles": 3000}, {"within": 0.05}])
+def test_a_round_robin_is_even_and_has_a_certificate(limit):
+    schedule = simulate(CYCLE, 0, round_robin=True, **limit)
+    assert np.ptp(schedule.table.heard[np.triu_indices(4, 1)]) <= 1
+    assert beaten_by(CYCLE, schedule) <= schedule.attempt.bound < 0.15
+
+
+def test_scores_that_vary_little_need_few_battles():
+    def mild(wave, rng):
+        return 0.5 + CYCLE[wave[:2]][:, None] + rng.normal(0, 0.01, (len(wave.first), 2))
+
+    noisy, calm = (simulate(CYCLE, 0, within=0.02, results=kind) for kind in (None, mild))
+    assert battles_of(calm) < battles_of(noisy) / 2
+
+
+def failing(truth, chances):
+    def results(wave, rng):
+        flips, chance = coin_flips(truth)(wave, rng), np.maximum(*np.take(chances, wave[:2]))
+        return np.where(rng.random(flips.shape) < chance[:, None], np.nan, flips)
+
+    return results
+
+
+@pytest.mark.parametrize("chances", [[1, 0, 0], [0, 0, 0, 0.5, 0, 0], [1, 1, 0, 0, 1, 0, 0, 0]])
+def test_those_that_keep_failing_are_retired_and_nobody_else(chances):
+    truth = table_of(np.linspace(0.5, 0, len(chances)))
+    for seed in range(10):
+        schedule = simulate(truth, seed, within=0.05, results=failing(truth, chances))
+        assert schedule.active.tolist() == [chance == 0 for chance in chances]
+        assert schedule.proved
+        assert not schedule.attempt.mix[~schedule.active].any()
+
+
+def test_a_league_ends_although_failures_put_its_bound_out_of_reach():
+    truth = np.zeros((3, 3))
+    schedule = simulate(truth, 0, within=0.02, results=failing(truth, [0.1] * 3))
+    assert 0.02 < schedule.attempt.bound < 0.15
+    assert battles_of(schedule) < 50_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", [{"battles": 2000}, {"within": 0.05}])
+def test_few_certificates_are_wrong_among_near_equals(limit):
+    wrong = 0
+    for seed in range(200):
+        truth = table_of(np.random.default_rng(seed).normal(0, 0.15, 6), 0.1, seed)
+        schedule = simulate(truth, seed, **limit)
+        wrong += beaten_by(truth, schedule) > schedule.attempt.bound
+    assert wrong <= 10
+
+
+@pytest.mark.slow
+def test_200_entrants_need_a_thousandth_of_hoeffdings_round_robin():
+    truth = table_of(np.random.default_rng(1).normal(size=200), cycles=0.5, seed=2)
+    leagues = [simulate(truth, seed, within=0.02) for seed in range(3)]
+    hoeffding = math.comb(200, 2) * math.log(200 * 199 / 0.05) / 2 / 0.02**2
+    assert np.median([battles_of(one) for one in leagues]) < hoeffding / 1000
+    assert all(beaten_by(truth, one) <= 0.02 for one in leagues)
+
+
+@pytest.mark.slow
+def test_chosen_pairings_beat_a_round_robin_that_is_five_times_as_long():
+    truth, rng = table_of(np.linspace(2, -2, 40), cycles=0.5), np.random.default_rng(0)
+    chosen = [beaten_by(truth, simulate(truth, seed, 8000)) for seed in range(20)]
+    tables = np.triu(rng.binomial(52, 0.5 + truth, (20, 40, 40)) / 52 - 0.5, 1)
+    assert np.mean(chosen) < np.mean([(truth @ nash_weights(t - t.T)).max() for t in tables])
+
+
+def test_a_few_failures_only_make_the_proof_longer():
+    truth = np.zeros((3, 3))
+    for seed in range(10):
+        assert simulate(truth, seed, within=0.03, results=failing(truth, [0.02] * 3)).proved
