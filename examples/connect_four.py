@@ -1,6 +1,6 @@
 """A dozen of OpenSpiel's MCTS bots at connect four. Which settings does nobody beat?
 
-selfplay league examples/connect_four.py --within 0.05
+selfplay league examples/connect_four.py --within 0.02
 """
 
 from functools import partial

@@ -162,9 +162,10 @@ class Attempt:
         needs = needs[:, min(max(self._target, reach), self._proved - 1)]
         # Only half of a need is under way at once, since luck may spare us the rest.
         shares = np.where(needs > 0, (needs / 2 + 2 - waiting).clip(0), 0)
-        if shares.any():
-            total = int(min(max(min(shares.sum(), needs.sum() / 4), least), most))
-            sizes = apportioned(shares, total, self._rng).tolist()
+        total = int(min(max(min(shares.sum(), needs.sum() / 4), least), most))
+        if total and shares.any():
+            # No one need may crowd out the small ones, or the bound would long stay at ½.
+            sizes = apportioned(shares.clip(max=total / 2), total, self._rng).tolist()
             for challenger, size in zip(self._challengers, sizes, strict=True):
                 challenger.draw_opponents(size, self._next_numbers[challenger.entrant])
         return (np.maximum(self._next_numbers, self._next_numbers.T) - self._table.planned).clip(0)

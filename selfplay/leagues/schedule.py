@@ -60,7 +60,7 @@ class Schedule:
         left = self._budget - self._spent
         size = self._wave_size(left)
         if not self._round_robin:
-            least = min(size, max(LEAST_WAVE, self._spent // 200))
+            least = min(size, max(LEAST_WAVE, self._spent // 50))
             return self.table.plan(self.attempt.ask(least, size, left))
         wave = self._in_turn(size)
         self.attempt.make_do()
@@ -102,6 +102,8 @@ class Schedule:
 
     def _wave_size(self, left: int) -> int:
         least = min(max(LEAST_WAVE, len(self.active)), max(self._budget // 32, 1))
+        if not self._within:  # the whole budget will be spent, so it may go to more workers at once
+            least = max(least, self._budget // 50)
         return min(max(least, int(GROWTH * self._spent)), left)
 
     def _in_turn(self, pairings: int) -> Wave:

@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
+from scipy.optimize import Bounds, minimize
+from scipy.special import expit, logsumexp, softmax
 
-from selfplay.analysis.ranking.nash_averaging import nash_weights, quick_weights
+from selfplay.analysis.ranking.nash_averaging import quick_weights
 from selfplay.analysis.ranking.ratings import Prior, Tally, fit
 from selfplay.common.arrays import Floats, Ints
 from selfplay.leagues.table import Table
@@ -16,7 +17,7 @@ COIN_FLIPS = 1 / 8  # the variance of a pairing of equals, whose battles are won
 TRUST = 2
 DRAWS = 6  # of tables that may be the true one
 UNIFORM = 0.05  # of each wave
-LEAST_WEIGHT = 1e-3
+CRUMB = 0.005  # of the largest weight: smaller ones are dropped
 
 
 class Guess:
@@ -42,9 +43,26 @@ class Guess:
 
     @cached_property
     def mix(self) -> Floats:
-        """The most even of the mixes that nobody seems to beat, without its crumbs."""
-        weights = nash_weights(self.advantages)
-        weights = np.where(weights >= min(LEAST_WEIGHT, weights.max()), weights, 0)
+        """The entrant that seems to beat all others, or else a mix that is careful of our errors.
+
+        The equilibrium of a noisy table leans on lucky results. This mix minimises a soft maximum,
+        over the entrants, of their advantage plus its standard error.
+        """
+        if (unbeaten := (self.advantages > 0).sum(1) == len(self._mix) - 1).any():
+            return np.asarray(unbeaten, np.float64)
+        unit = max(float(self._mix @ self._doubts), 1e-4) / 4
+
+        def danger(weights: Floats) -> tuple[float, Floats]:
+            mix = weights / weights.sum()
+            errors = np.sqrt(self.variances @ mix**2) + 1e-9
+            gains = (self.advantages @ mix + errors) / unit
+            worst = softmax(gains)
+            slope = (worst @ self.advantages + (worst / errors) @ self.variances * mix) / unit
+            return logsumexp(gains), (slope - slope @ mix) / weights.sum()
+
+        start = 0.9 * self._mix + 0.1 / len(self._mix)
+        weights = minimize(danger, start, jac=True, method="L-BFGS-B", bounds=Bounds(1e-9)).x
+        weights = np.where(weights >= CRUMB * weights.max(), weights / weights.sum(), 0).round(6)
         return np.asarray(weights / weights.sum())
 
     @property
