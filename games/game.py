@@ -10,8 +10,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfplay.common.arrays import Floats, finite_floats
+from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
+from selfplay.common.options import whole_number
 from selfplay.common.text import digits, listed, short
 from selfplay.common.text_table import Brief, TextTable
 from selfplay.games.contexts import Contexts, Feature, Grid, View, distinct_names
@@ -139,6 +140,39 @@ class Game:
             for key, names in zip(("sees_a", "sees_b"), seen, strict=True):
                 fields[key] = names if len(names) < len(self.grid.features) else None
         return Game(**fields | changes)
+
+    def split(self, share: float, seed: int = 0) -> tuple["Game", "Game"]:
+        """Two games: one on most of the rows, and one on a random `share` of them for a test.
+
+        Neither knows anything of the other's rows, not even their values or labels.
+
+        >>> sp.Game(loss=np.zeros((10, 2, 2)), x=range(10)).split(0.3)[1]
+        <Game 'game': 3 rows, 2 × 2 actions, loss>
+        """
+        rows = self.grid
+        if not isinstance(rows, Rows):
+            raise InputError(
+                f"Only rows of data can be held out, and {self.name} has {rows}, which are all "
+                "that there can be. Give the rows as sp.Game(x=…)."
+            )
+        held = round(share * rows.size) if isinstance(share, float) and 0 < share < 1 else 0
+        if not 2 <= held < rows.size:
+            raise InputError(
+                f"The share to hold out must lie between 0 and 1, such as 0.3. It must take at "
+                f"least 2 of the {rows}, and leave one, which {share!r} does not."
+            )
+        order = np.random.default_rng(whole_number(seed, "seed", 0, 2**63)).permutation(rows.size)
+        frame = rows.frame()
+
+        def part(chosen: Ints) -> Game:
+            if not (probs := self.probs[chosen]).any():
+                raise InputError(
+                    "All rows of one part have the probability 0. Leave such rows out."
+                )
+            tensor = {self.sense: self.in_own_sense(self.loss[chosen])}
+            return self.replace(**tensor, x=frame.iloc[chosen], probs=probs / probs.sum())
+
+        return part(np.sort(order[held:])), part(np.sort(order[:held]))
 
     @cached_property
     def digest(self) -> str:

@@ -11,6 +11,7 @@ from selfplay.common.errors import InputError
 from selfplay.common.text import counted, digits, listed, quoted
 from selfplay.games.game import Game
 from selfplay.games.logs.bootstrap import LEVEL, Plays, at_worst, interval
+from selfplay.games.logs.minimax_test import equal_means_p
 from selfplay.games.logs.plays import Log, read_log
 from selfplay.games.policies import classes_of
 from selfplay.games.solving.value import Solution, solve_classes
@@ -36,6 +37,8 @@ class Estimate:
     sparse: the cells with some plays, but fewer than five.
     cautious: for A and for B, the solution if each entry with no data were the log's worst outcome
         for that player. They give `strategy_a`, `strategy_b` and `guarantees`.
+    minimax_p_a, minimax_p_b: p-values for "this player's mix makes all the other's actions do
+        equally well in each context", as at an equilibrium. None if the other hardly varies.
     pooled: whether each play also counted with the seats swapped.
     exact: whether the classes have exact best responses. The interval holds either way.
 
@@ -55,6 +58,8 @@ class Estimate:
     missing: tuple[str, ...]
     sparse: tuple[str, ...]
     cautious: tuple[Solution, Solution]
+    minimax_p_a: float | None = None
+    minimax_p_b: float | None = None
     pooled: bool = False
     exact: bool = True
 
@@ -94,6 +99,32 @@ class Estimate:
             f"average, even if each entry with no data is the log's worst outcome for {'AB'[seat]}."
         )
 
+    def play(self) -> list[dict[str, Any]]:
+        """Observed against optimal play: a record for each player, context and action."""
+        game, records = self.game, []
+        counts = self.counts.reshape(game.flat_loss.shape)
+        outcomes = counts * game.in_own_sense(game.flat_loss)
+        sides = ("A", 2, game.actions_a, self.strategy_a), ("B", 1, game.actions_b, self.strategy_b)
+        for player, other, actions, strategy in sides:
+            plays, totals = counts.sum(other), outcomes.sum(other)
+            optimal = strategy.reshape(plays.shape)
+            for cell, action in np.argwhere(
+                np.broadcast_to(plays.any(1)[:, None], plays.shape)
+            ).tolist():
+                own = int(plays[cell, action])
+                records.append(
+                    {
+                        "player": player,
+                        "context": game.grid.label(cell),
+                        "action": actions[action],
+                        "plays": own,
+                        "observed": own / int(plays[cell].sum()),
+                        "optimal": float(optimal[cell, action]),
+                        "mean": float(totals[cell, action]) / own if own else None,
+                    }
+                )
+        return records
+
     def summary(self) -> dict[str, Any]:
         low, high = self.interval
         return {
@@ -109,6 +140,8 @@ class Estimate:
             "exploitability_a": self.exploitability_a,
             "exploitability_b": self.exploitability_b,
             "nash_gap": self.nash_gap,
+            "minimax_p_a": self.minimax_p_a,
+            "minimax_p_b": self.minimax_p_b,
             "missing_cells": list(self.missing),
             "sparse_cells": list(self.sparse),
         }
@@ -133,6 +166,10 @@ class Estimate:
             f"would do {self.exploitability_a:.3g} worse than in equilibrium, and B "
             f"{self.exploitability_b:.3g} worse.",
         ]
+        if not self.pooled:
+            sentences.append(
+                " ".join(map(_test_sentence, "AB", "BA", (self.minimax_p_a, self.minimax_p_b)))
+            )
         if self.missing:
             fill = (
                 "what the two entrants' other results predict"
@@ -158,7 +195,8 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
     """The game behind a log of plays, in a file or a data frame, with an interval for its V.
 
     Each cell is the mean of its plays, and each context's probability is its share of them.
-    `seed` is that of the interval's draws. The other keywords are those of `load_game`.
+    `seed` decides the draws of the interval and the tests. The other
+    keywords are those of `load_game`.
 
     >>> import pandas as pd
     >>> log = pd.DataFrame({"Shot": [*"LLRR"] * 9, "Dive": [*"LRLR"] * 9})
@@ -204,7 +242,8 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
         *_exploitability(game, plays.counts),
         _described(layout, plays.missing & once),
         _described(layout, (plays.counts > 0) & (plays.counts < FEW_PLAYS) & once),
-        cautious=(for_a, for_b),
+        (for_a, for_b),
+        *_minimax_tests(log, seed),
         pooled=log.total is not None,
         exact=solution.exact,
     )
@@ -225,6 +264,27 @@ def _plays(log: Log) -> Plays:
     both = np.concatenate([cells, mirrored(cells, log.layout.shape[-1])])
     total = sign * log.total
     return Plays.of(log.layout.shape, both, np.concatenate([losses, total - losses]), total)
+
+
+def _minimax_tests(log: Log, seed: int) -> tuple[float | None, float | None]:
+    """Pooled plays have no seats, and so no two players to test."""
+    if log.total is not None:
+        return None, None
+    rest, b = np.divmod(log.cells, log.layout.shape[-1])
+    contexts, a = np.divmod(rest, log.layout.shape[-2])
+    for_a, for_b = (equal_means_p(contexts, other, log.outcomes, seed) for other in (b, a))
+    return for_a, for_b
+
+
+def _test_sentence(player: str, other: str, p: float | None) -> str:
+    if p is None:
+        return f"{player} cannot be tested for minimax play, as {other} hardly varies its action."
+    if p > 1 - LEVEL:
+        return f"{player}'s play is consistent with minimax (p = {p:.2g})."
+    return (
+        f"{player}'s play fails the test for minimax: some of the actions that {other} uses do "
+        f"better against it than others ({'p < 0.001' if p < 0.001 else f'p = {p:.2g}'})."
+    )
 
 
 def _check_enough(layout: Layout, cells: Ints) -> None:

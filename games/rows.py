@@ -63,7 +63,7 @@ class Rows(Contexts):
 
         labels: for each feature, the names that its codes 0, 1, … stand for, or [] for none.
         """
-        frame = _frame(x)
+        frame = frame_of(x)
         count = frame.shape[1]
         if features is None:
             unnamed = list(frame.columns) == list(range(count))
@@ -141,7 +141,7 @@ class Rows(Contexts):
 
     def frame(self) -> Any:
         """The rows as a data frame. Text is categorical, in the order of its levels."""
-        frame = _frame(self.values)
+        frame = frame_of(self.values)
         for axis, feature in enumerate(self.features):
             if feature.text:
                 frame[axis] = _decoded(frame[axis], feature.labels, feature.name)
@@ -158,7 +158,7 @@ def _sums(per_cell: Floats, groups: Ints) -> Floats:
     return np.moveaxis(sums.reshape(*batch, actions, -1), -1, -2)
 
 
-def _frame(x: Any) -> Any:
+def frame_of(x: Any) -> Any:
     import pandas as pd
 
     wanted = "x must be a data frame, or an array shaped [row, feature]"

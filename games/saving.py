@@ -1,14 +1,13 @@
 """A game written to a file."""
 
 import os
-import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
-from selfplay.common.errors import InputError, unknown
+from selfplay.common.errors import unknown
 from selfplay.games.formats import csv_writer, gambit_writers, json_game, npz
 from selfplay.games.game import Game
-from selfplay.games.tables.cells.files import naming
+from selfplay.games.tables.cells.files import naming, write_whole
 
 _SUFFIXES = (".json", ".npz", ".csv", ".tsv", ".nfg", ".efg")
 
@@ -28,22 +27,7 @@ def save_game(game: Game, path: str | os.PathLike[str], *, overwrite: bool = Fal
     target = Path(path).expanduser()
     with naming(target):
         parts, lost = _contents(game, target.suffix.lower())
-        draft = target.with_name(f".selfplay-{secrets.token_hex(8)}.part")
-        try:
-            if target.exists() and not overwrite:
-                raise InputError(
-                    "The file exists. Choose another name, or add --overwrite "
-                    "(in Python, overwrite=True)."
-                )
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("xb") as stream:
-                    stream.writelines(p if isinstance(p, bytes) else p.encode() for p in parts)
-                draft.replace(target)  # so that a failed write leaves the old file whole
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot write the file: {error.strerror}.") from None
+        write_whole(target, parts, overwrite)
     return lost
 
 

@@ -19,6 +19,8 @@ from .games.observations import estimate as estimate
 from .games.policies.dimensions import littlestone_dimension as littlestone_dimension
 from .games.policies.dimensions import natarajan_dimension as natarajan_dimension
 from .games.policies.dimensions import vc_dimension as vc_dimension
+from .games.prediction.holdout import evaluate as evaluate
+from .games.prediction.predictor import load_predictor as load_predictor
 from .games.saving import save_game as save_game
 from .games.solving.gap import nash_gap as nash_gap
 from .games.solving.value import Solution as Solution

@@ -10,7 +10,7 @@ from selfplay.games.contexts import Contexts, View
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.lines import Line
 from selfplay.games.policies.linear import Scores
-from selfplay.games.policies.own import Fitted
+from selfplay.games.policies.own import Fitted, OwnPolicy
 from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.policies.wording import action_name, shares_text
 from selfplay.games.strategy import LineMix, Play, Policy
@@ -54,7 +54,7 @@ def rules_of(
         for i, policy in enumerate(policies)
     ]
     if view.grid.continuous:  # a fitted model gives a whole bin the action at its middle
-        fitted = (isinstance(policy, Scores | Fitted) for policy in policies)
+        fitted = (isinstance(policy, Scores | Fitted | OwnPolicy) for policy in policies)
         texts = [
             text + _AT_MIDDLES * (is_fitted and not text.startswith("always"))
             for text, is_fitted in zip(texts, fitted, strict=True)

@@ -2,13 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
+from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.common.text import exact, quoted
-from selfplay.games.contexts import Feature
+from selfplay.games.contexts import Contexts, Feature
 from selfplay.games.game import Game
 from selfplay.games.tables.cells.labels import label_numbers, spelling_keys
 from selfplay.games.tables.cells.numbers import PLAIN
@@ -77,9 +79,7 @@ def _not_distinct(labels: list[str]) -> InputError:
 
 
 def lines(game: Game, separator: str) -> Iterator[str]:
-    def joined(*labels: str) -> str:
-        return "".join(_quote(as_cell(label)) + separator for label in labels)
-
+    joined = partial(_joined, separator)
     grid, features = game.grid, game.grid.features
     names = [*map(_column_name, features), *["probability"] * bool(grid.shape), "a", "b"]
     levels = [[*map(joined, _labels(feature))] for feature in features]
@@ -98,6 +98,29 @@ def lines(game: Game, separator: str) -> Iterator[str]:
         for a, values in zip(rows, game.in_own_sense(loss), strict=True):
             cells = zip(columns, values.tolist(), strict=True)
             yield "".join([f"{start}{a}{b}{value!r}\n" for b, value in cells])
+
+
+def strategy_lines(contexts: Contexts, strategy: Floats, actions: Sequence[str]) -> Iterator[str]:
+    """A row for each context, with its features and the probability of each action."""
+    names, labels = [f.name for f in contexts.features], [*map(_labels, contexts.features)]
+    if not all(map(str.isascii, itertools.chain(names, actions, *labels))):
+        yield "\ufeff"
+    rows = (
+        [own[i] for own, i in zip(labels, row, strict=True)] for row in contexts.levels.tolist()
+    )
+    yield from probability_lines(names, rows, strategy, actions)
+
+
+def probability_lines(
+    names: Sequence[str], rows: Iterable[Sequence[str]], chances: Floats, actions: Sequence[str]
+) -> Iterator[str]:
+    yield _joined(",", *names, *actions)[:-1] + "\n"
+    for row, mix in zip(rows, chances, strict=True):
+        yield _joined(",", *row) + ",".join(map(exact, mix.tolist())) + "\n"
+
+
+def _joined(separator: str, *labels: str) -> str:
+    return "".join(_quote(as_cell(label)) + separator for label in labels)
 
 
 def _beyond_ascii(game: Game) -> bool:

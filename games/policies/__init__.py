@@ -69,6 +69,10 @@ def class_of(view: View, policies: Any) -> PolicyClass:
     return from_list(listed, view)
 
 
+def is_built_in(name: str) -> bool:
+    return re.split("[:@]", name)[0] in {known.partition(":")[0] for known in CLASSES}
+
+
 def _named(view: View, text: str) -> PolicyClass:
     """Parse NAME[:N[,OPTION=…]][@FEATURE[+FEATURE…]]. The features narrow what the player sees."""
     head, narrowed, features = text.partition("@")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.user_code import is_ours
-from selfplay.games.contexts import View
+from selfplay.games.contexts import Contexts, View
 from selfplay.games.policies.polytopes import Polytope
 from selfplay.games.strategy import Policy
 
@@ -89,6 +89,10 @@ class PolicyClass(ABC):
         """The best response as a function of x, which acts on new inputs too."""
         actions, policy = self.responses(costs)[0]
         return policy or self.explain(actions)
+
+    def on(self, grid: Contexts) -> "PolicyClass":
+        """The same class on other contexts, which have the same features."""
+        return replace(self, view=replace(self.view, grid=grid))
 
     # The shape of the policies, which lets solvers and learners take short cuts.
 

@@ -10,7 +10,7 @@ from selfplay.games.contexts import MISSING_X, Contexts, View
 MOST_LABELS = 64  # of one feature that get a column: the commonest
 
 
-class _Encoded(NamedTuple):
+class Encoded(NamedTuple):
     axis: int
     match: float | None  # the column is 1 where the feature is this, or else is the feature itself
     fill: float = 0.0  # for a missing value
@@ -29,7 +29,7 @@ class Encoder(NamedTuple):
     A label gets a 0/1 column, and so does a missing value.
     """
 
-    columns: tuple[_Encoded, ...]
+    columns: tuple[Encoded, ...]
 
     @classmethod
     def of(cls, view: View) -> "Encoder":
@@ -40,11 +40,11 @@ class Encoder(NamedTuple):
             if feature.text:
                 counts = np.bincount(known.astype(np.int64))
                 commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_LABELS])
-                columns += [_Encoded(axis, code) for code in commonest.tolist()]
+                columns += [Encoded(axis, code) for code in commonest.tolist()]
             elif len(known):
-                columns.append(_Encoded(axis, None, float(known.mean())))
+                columns.append(Encoded(axis, None, float(known.mean())))
             if feature.has_missing:
-                columns.append(_Encoded(axis, MISSING_X))
+                columns.append(Encoded(axis, MISSING_X))
         check_entries(grid.size * len(columns), "With a column for each label, x")
         return cls(tuple(columns))
 

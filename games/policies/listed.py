@@ -1,7 +1,8 @@
 """A finite class given policy by policy: an explicit list, or a class of the user's."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
-from selfplay.games.contexts import View
+from selfplay.games.contexts import Contexts, View
 from selfplay.games.policies.base import Dimension, ListableClass, PolicyClass
 from selfplay.games.policies.polytopes import Hull
 from selfplay.games.strategy import Policy
@@ -19,7 +20,9 @@ from selfplay.games.strategy import Policy
 class Listed(ListableClass):
     table: Ints  # [policy, cell], no two alike
     stated_dimension: int | None = None
-    origin: PolicyClass | None = None  # the class whose listing this is
+    # If its policies are functions of x: the one that takes some actions, and the class on a view.
+    function_of: Callable[[Ints], Policy | None] | None = None
+    on_view: Callable[[View], PolicyClass] | None = None
 
     @cached_property
     def key(self) -> str:
@@ -45,7 +48,12 @@ class Listed(ListableClass):
         return best
 
     def explain(self, actions: Ints) -> Policy | None:
-        return self.origin.explain(actions) if self.origin else None
+        return self.function_of(actions) if self.function_of else None
+
+    def on(self, grid: Contexts) -> PolicyClass:
+        if self.on_view is None:
+            raise InputError(f"The class {self.name} has actions only for the game's own contexts.")
+        return self.on_view(replace(self.view, grid=grid))
 
     def polytope(self) -> Hull:
         return Hull(self.view, self.table)
@@ -71,15 +79,15 @@ def from_list(
             f"The list of policies has shape {given.shape}. It needs at least one policy, each "
             f"with one action per context that the player sees: shape {seen_shape}."
         )
-    table = checked_actions(given, view).reshape(len(given), -1)
+    table = checked_actions(given, view.actions).reshape(len(given), -1)
     firsts = np.sort(np.unique(table, axis=0, return_index=True)[1])
     return Listed(name, view, np.ascontiguousarray(table[firsts][:, view.signals]), dimension)
 
 
-def checked_actions(given: Floats, view: View) -> Ints:
-    invalid = given[~np.isin(given, np.arange(view.actions))]
+def checked_actions(given: Floats, actions: int) -> Ints:
+    invalid = given[~np.isin(given, np.arange(actions))]
     if invalid.size:
         raise InputError(
-            f"A policy takes action {invalid[0]:g}. Actions are numbered 0 to {view.actions - 1}."
+            f"A policy takes action {invalid[0]:g}. Actions are numbered 0 to {actions - 1}."
         )
     return given.astype(np.int64)

@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from selfplay.common.user_code import working_folder_kept
 from selfplay.games.contexts import Contexts, Feature, View
 from selfplay.games.policies.base import Dimension, PolicyClass, Response
 from selfplay.games.policies.encoding import Encoder
-from selfplay.games.policies.listed import checked_actions, from_list
+from selfplay.games.policies.listed import Listed, checked_actions, from_list
 from selfplay.games.policies.trees.tree import Leaf
 from selfplay.games.policies.wording import action_name, round_between, shares_text
 
@@ -34,6 +34,8 @@ def from_own(given: Any, view: View) -> PolicyClass:
     policies(x, actions): every way in which the class acts on x[point, feature], [policy, point].
     best_response(x, costs): a cheap policy's action at each point, given costs[point, action].
     fit(x, y, sample_weight): that of a scikit-learn classifier.
+
+    In place of a policy's actions, the first two may give the function of x that takes them.
     """
     name = getattr(given, "__name__", type(given).__name__)
     with _running(name):
@@ -41,10 +43,54 @@ def from_own(given: Any, view: View) -> PolicyClass:
         lists = hasattr(own, "policies")
         policies = list(own.policies(view.contexts.values.copy(), view.actions)) if lists else []
     if lists:
-        return from_list(policies, view, name, getattr(own, "dimension", None))
+        return _listed(own, policies, view, name)
     if hasattr(own, "best_response"):
         return OwnOracle(name, view, own)
     return Estimators.of(own, view)
+
+
+def _listed(own: Any, policies: list[Any], view: View, name: str) -> Listed:
+    dimension = getattr(own, "dimension", None)
+    if not policies or not all(map(callable, policies)):
+        return from_list(policies, view, name, dimension)
+    functions = [OwnPolicy(name, function, view.seen, view.actions) for function in policies]
+    table = np.array([one.act(view.grid.values) for one in functions])
+    return replace(
+        from_list(table[:, view.first_cells], view, name, dimension),
+        function_of=partial(_first_alike, functions, table),
+        on_view=partial(from_own, own),
+    )
+
+
+def _first_alike(functions: list["OwnPolicy"], table: Ints, actions: Ints) -> "OwnPolicy":
+    return functions[int((table == actions).all(1).argmax())]
+
+
+class OwnPolicy(NamedTuple):
+    """A user's function of the features that its player sees."""
+
+    name: str
+    function: Any
+    seen: tuple[int, ...]
+    actions: int
+
+    def act(self, x: Floats) -> Ints:
+        with _running(self.name):
+            answer = self.function(x[:, self.seen])
+        return _one_each(answer, len(x), self.actions, f"A policy of {self.name}")
+
+    def describe(self, contexts: Contexts, actions: tuple[str, ...]) -> str:
+        return shares_text(self.act(contexts.values), actions)
+
+
+def _one_each(answer: Any, rows: int, actions: int, what: str) -> Ints:
+    taken = finite_floats(answer, what)
+    if taken.shape != (rows,):
+        raise InputError(
+            f"{what} has shape {taken.shape}. It must hold one action for each of the {rows:,} "
+            "rows of x."
+        )
+    return checked_actions(taken, actions)
 
 
 @cache
@@ -84,16 +130,16 @@ class OwnOracle(PolicyClass):
         return bound._replace(value=min(bound.value, getattr(self.own, "dimension", bound.value)))
 
     def best_response(self, costs: Floats) -> Ints:
+        return self.responses(costs)[0].actions
+
+    def responses(self, costs: Floats) -> list[Response]:
         view, what = self.view, f"The best response of {self.name}"
         with _running(self.name):
             answer = self.own.best_response(view.contexts.values.copy(), view.total(costs) / 1)
-        actions = finite_floats(answer, what)
-        if actions.shape != (view.signal_count,):
-            raise InputError(
-                f"{what} has shape {actions.shape}. It must hold one action for each of the "
-                f"{view.signal_count:,} rows of x."
-            )
-        return checked_actions(actions, view)[view.signals]
+        if callable(answer):
+            policy = OwnPolicy(self.name, answer, view.seen, view.actions)
+            return [Response(policy.act(view.grid.values), policy)]
+        return [Response(_one_each(answer, view.signal_count, view.actions, what)[view.signals])]
 
 
 class Fitted(NamedTuple):

@@ -5,7 +5,6 @@ Sums here use einsum and not BLAS, whose last bits can depend on its number of t
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -64,7 +63,7 @@ class GapCalculator:
         costs = self._own_costs(seat, self._centred_on_slices, opposing)
         if isinstance(own, Piecewise) and len(self._grid.shape) == 1:
             return own.least_swept(costs)
-        return replace(own, view=replace(own.view, grid=slices.grid)).least_cost(costs)
+        return own.on(slices.grid).least_cost(costs)
 
     def least_on_cells(self, seat: int, opposing: Floats) -> Floats:
         """The same for plays [trial, cell, action], and the policies that split no bin."""

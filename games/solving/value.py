@@ -13,6 +13,7 @@ from selfplay.games.explain.rules import Rule, policies_of, rules_of
 from selfplay.games.game import Game
 from selfplay.games.policies import classes_of
 from selfplay.games.policies.base import PolicyClass
+from selfplay.games.prediction.predictor import Predictor, seat_of
 from selfplay.games.solving.problem import Certificate, Problem
 from selfplay.games.solving.rational import round_down
 from selfplay.games.solving.routes import prove
@@ -40,8 +41,8 @@ class Solution:
     value_loss: float
     certified: bool
     _proof: Certificate
-    _game: Game
-    _classes: tuple[PolicyClass, PolicyClass]
+    game: Game
+    classes: tuple[PolicyClass, PolicyClass]
 
     @property
     def value_payoff(self) -> float:
@@ -55,22 +56,22 @@ class Solution:
     @property
     def exact(self) -> bool:
         """Whether both classes have an exact best response, and not a heuristic."""
-        return all(own.exact for own in self._classes)
+        return all(own.exact for own in self.classes)
 
     @property
     def policies(self) -> tuple[str, str]:
         """The names of the two classes."""
-        return self._classes[0].name, self._classes[1].name
+        return self.classes[0].name, self.classes[1].name
 
     @property
     def strategy_a(self) -> Floats:
         """A's action probabilities, shaped [context…, action]."""
-        return self._proof.a.means.reshape(*self._game.grid.shape, -1)
+        return self._proof.a.means.reshape(*self.game.grid.shape, -1)
 
     @property
     def strategy_b(self) -> Floats:
         """B's action probabilities, shaped [context…, action]."""
-        return self._proof.b.means.reshape(*self._game.grid.shape, -1)
+        return self._proof.b.means.reshape(*self.game.grid.shape, -1)
 
     @property
     def mixes(self) -> tuple[Mix | LineMix | None, Mix | LineMix | None]:
@@ -87,8 +88,8 @@ class Solution:
         100%: if weight < 6 then pass, else inspect
         """
         views, names = (
-            (own.view for own in self._classes),
-            (self._game.actions_a, self._game.actions_b),
+            (own.view for own in self.classes),
+            (self.game.actions_a, self.game.actions_b),
         )
         return tuple(map(rules_of, views, self._proof.plays, self._functions, names))
 
@@ -96,8 +97,8 @@ class Solution:
     def importance(self) -> tuple[dict[str, float], ...]:
         """For each player and each feature that it looks at, the chance that its action changes
         when that feature alone is taken from another context."""
-        features, probs = self._game.grid.features, self._game.probs.reshape(-1)
-        views = (own.view for own in self._classes)
+        features, probs = self.game.grid.features, self.game.probs.reshape(-1)
+        views = (own.view for own in self.classes)
         chances = map(importance_of, views, self._proof.plays, self._functions, [probs] * 2)
         return tuple({features[axis].name: p for axis, p in one.items()} for one in chances)
 
@@ -108,12 +109,18 @@ class Solution:
         >>> sp.solve(sp.Game(payoff=[[3, -1], [-2, 1], [-2, 1]])).other_equilibria
         (True, False)
         """
-        problem = Problem.of(self._game, self._classes)
+        problem = Problem.of(self.game, self.classes)
         return tuple(self.certified and has_another(problem, self._proof, seat) for seat in (0, 1))
+
+    def predictor(self, player: str) -> Predictor:
+        """The strategy of "a" or "b", as a function of new rows."""
+        seat = seat_of(player)
+        actions = (self.game.actions_a, self.game.actions_b)[seat]
+        return Predictor.of(self.classes[seat], self._proof.plays[seat], actions)
 
     @cached_property
     def _functions(self) -> list[list[Policy | None]]:
-        return list(map(policies_of, self._classes, self._proof.plays))
+        return list(map(policies_of, self.classes, self._proof.plays))
 
     def __repr__(self) -> str:
         classes = " against ".join(dict.fromkeys(self.policies))

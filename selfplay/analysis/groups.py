@@ -12,6 +12,7 @@ from selfplay.analysis.intervals import Band, Estimate, mean_and_error, positive
 from selfplay.analysis.rate import Rate, fit_rate
 from selfplay.analysis.verdict import Verdict, judge
 from selfplay.common.arrays import ROUNDING, Floats, Ints
+from selfplay.games.prediction.holdout import HeldOut
 from selfplay.match.result import Result
 from selfplay.store.records import Group
 
@@ -35,6 +36,12 @@ class GroupSummary:
     errors: Floats  # half the width of each mean's interval
     unsigned: tuple[str, ...]  # the gaps, and the measures that were never negative
     rate: Rate | None  # of the gap's upper bound, where the gap is not exact
+    holdouts: tuple[HeldOut, ...] = ()  # for each seed, if rows were held out
+
+    @property
+    def holdout(self) -> HeldOut | None:
+        """The mean over the seeds."""
+        return HeldOut(*np.mean(self.holdouts, axis=0).tolist()) if self.holdouts else None
 
     def final(self, curve: str) -> Floats:
         """Each sample's figure at the last round."""
@@ -95,6 +102,7 @@ class GroupSummary:
 def across_seeds(group: Group, results: Iterable[Result]) -> GroupSummary | None:
     """Sum up a group's finished matches, if it has any. Only their curves are held meanwhile."""
     seeds: list[int] = []
+    holdouts = []
     for result in results:
         curves = result.curves
         if not seeds:
@@ -103,9 +111,11 @@ def across_seeds(group: Group, results: Iterable[Result]) -> GroupSummary | None
             samples = np.empty((len(group.seeds), len(names), len(checkpoints)))
         samples[len(seeds)] = [curves[name] for name in names]
         seeds.append(int(result.seed))
+        holdouts += [] if result.holdout is None else [HeldOut(*result.holdout.tolist())]
     if not seeds:
         return None
-    return _summed(group, tuple(seeds), checkpoints, names, measures, (), samples[: len(seeds)])
+    summary = _summed(group, tuple(seeds), checkpoints, names, measures, (), samples[: len(seeds)])
+    return replace(summary, holdouts=tuple(holdouts))
 
 
 def pool_families(summaries: Iterable[GroupSummary]) -> tuple[GroupSummary, ...]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
 from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED
 from selfplay.analysis.ranking.population import Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking
+from selfplay.games.prediction.holdout import HeldOut
 from selfplay.store.records import Experiment, Group, SolvedGame
 
 Record = dict[str, Any]
@@ -60,7 +62,7 @@ def game_record(solved: SolvedGame) -> Record:
     for seat, rules, importance in zip("ab", solved.rules, solved.importance, strict=True):
         record[f"rules_{seat}"] = [{"weight": weight, "rule": text} for weight, text in rules]
         record[f"importance_{seat}"] = dict(importance)
-    return record | {"notes": solved.game.notes, "log": solved.log}
+    return record | {"notes": solved.game.notes, "log": solved.log, "holdout": solved.holdout}
 
 
 def _joined(head: Record, curves: Record, tail: Record) -> Record:
@@ -72,13 +74,20 @@ def _joined(head: Record, curves: Record, tail: Record) -> Record:
     return head | curves | tail
 
 
+def _held_out(held: HeldOut | None) -> Record:
+    figures = held.record().items() if held else ()
+    return {f"holdout_{name}": math.nan if one is None else one for name, one in figures}
+
+
 def match_records(summaries: Iterable[GroupSummary]) -> Iterator[Record]:
     for summary in summaries:
         head, tail = identity(summary.group), values(summary.group) | options(summary.group)
-        for seed, finals in zip(summary.seeds, summary.finals, strict=True):
+        for seed, finals, held in zip_longest(summary.seeds, summary.finals, summary.holdouts):
             curves = dict(zip(summary.curves, finals.tolist(), strict=True))
             payoff = 0.0 - curves["average_loss"]
-            yield _joined(head | {"seed": seed, "average_payoff": payoff}, curves, tail)
+            yield _joined(
+                head | {"seed": seed, "average_payoff": payoff}, curves, _held_out(held) | tail
+            )
 
 
 def match_curves(experiment: Experiment, summaries: Iterable[GroupSummary]) -> Iterator[Record]:
@@ -125,7 +134,7 @@ def group_record(summary: GroupSummary) -> Record:
         "rate_last_round": rate.last if rate else None,
     }
     finals = {name: float(curve[-1]) for name, curve in _bands(summary).items()}
-    return _joined(head, finals, tail | options(group))
+    return _joined(head, finals, tail | _held_out(summary.holdout) | options(group))
 
 
 def shared_conditions(ranking: Ranking) -> Record:

@@ -72,6 +72,8 @@ class Summary:
             report |= records.values(experiment.groups[0])
             if log := experiment.groups[0].solved.log:
                 report["log"] = dict(log)
+            if self.groups and (held := self.groups[0].holdout):
+                report["holdout"] = held.record()
         if experiment.kind == "tournament" or len(self.rankings) == 1:
             report["ranking"] = records.json_ready(self.rankings[0].rows() if self.ranking else [])
         failures = (

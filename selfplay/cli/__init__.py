@@ -8,7 +8,7 @@ import sys
 import typer
 
 from selfplay import __version__
-from selfplay.cli import experiments, games, league, learning, rank
+from selfplay.cli import experiments, games, league, learning, predict, rank
 from selfplay.common.errors import InputError, StoppedError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (experiments, league, rank, games, learning):
+for commands in (experiments, league, rank, games, predict, learning):
     app.add_typer(commands.app)
 
 

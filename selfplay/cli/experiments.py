@@ -15,6 +15,7 @@ import typer
 from typer import Argument, Option
 
 from selfplay.cli import options
+from selfplay.cli.predict import Exporter
 from selfplay.common.errors import StoppedError
 from selfplay.common.text import counted
 from selfplay.experiments import DEFAULT_MOVE_TIMEOUT, DEFAULT_SEEDS
@@ -82,6 +83,10 @@ def run(
     seeds: options.Seeds = DEFAULT_SEEDS,
     seed: options.Seed = 0,
     log: options.Log = False,
+    holdout: options.Holdout = None,
+    export: options.Export = None,
+    player: options.Player = "a",
+    overwrite: options.Overwrite = False,
     move_timeout: MoveTimeout = DEFAULT_MOVE_TIMEOUT,
     out: options.Out = _OUT,
     workers: options.Workers = None,
@@ -90,7 +95,7 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Play two learners on a game, and judge them against its value V."""
-    keys = {"policies": policies, "seeds": seeds, "seed": seed, "log": log}
+    keys = {"policies": policies, "seeds": seeds, "seed": seed, "log": log, "holdout": holdout}
     keys |= {"move_timeout": move_timeout, **settings, **reading}
 
     def design() -> "Design":
@@ -98,7 +103,8 @@ def run(
 
         return run_of(game, a, b, keys)
 
-    _carry_out(design, out, workers, address, dry_run, as_json)
+    exporter = Exporter.of(export, player, overwrite)
+    _carry_out(design, out, workers, address, dry_run, as_json, exporter)
 
 
 @app.command()
@@ -208,6 +214,7 @@ def _carry_out(
     address: str | None,
     dry_run: bool,
     as_json: bool,
+    exporter: Exporter | None = None,
 ) -> None:
     """Ray starts first, and comes up while we import, read the design and solve its games."""
     from selfplay.execution.launch import launched
@@ -232,6 +239,8 @@ def _carry_out(
             print(json.dumps(counts) if as_json else f"{words} in {out}.")
             return
         _show(results, as_json)
+        if exporter and (first := next(iter(results), None)):
+            exporter.write(first, (first.frequencies_a, first.frequencies_b))
         if results.failure_notices():
             raise typer.Exit(1)
 

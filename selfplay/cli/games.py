@@ -7,11 +7,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from selfplay.cli.options import GameName, Json, Log, Policies, reads_tables
+from selfplay.cli.options import (
+    Export,
+    GameName,
+    Holdout,
+    Json,
+    Log,
+    Overwrite,
+    Player,
+    Policies,
+    reads_tables,
+)
+from selfplay.cli.predict import Exporter
+from selfplay.common.text import MISSING, percent, precise
 from selfplay.common.text_table import TextTable
 
 if TYPE_CHECKING:
     from selfplay.games.game import Game
+    from selfplay.games.observations import Estimate
     from selfplay.games.policies.base import PolicyClass
     from selfplay.games.solving.value import Solution
 
@@ -31,28 +44,47 @@ def solve(
     whole: Annotated[
         bool, typer.Option("--all", help="Print the whole equilibrium, however long it is.")
     ] = False,
+    holdout: Holdout = None,
+    export: Export = None,
+    player: Player = "a",
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Give the value V of a game, and an equilibrium."""
+    from selfplay.cli.terminal import print_table, say
     from selfplay.games.loading import load_game
     from selfplay.games.policies import classes_of
+    from selfplay.games.prediction.holdout import evaluate
+    from selfplay.games.prediction.predictor import check_generalises
     from selfplay.games.solving.value import solve_classes
 
-    found = None
+    exporter, found, test = Exporter.of(export, player, overwrite), None, None
     if log:
         from selfplay.games.observations import estimate
 
         found = estimate(game, policies, **reading)
     loaded = found.game if found else load_game(game, **reading)
+    if holdout is not None:
+        loaded, test = loaded.split(holdout)
     classes = classes_of(loaded, policies)
+    for own in classes if test else ():
+        check_generalises(own)
     solution = solve_classes(loaded, classes)
     advice = found.cautious if found else (solution, solution)
+    held = evaluate(solution, test) if test else None
+    if exporter:
+        exporter.write(advice[exporter.seat], (advice[0].strategy_a, advice[1].strategy_b))
     if json:
-        findings = {"log": found.summary()} if found else {}
+        findings: dict[str, Any] = {"log": found.summary(), "play": found.play()} if found else {}
+        findings |= {"holdout": held.record()} if held else {}
         _print_json(_solution_json(loaded, classes, solution, advice) | findings)
-    else:
-        guarantees = [*map(found.guarantee_sentence, (0, 1))] if found and found.missing else []
-        _show_solution(loaded, classes, solution, advice, guarantees, whole)
+        return
+    guarantees = [*map(found.guarantee_sentence, (0, 1))] if found and found.missing else []
+    remark = held.sentence(test) if held and test else ""
+    _show_solution(loaded, classes, solution, advice, guarantees, whole, remark)
+    if found and not found.pooled:
+        say()
+        print_table(_play_table(found, whole))
 
 
 @app.command()
@@ -64,7 +96,7 @@ def convert(
     ],
     reading: dict[str, Any],
     log: Log = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Write a game in another format, and say what that format leaves out."""
@@ -166,12 +198,15 @@ def _show_solution(
     advice: Sequence["Solution"],
     guarantees: Sequence[str],
     whole: bool,
+    held_out: str,
 ) -> None:
     from selfplay.cli.terminal import print_table, say
     from selfplay.games.solving.value import value_sentence
 
     say(f"{game.name}: {game.outline()}")
     say(value_sentence(game, solution), "bold")
+    if held_out:
+        say(held_out, "bold")
     for note in game.notes:
         say(f"Note: {note}", "yellow")
     cut = False
@@ -194,6 +229,31 @@ def _show_solution(
         if applies:
             say()
             say(remark)
+
+
+def _play_table(found: "Estimate", whole: bool) -> TextTable:
+    game, records = found.game, found.play()
+    rows = [
+        [
+            *(one[key] for key in ("player", "context", "action")),
+            f"{one['plays']:,}",
+            *(percent(one[key]) for key in ("observed", "optimal")),
+            precise(one["mean"], game.range / 1000, zeros=True) if one["plays"] else MISSING,
+        ]
+        for one in records[: None if whole else 2 * SCREEN]
+    ]
+    header = [
+        "Player",
+        "Context",
+        "Action",
+        "Plays",
+        "Observed",
+        "Optimal",
+        f"A's mean {game.sense}",
+    ]
+    note = "Add --all or --json for the rest." * (len(rows) < len(records))
+    table = TextTable("Observed against optimal play", header, rows, 3, note)
+    return table if game.grid.features else table.without("Context")._replace(labels=2)
 
 
 def _strategy(

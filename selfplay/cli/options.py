@@ -24,6 +24,19 @@ Workers = Annotated[
 ]
 Address = Annotated[str | None, Option(help="Join the Ray cluster at this address.")]
 Seeds = Annotated[int, Option(min=1, help="How many seeds each pairing plays.")]
+Holdout = Annotated[
+    float | None,
+    Option(metavar="SHARE", help="Keep this share of the rows out, and judge the result on them."),
+]
+Export = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE.json|FILE.csv",
+        help="Write a player's strategy: for `selfplay predict`, or as a table of contexts.",
+    ),
+]
+Player = Annotated[str, Option(metavar="a|b", help="Whose strategy --export writes.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file, if it exists.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Check the input and count the matches.")]
 
 

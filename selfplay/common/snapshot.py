@@ -189,7 +189,9 @@ class _Fingerprinter(CodePickler):
             return [*body, [*item.co_consts], [*item.co_names], [*item.co_varnames]]
         if isinstance(item, set | frozenset):
             return sorted(item, key=repr)
-        if (torch := sys.modules.get("torch")) and isinstance(item, getattr(torch, "Tensor", ())):
+        if (torch := sys.modules.get("torch")) and issubclass(
+            type(item), getattr(torch, "Tensor", ())
+        ):
             numbers = item.detach().to_dense().cpu().flatten()  # its own pickle holds an address
             return [str(item.dtype), [*item.shape], numbers.view(torch.uint8).numpy().tobytes()]
         return [item.py_func] if type(item).__name__ == "CPUDispatcher" else None

@@ -39,6 +39,7 @@ def run(
     It also takes `policies` and the settings of `play`, the keywords of `load_game`, and:
 
     seeds: how many (8), from `seed` (0) on, or a list of them.
+    holdout: a share of the game's rows that nobody plays, on which the result is judged too.
     move_timeout: the seconds that a learner of your own may take for one move (60).
 
     >>> results = sp.run("oneill", "hedge", rounds=1000, seeds=3, workers=0, report=False)

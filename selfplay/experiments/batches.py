@@ -3,8 +3,11 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from selfplay.agents.user.timeout import MoveTimeoutError, play_or_give_up
 from selfplay.common.errors import LearnerError, StoppedError
@@ -13,6 +16,7 @@ from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.batches import Batcher
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
 from selfplay.experiments.setups import Task, versions_of
+from selfplay.games.prediction.holdout import evaluate
 from selfplay.match.match import play_match
 from selfplay.match.result import Result
 from selfplay.store.packing import pack_result
@@ -92,7 +96,9 @@ def _result_of(task: Task, batch: Batch, tick: Tick) -> Result:
         )
     seconds = batch.move_timeout
     play = partial(play_match, *match, seed, lambda done: tick(done / setup.rounds), seconds)
-    return play_or_give_up(play, seconds) if batch.on_worker and setup.own_seats else play()
+    result = play_or_give_up(play, seconds) if batch.on_worker and setup.own_seats else play()
+    test = match[0].test
+    return replace(result, holdout=np.array(evaluate(result, test))) if test else result
 
 
 def _note_if_stuck(task: Task, outcome: Finished | Failed) -> bool:

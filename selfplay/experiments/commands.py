@@ -75,6 +75,7 @@ def _options(design: Design, groups: Sequence[Group]) -> dict[str, Any]:
         "seeds": len(seeds) if in_a_row else list(seeds),
         "seed": seeds[0] if in_a_row else 0,
         "log": design.log,
+        "holdout": design.holdout,
         "move_timeout": design.move_timeout,
     }
     usual = DEFAULTS | {"seeds": None}

@@ -23,6 +23,7 @@ DEFAULTS: dict[str, Any] = {
     "seeds": DEFAULT_SEEDS,
     "seed": 0,
     "log": False,
+    "holdout": None,
     "move_timeout": DEFAULT_MOVE_TIMEOUT,
 }
 KEYS = (*DEFAULTS, *SETTINGS, *READING_KEYS)  # what runs, tournaments and studies all take
@@ -36,6 +37,7 @@ class Design:
     settings: Mapping[str, Sequence[Any]]  # the values to cross, of each setting that was given
     seeds: tuple[int, ...]
     log: bool
+    holdout: float | None  # the share of each game's rows that is kept for a test
     reading: Mapping[str, Any]  # keywords of load_game
     move_timeout: float
     # Each agent plays itself, and `pairings` names other matches. None is the default agent.
@@ -86,6 +88,7 @@ def common_fields(given: Mapping[str, Any], own_keys: Iterable[str] = ()) -> dic
         "settings": {name: [keys[name]] for name in SETTINGS if name in keys},
         "seeds": seeds_of(keys["seeds"], keys["seed"]),
         "log": keys["log"],
+        "holdout": keys["holdout"],
         "reading": {name: keys[name] for name in READING_KEYS if name in keys},
         "move_timeout": keys["move_timeout"],
     }

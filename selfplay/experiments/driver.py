@@ -31,7 +31,7 @@ def conduct(
         unchecked = {s: one[-1] if s.has_own_code else one[0] for s, one in found.items()}
         with open_executor(workers, address, len(missing(plan, unchecked)), watcher) as executor:
             number, played = play_plan(plan, found, executor, store, watcher, design.move_timeout)
-        return Results(read_experiment(folder, number, store.games), folder, played)
+        return Results(read_experiment(folder, number, store.games), folder, played, plan.classes)
 
 
 def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:

@@ -14,6 +14,8 @@ from selfplay.games.loading import load_game
 from selfplay.games.policies import classes_of
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.listed import Listed
+from selfplay.games.prediction.holdout import evaluate
+from selfplay.games.prediction.predictor import check_generalises
 from selfplay.match.prepared import PreparedGame
 from selfplay.store.records import SolvedGame
 
@@ -43,6 +45,9 @@ class Loaded:
             exact=solution.exact,
             family=self.family,
         )
+        if test := self.prepared.test:
+            held = {"rows": test.grid.size, **evaluate(solution, test).record()}
+            solved = replace(solved, holdout=held)
         if self.family:  # a report shows it as a whole, and explains none of its games
             return solved
         return replace(solved, rules=solution.rules, importance=solution.importance)
@@ -69,8 +74,11 @@ def load_games(design: Design, skipped: dict[str, str]) -> list[Loaded]:
         name, naming, found = "", _ClassNames(), {}
         for place, (policies, game, log) in enumerate(_with_policies(given, design)):
             name = name or names.claim(game.name)
+            train, test = (game, None) if design.holdout is None else game.split(design.holdout)
             try:
-                a, b = map(naming.apply, classes_of(game, policies))
+                a, b = map(naming.apply, classes_of(train, policies))
+                for one in (a, b) if test else ():
+                    check_generalises(one)
             except InputError as error:
                 misfits.setdefault(place, []).append(error)
                 if design.kind != "study" or len(misfits[place]) == len(members):
@@ -80,7 +88,9 @@ def load_games(design: Design, skipped: dict[str, str]) -> list[Loaded]:
                 continue
             own = [policies.user_object for policies in (a, b)]
             code = fingerprint(own) if any(one is not None for one in own) else ""
-            found[a.name, b.name] = Loaded(name, family, PreparedGame.of(game, (a, b)), log, code)
+            found[a.name, b.name] = Loaded(
+                name, family, PreparedGame(train, (a, b), test), log, code
+            )
         loaded += found.values()
     return loaded
 

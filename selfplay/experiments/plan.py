@@ -31,6 +31,7 @@ class Plan:
     experiment: Experiment  # with no results yet
     descriptions: tuple[str, ...]  # of each group's setup: its key in the store
     setups: dict[str, tuple[Setup, Group]]  # by description, so that none is played twice
+    classes: dict[tuple[str, tuple[str, str]], Any]  # by game and names
 
     @property
     def size(self) -> int:
@@ -93,7 +94,9 @@ def plan_of(design: Design) -> Plan:
         unloaded=roster.unloaded,
         population=roster.population,
     )
-    return Plan(experiment, tuple(descriptions), setups)
+    games = {meeting.loaded for meeting in meetings}
+    classes = {(one.name, solved(one).policies): one.prepared.classes for one in games}
+    return Plan(experiment, tuple(descriptions), setups, classes)
 
 
 def _settings_part(settings: Settings) -> Part[Settings]:

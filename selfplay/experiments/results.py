@@ -33,6 +33,8 @@ class Results:
     experiment: Experiment
     folder: Path
     played: int = 0  # by this call, and not found in the store
+    # This call's policy classes, by game and names. The store has only the names.
+    classes: Mapping[tuple[str, tuple[str, str]], Any] = field(default_factory=dict)
     report: Path | None = field(default=None, init=False)  # the page, once it is written
 
     @cached_property
@@ -105,7 +107,9 @@ class Results:
 
     def __iter__(self) -> Iterator[Result]:
         for group in self.experiment.groups:
-            yield from self.experiment.results(group)
+            own = self.classes.get((group.solved.name, group.solved.policies))
+            for result in self.experiment.results(group):
+                yield result.with_policies(own) if own else result
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures):,} failed" if self.failures else ""

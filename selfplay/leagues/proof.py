@@ -29,11 +29,14 @@ AT_ONCE = 1000  # bets, which keeps memory flat
 
 
 class Hunch(NamedTuple):
-    """What the search expects of an entrant's pairings with the mix. It only sizes the bets."""
+    """What the search expects of an entrant's pairings with the mix. It need not be right."""
 
     mean: float
-    noise: float  # their variance
+    noise: float  # the variance of a pairing with one opponent
     trust: float
+    # Over each opponent. To take these off the results, and add back their mean, leaves the true
+    # mean as it is, and removes the luck of which opponent was drawn.
+    advantages: Floats
 
 
 class Challenger:
@@ -46,6 +49,8 @@ class Challenger:
         self.entrant, self.chances = entrant, others / others.sum()
         self._hunch, self._goal, self._rng = hunch, goal, np.random.default_rng(seed)
         self._edges = grid / min(others.sum(), 1)  # each ε, as an advantage over the others alone
+        self._offsets = hunch.advantages - self.chances @ hunch.advantages
+        self._ceiling = 0.5 - min(self._offsets[others > 0].min(), 0)  # of a result
         # The log of each claim's capital, or inf once it has fallen. No advantage is above ½.
         self.capital = np.where(self._edges >= 0.5, math.inf, 0)
         self.waiting: deque[tuple[int, int]] = deque()  # each pairing's opponent and number
@@ -63,7 +68,7 @@ class Challenger:
             opponent, number = self.waiting[0]
             if number >= len(row := table.at_most[self.entrant, opponent]):
                 break
-            results.append(row[number])
+            results.append(row[number] - self._offsets[opponent])
             self.waiting.popleft()
         for start in range(0, len(results), AT_ONCE):
             self._bet_on(np.array(results[start : start + AT_ONCE]))
@@ -73,7 +78,7 @@ class Challenger:
         mean = self._mean(self._count, self._sum)
         noise, error = self._spread(self._count, self._scatter)
         gaps = (self._edges - mean + luck * error).clip(1e-6)
-        stakes = _stakes(self._edges.clip(max=0.499), gaps, noise)
+        stakes = self._stakes(self._edges.clip(max=0.499), gaps, noise)
         growth = np.log1p(stakes * gaps - stakes**2 * noise / 2)
         return np.maximum.accumulate(((self._goal - self.capital).clip(0) / growth)[::-1])[::-1]
 
@@ -85,12 +90,18 @@ class Challenger:
         standing = self.capital < math.inf
         edges = self._edges[standing, None]
         # A claim that seems true still gets a small bet, since it may yet prove false.
-        stakes = _stakes(edges, np.maximum(edges - means, 1.5 * errors), noises)
+        stakes = self._stakes(edges, np.maximum(edges - means, 1.5 * errors), noises)
         paths = self.capital[standing, None] + np.log1p(stakes * (edges - results)).cumsum(1)
         self.capital[standing] = np.where(paths.max(1) >= self._goal, math.inf, paths[:, -1])
         self._count += len(results)
         self._sum += results.sum()
         self._scatter += misses.sum()
+
+    def _stakes(self, edges: Floats, gaps: Floats, noise: Any) -> Floats:
+        """Kelly's bet to second order, where the mean is thought to lie `gaps` below the edges."""
+        return np.asarray(
+            np.minimum(gaps / (noise + gaps**2), MOST_STAKE / (self._ceiling - edges))
+        )
 
     def _mean(self, count: Any, total: Any) -> Any:
         return (total + self._hunch.trust * self._hunch.mean) / (count + self._hunch.trust)
@@ -103,11 +114,6 @@ class Challenger:
 
 def _before_each(values: Floats) -> Floats:
     return np.append(0, values[:-1].cumsum())
-
-
-def _stakes(edges: Floats, gaps: Floats, noise: Any) -> Floats:
-    """Kelly's bet to second order, where the mean is thought to lie `gaps` below the edges."""
-    return np.asarray(np.minimum(gaps / (noise + gaps**2), MOST_STAKE / (0.5 - edges)))
 
 
 class Attempt:
@@ -131,7 +137,7 @@ class Attempt:
         for place, entrant in enumerate(entrants.tolist()):
             others = np.where(np.arange(len(self.mix)) == entrant, 0, self.mix)
             if others.any():
-                hunch = _hunch(guess, place, others[entrants] / others.sum())
+                hunch = _hunch(guess, entrants, place, others / others.sum())
                 seed = int(rng.integers(2**63))
                 challenger = Challenger(entrant, others, hunch, self._grid, -math.log(risk), seed)
                 self._challengers.append(challenger)
@@ -178,8 +184,9 @@ class Attempt:
                 one.draw_opponents(64, numbers)
 
 
-def _hunch(guess: Guess, place: int, chances: Floats) -> Hunch:
-    advantages = guess.advantages[place] + guess.forfeits[place]
-    mean = chances @ advantages
-    noise = chances @ (guess.noise[place] + (advantages - mean) ** 2)
-    return Hunch(mean, noise, min(noise / (chances**2 @ guess.variances[place]), MOST_TRUST))
+def _hunch(guess: Guess, entrants: Ints, place: int, chances: Floats) -> Hunch:
+    advantages, among = np.zeros(len(chances)), chances[entrants]
+    advantages[entrants] = guess.advantages[place] + guess.forfeits[place]
+    noise = among @ (guess.noise[place] + guess.variances[place])
+    trust = min(noise / (among**2 @ guess.variances[place]), MOST_TRUST)
+    return Hunch(float(chances @ advantages), noise, trust, advantages)

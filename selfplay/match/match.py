@@ -183,6 +183,8 @@ class Match:
             settings=self.settings,
             exact=prepared.calculator.exact and not (state.a.on_slices or state.b.on_slices),
             value_estimated=not prepared.calculator.exact,
+            policies=(prepared.classes[0].name, prepared.classes[1].name),
+            _classes=prepared.classes,
             **arrays,
         )
 

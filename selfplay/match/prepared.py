@@ -23,6 +23,7 @@ from selfplay.games.solving.value import Solution, solve_classes
 class PreparedGame:
     game: Game
     classes: tuple[PolicyClass, PolicyClass]
+    test: Game | None = None  # the rows that an experiment has held out
 
     @classmethod
     def of(cls, game: Game, policies: Any = "tabular") -> "PreparedGame":
@@ -35,7 +36,7 @@ class PreparedGame:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Workers get the solution, and derive the tensors themselves.
-        return PreparedGame, (self.game, self.classes), {"solution": self.solution}
+        return PreparedGame, (self.game, self.classes, self.test), {"solution": self.solution}
 
     def __deepcopy__(self, memo: Any) -> "PreparedGame":
         return self  # nothing changes it

@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from selfplay.common.arrays import Floats, Ints
+from selfplay.common.errors import InputError
 from selfplay.common.text_table import Brief, TextTable
 from selfplay.games.game import Game
+from selfplay.games.policies import class_of, classes_of, is_built_in
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.prediction.predictor import Predictor, seat_of
+from selfplay.games.solving.nearest_mix import learned_predictor
 from selfplay.match.settings import CURVES, Settings
 
 
@@ -71,9 +76,40 @@ class Result:
     # a learner reads x and is judged on slices of the bins.
     exact: bool = True
     value_estimated: bool = False  # by such a heuristic
+    policies: tuple[str, str] = ("tabular", "tabular")  # the names of the two classes
+    _classes: tuple[PolicyClass, ...] = ()  # which a match that was stored or pickled lacks
+    holdout: Floats | None = None  # the fields of a HeldOut, if the experiment held rows out
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"value_loss": self.value_loss}
+        return vars(self) | {"value_loss": self.value_loss, "_classes": ()}
+
+    @property
+    def classes(self) -> tuple[PolicyClass, ...]:
+        return tuple(map(self._class_of, (0, 1)))
+
+    def _class_of(self, seat: int) -> PolicyClass:
+        own, view = self.policies[seat], self.game.views[seat]
+        if self._classes or is_built_in(own):
+            return self._classes[seat] if self._classes else class_of(view, own)
+        if view.grid.is_product:  # whatever the class was, the frequencies say it all
+            return class_of(view, "tabular")
+        raise InputError(
+            f"The class {own} is your own code, which a stored match does not keep. Give it again, "
+            "as in result.with_policies(…), or run the experiment again: its matches are reused."
+        )
+
+    def with_policies(self, policies: Any) -> "Result":
+        """The same match, with the classes in which `predictor` is to look."""
+        return replace(self, _classes=classes_of(self.game, policies))
+
+    def predictor(self, player: str) -> Predictor:
+        """What "a" or "b" played, as a function of new rows: the nearest mix in its class."""
+        seat = seat_of(player)
+        played, actions = (
+            ((self.frequencies_a, self.profile_a), self.game.actions_a),
+            ((self.frequencies_b, self.profile_b), self.game.actions_b),
+        )[seat]
+        return learned_predictor(self._class_of(seat), self.game.probs, *played, actions)
 
     @property
     def curves(self) -> dict[str, Floats]:

@@ -19,7 +19,7 @@ def brief_of(subject: Summary | Ranking) -> Brief:
             words.title(subject),
             words.caveats(subject),
             words.answer(subject),
-            _main_tables(subject),
+            _main_tables(subject) + tables.holdout_tables(words.featured(subject), MOST_GROUPS),
         )
     shown = [standings.leaderboard(subject, MOST_ENTRANTS)]
     if subject.parts:

@@ -32,6 +32,7 @@ def write_page(summary: Summary, folder: Path) -> Path:
     parts = list(map(_part_tables, shown))
     scores = [standings.population_table(b, MOST_ROWS) for b in summary.scoreboards[:MOST_ITEMS]]
     groups = [tables.groups_table(featured, MOST_ROWS)] if featured else []
+    holdout = tables.holdout_tables(featured, MOST_ROWS)
     games: dict[str, dict[tuple[str, str], SolvedGame]] = defaultdict(dict)
     for group in experiment.groups:
         solved = group.solved
@@ -42,7 +43,7 @@ def write_page(summary: Summary, folder: Path) -> Path:
         "report.html",
         summary,
         folder,
-        {"ranking": rankings, "population": scores, "groups": groups},
+        {"ranking": rankings, "population": scores, "groups": groups, "holdout": holdout},
         subtitle=f"{': '.join(filter(None, subtitle))}.",
         rankings=list(zip(rankings, parts, strict=True)),
         more_rankings=len(ranked)
@@ -50,6 +51,7 @@ def write_page(summary: Summary, folder: Path) -> Path:
         + sum(max(len(r.parts) - MOST_ITEMS, 0) for r in shown),
         scores=scores,
         groups=groups,
+        holdout=holdout,
         every_group=tables.groups_table(summary.pooled, MOST_ROWS) if others else None,
         games=[_game(list(solved.values())) for solved in list(games.values())[:MOST_ITEMS]],
         more_games=max(len(games) - MOST_ITEMS, 0),

@@ -7,6 +7,7 @@ from selfplay.analysis.groups import GroupSummary
 from selfplay.common import text
 from selfplay.common.text import number, span
 from selfplay.common.text_table import TextTable
+from selfplay.games.prediction.holdout import HeldOut
 from selfplay.report import naming
 from selfplay.report.words.convergence import own_loss
 from selfplay.store.records import SolvedGame
@@ -66,6 +67,43 @@ def _gap(summary: GroupSummary, curve: str) -> str:
         return number(high)
     brief = partial(number, digits=2)
     return brief(high) if brief(low) == brief(high) else span(low, high, brief)
+
+
+def holdout_tables(groups: Sequence[GroupSummary], most: int) -> list[TextTable]:
+    """If rows were held out: each group's gap on both parts, and that of each equilibrium."""
+    if not groups or not groups[0].holdout:
+        return []
+    differing = naming.varying([summary.group for summary in groups])
+    rows, equilibria = [], {}
+    for summary in groups[:most]:
+        group, solved, held = summary.group, summary.group.solved, summary.holdout
+        assert held
+        assert solved.holdout
+        traits, at_least = naming.traits(group), "" if group.exact else "≥ "
+        trained = at_least + _gap(summary, "nash_gap"), summary.mean("average_loss")[-1]
+        name = [naming.pairing(group.a.name, group.b.name), *map(traits.__getitem__, differing)]
+        rows.append(_holdout_row(name, solved, *trained, held))
+        name = ["an equilibrium", *(traits[k] * (k in ("game", "policies")) for k in differing)]
+        own_gap = "0" if solved.certified else text.MISSING
+        best = HeldOut.of_record(solved.holdout)
+        equilibria[solved] = _holdout_row(name, solved, own_gap, solved.value_loss, best)
+    header = ["Play", *map(str.capitalize, differing), "Gap, training rows", "Gap, held out"]
+    header += ["Average, training rows", "Average, held out"]
+    note = "The held-out gap is a low and a high estimate, and no confidence interval."
+    note += cut_note(most, len(groups), "groups", "groups.csv")
+    sizes = {solved.holdout["rows"] for solved in equilibria if solved.holdout}
+    title = f"On {text.counted(min(sizes), 'held-out row') if len(sizes) == 1 else 'held-out rows'}"
+    return [TextTable(title, header, [*rows, *equilibria.values()], 1 + len(differing), note)]
+
+
+def _holdout_row(
+    name: list[str], solved: SolvedGame, gap: str, loss: float, held: HeldOut
+) -> list[str]:
+    game, losses = solved.game, (loss, held.average_loss)
+    averages = (
+        text.precise(game.in_own_sense(one), game.range / 1000, zeros=True) for one in losses
+    )
+    return [*name, gap, held.gap_text(), *averages]
 
 
 def rules_tables(solved: SolvedGame, most: int) -> list[TextTable]:

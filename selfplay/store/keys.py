@@ -39,6 +39,9 @@ def describe(
     }
     if any(prepared.judged_on_slices(agents)):
         description["on_slices"] = True
+    if test := prepared.test:  # its rows are coded by the training rows' labels
+        labels = [[feature.labels for feature in one.grid.features] for one in (game, test)]
+        description["holdout"] = key_of(json.dumps([test.digest, labels]))
     if in_classes or in_settings:
         description["code"] = [code for code in (in_classes, in_settings) if code]
     if in_settings or not all(is_ours(type(agent)) for agent in agents):

@@ -157,6 +157,7 @@ class _Reader:
                         game=solved.game,
                         settings=group.settings,
                         exact=group.exact,
+                        policies=solved.policies,
                         value_estimated=not solved.exact,
                         **result_fields(packed_match(self._connection, row)),
                     )

@@ -29,6 +29,8 @@ class SolvedGame:
     rules: Sequence[Sequence[tuple[float | None, str]]] = ((), ())
     importance: Sequence[Mapping[str, float]] = ({}, {})  # of each feature, to A and to B
     family: str | None = None  # such as "random:10x10,seed=0..99", if the game is one of many
+    # If rows were held out: how many, and `HeldOut.record()` for the equilibrium.
+    holdout: Mapping[str, Any] | None = None
 
 
 class Entrant(NamedTuple):

@@ -192,7 +192,9 @@ def stored(out):
 
 
 def bits(result):
-    fields = {name: getattr(result, name) for name in vars(result) if name != "measures"}
+    fields = {
+        name: getattr(result, name) for name in vars(result) if name not in ("measures", "_classes")
+    }
     fields |= {"game": result.game.digest, "settings": result.settings.changed()}
     return {
         name: (value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value

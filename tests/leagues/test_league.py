@@ -35,7 +35,8 @@ def test_each_pairing_is_played_in_both_seats_on_one_seed_and_context(tmp_path):
 
 def test_a_seat_that_always_wins_makes_nobody_better(tmp_path):
     league = hold(tmp_path, play=lambda a, b, seed: 1, within=0.02)
-    assert league.mix == pytest.approx(dict.fromkeys(STRENGTHS, 0.25))
+    assert (league.mix.keys(), league.winner) == (STRENGTHS.keys(), None)
+    assert not league.comparison.table.advantages.any()
     assert league.certified
 
 

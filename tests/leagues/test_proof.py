@@ -15,12 +15,13 @@ RISK = 0.2  # large, so that a few hundred runs would show a test that is too bo
 
 
 def bound_of(mix, results, seed, pairings=600, within=0.0):
-    """The search has seen nothing, so every bet rests on the hope that nobody beats the mix."""
+    """The search has seen nothing, so it cannot warn of the rival."""
     table, rng, entrants = Table(len(mix)), np.random.default_rng(seed), np.arange(len(mix))
     first = table.plan(1 - np.eye(len(mix), dtype=int))
     table.hear(first, np.full((len(first.first), 2), 0.5))
     guess = Guess(table, entrants)
     guess.mix = np.array(mix)
+    guess.advantages[-1, :-1] = 0.2 * np.arange(len(mix) - 1) * (-1) ** seed  # right or wrong
     attempt = Attempt(table, entrants, guess, within, RISK, rng)
     while (left := pairings - table.planned.sum() // 2) > 0 and attempt.bound > within:
         wave = table.plan(attempt.ask(min(100, left), min(100, left), left))
@@ -93,7 +94,9 @@ def test_bets_do_not_depend_on_when_results_arrive():
     results, capitals = np.random.default_rng(0).random((60, 2)), []
     for size in (1, 7, 60):
         table = Table(2)
-        challenger = Challenger(0, np.array([0, 1.0]), Hunch(0, 0.1, 5), GRID, goal=3, seed=0)
+        challenger = Challenger(
+            0, np.array([0, 1.0]), Hunch(0, 0.1, 5, np.zeros(2)), GRID, goal=3, seed=0
+        )
         challenger.draw_opponents(60, np.zeros(2, int))
         for part in np.split(results, range(size, 60, size)):
             table.hear(table.plan(len(part) * (1 - np.eye(2, dtype=int))), part)

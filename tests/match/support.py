@@ -7,7 +7,12 @@ import numpy as np
 
 def differences(first, second):
     """The fields in which two results differ by as much as a bit."""
-    names = {field.name for field in dataclasses.fields(first)} - {"game", "settings", "measures"}
+    names = {field.name for field in dataclasses.fields(first)} - {
+        "game",
+        "settings",
+        "measures",
+        "_classes",
+    }
     ours, theirs = ({n: getattr(r, n) for n in names} | r.measures for r in (first, second))
     return sorted(name for name in ours | theirs if not np.array_equal(ours[name], theirs[name]))
 

@@ -176,7 +176,14 @@ def halfspaces_of(name: str, view: View) -> PolicyClass:
 
 def _listed(lines: Halfspaces) -> Listed:
     table = np.ascontiguousarray(lines.listing())
-    return Listed(lines.name, lines.view, table, _VC_DIMENSION, origin=lines)
+    return Listed(
+        lines.name,
+        lines.view,
+        table,
+        _VC_DIMENSION,
+        lines.explain,
+        partial(halfspaces_of, lines.name),
+    )
 
 
 def line_means(grid: Contexts, mix: LineMix) -> Floats:

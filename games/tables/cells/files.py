@@ -3,7 +3,8 @@
 import io
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,30 @@ def read_bytes(path: Path) -> bytes:
     if not data:
         raise InputError("The file is empty.")
     return data
+
+
+def check_absent(target: Path) -> None:
+    if target.exists():
+        raise InputError(
+            "The file exists. Choose another name, or add --overwrite (in Python, overwrite=True)."
+        )
+
+
+def write_whole(target: Path, parts: Iterable[str | bytes], overwrite: bool) -> None:
+    """A write that fails leaves the old file as it was."""
+    draft = target.with_name(f".selfplay-{secrets.token_hex(8)}.part")
+    try:
+        if not overwrite:
+            check_absent(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as stream:
+                stream.writelines(p if isinstance(p, bytes) else p.encode() for p in parts)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write the file: {error.strerror}.") from None
 
 
 @contextmanager

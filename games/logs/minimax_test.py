@@ -1,0 +1,64 @@
+"""Whether logged players play minimax (Walker and Wooders, "Minimax play at Wimbledon", 2001).
+
+At an equilibrium, one player's mix gives the same mean outcome to all the actions that the other
+uses in a context. So to compare A's actions is to test B.
+"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from selfplay.common.arrays import Floats, Ints
+
+FEWEST_SCORES = 5  # of an action in a context: fewer tell nothing of how far its scores spread
+PLENTY = 100  # plays of each action, with which a context's statistic follows χ²
+LONG = 2000  # plays of a context that would take too long to shuffle
+MOST_SHUFFLES, LEAST_SHUFFLES = 1999, 199
+WORK = 20_000_000  # plays × shuffles
+
+
+def equal_means_p(contexts: Ints, actions: Ints, outcomes: Floats, seed: int) -> float | None:
+    """The p-value for "in each context, all actions do equally well". None if none has two."""
+    shares = (outcomes - outcomes.min()) / (np.ptp(outcomes) or 1)
+    won_or_lost, pairs = np.isin(shares, (0, 1)).all(), contexts * (actions.max() + 1) + actions
+    order = np.lexsort((outcomes, pairs))  # so that the log's order changes nothing
+    order = order[won_or_lost | (np.bincount(pairs)[pairs[order]] >= FEWEST_SCORES)]
+    starts = np.flatnonzero(np.diff(contexts[order])) + 1
+    total, freedom, small, compared = 0.0, 0, [], False
+    for rows in np.split(order, starts):
+        counts, own = np.unique(actions[rows], return_counts=True)[1], shares[rows]
+        compared |= len(counts) > 1
+        if len(counts) > 1 and np.ptp(own):
+            # A few plays may have missed a rare outcome, which no shuffle can show. So allow for
+            # the most variance that this mean could have. Wins and defeats have just that.
+            surplus, most = own - own.mean(), own.mean() * (1 - own.mean())
+            total += float(_disagreement(surplus[None], counts, own.var() + most)[0])
+            if counts.min() >= PLENTY or len(rows) > LONG:
+                freedom += len(counts) - 1
+            else:
+                small.append((surplus, counts))
+    if not small:
+        return (float(chdtrc(freedom, total)) if freedom else 1.0) if compared else None
+    rng, plays = np.random.default_rng(seed), sum(len(own) for own, _ in small)
+    shuffles = int(np.clip(WORK // plays, LEAST_SHUFFLES, MOST_SHUFFLES))
+    by_chance = rng.chisquare(freedom, shuffles) if freedom else np.zeros(shuffles)
+    for own, counts in small:
+        shuffled = rng.permuted(np.tile(own, (shuffles, 1)), axis=1)
+        by_chance += _disagreement(shuffled, counts, 2 * own.var())
+    p = (1 + int((by_chance >= total - 1e-9).sum())) / (1 + shuffles)
+    # Shuffling is exact for wins and defeats. It misjudges a rare action whose scores spread wider.
+    freedom += sum(len(counts) - 1 for _, counts in small)
+    return p if won_or_lost else max(p, float(chdtrc(freedom, total)))
+
+
+def _disagreement(surplus: Floats, counts: Ints, imagined: float) -> Floats:
+    """Of the actions' means, in units of their errors. `surplus` is [shuffle, play], by action.
+
+    Equal means need not come with equal spreads, so each action has its own. Since a few
+    plays may agree by chance, each gets two more, whose squares sum to `imagined`.
+    """
+    starts = counts.cumsum() - counts
+    means = np.add.reduceat(surplus, starts, axis=1) / counts
+    squares = np.add.reduceat(surplus**2, starts, axis=1)
+    weights = counts * (counts + 2) / (squares + imagined)
+    centre = (weights * means).sum(1, keepdims=True) / weights.sum(1, keepdims=True)
+    return np.asarray((weights * (means - centre) ** 2).sum(1))

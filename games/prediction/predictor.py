@@ -1,0 +1,162 @@
+"""One player's strategy, as a function from rows to action probabilities."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from selfplay.common.arrays import Floats
+from selfplay.common.errors import InputError
+from selfplay.common.text import counted, listed, percent, quoted
+from selfplay.games.explain.rules import Rule, policies_of, rules_of
+from selfplay.games.policies.base import PolicyClass
+from selfplay.games.policies.halfspaces.lines import Line
+from selfplay.games.policies.piecewise import Switches
+from selfplay.games.prediction.inputs import Input, frame_with
+from selfplay.games.strategy import Play, Policy
+
+CLOSE = 0.005  # a learner's predictor that is further from its play says so
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Predictor:
+    """A strategy that acts on new rows. `solution.predictor` and `result.predictor` give one.
+
+    actions: the names of the columns that `predict_proba` gives.
+    features: the columns that it needs.
+    rules: its policies in words, with their weights. A table has none.
+    distance: for a learner, the share of its moves that would have to change to match this.
+
+    >>> game = sp.Game(loss=[[[0], [1]], [[1], [0]]], x={"weight": [2, 9]},
+    ...                actions_a=["pass", "inspect"])
+    >>> model = sp.solve(game, "stumps").predictor("a")
+    >>> model.actions, model.predict_proba({"weight": [5, 40]}).tolist()
+    (('pass', 'inspect'), [[1.0, 0.0], [0.0, 1.0]])
+    """
+
+    actions: tuple[str, ...]
+    inputs: tuple[Input, ...]  # for each of the game's features
+    seen: tuple[int, ...]
+    rules: tuple[Rule, ...] = ()
+    policies: tuple[Policy, ...] = ()  # one for each rule
+    table: Floats | None = None  # in their place: [level of each seen feature…, action]
+    distance: float = 0.0
+
+    @classmethod
+    def of(cls, own: PolicyClass, play: Play, actions: tuple[str, ...]) -> "Predictor":
+        view, of_rows = own.view, not own.view.grid.is_product
+        inputs = tuple(
+            Input.of(feature, of_rows) if axis in view.seen else Input(feature.name)
+            for axis, feature in enumerate(view.grid.features)
+        )
+        policies = [] if own.per_signal else policies_of(own, play)
+        if policies and all(policy is not None for policy in policies) and play.mix:
+            order = np.argsort(-play.mix.weights, kind="stable")  # as the rules are
+            ordered = tuple(policy for i in order if (policy := policies[i]) is not None)
+            return cls(actions, inputs, view.seen, rules_of(view, play, policies, actions), ordered)
+        if of_rows and view.seen:
+            raise _cannot_generalise(own)
+        shape = [inputs[axis].size for axis in view.seen]
+        table = play.means[view.first_cells].reshape(*shape, -1)
+        return cls(actions, inputs, view.seen, table=table)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(self.inputs[axis].name for axis in self.seen)
+
+    def predict_proba(self, rows: Any) -> Floats:
+        """Shaped [row, action], for a data frame, a dict of columns or an array.
+
+        Columns are matched by name, and others are ignored. Draw the action from these
+        probabilities: to take the likeliest would throw away what makes the strategy safe.
+        """
+        frame = frame_with(rows, self.features, [one.name for one in self.inputs])
+        x = np.full((len(frame), len(self.inputs)), np.nan)
+        for axis in self.seen:
+            x[:, axis] = self.inputs[axis].coded(frame[self.inputs[axis].name])
+        if self.table is not None:
+            return self._looked_up(self.table, x, frame)
+        # Only cuts and lines can switch inside a bin. Any other policy has seen just its middle.
+        middles = x.copy()
+        for axis in (axis for axis in self.seen if self.inputs[axis].edges):
+            middles[:, axis] = self.inputs[axis].at_middles(x[:, axis])
+        chances, every = np.zeros((len(x), len(self.actions))), np.arange(len(x))
+        if np.isnan(x[:, self.seen]).any() and isinstance(self.policies[0], Line):
+            raise InputError("A value is missing, and so lies on no side of a line. Fill it in.")
+        for policy, (weight, _) in zip(self.policies, self.rules, strict=True):
+            chances[every, policy.act(x if isinstance(policy, Switches | Line) else middles)] += (
+                weight
+            )
+        return np.asarray(chances / chances.sum(1, keepdims=True))
+
+    def _looked_up(self, table: Floats, x: Floats, frame: Any) -> Floats:
+        levels = [self.inputs[axis].levels(x[:, axis]) for axis in self.seen]
+        for name, own in zip(self.features, levels, strict=True):
+            if (own < 0).any():
+                row = int(own.argmin())
+                value = (
+                    "missing"
+                    if frame[name].isna().iloc[row]
+                    else quoted(str(frame[name].iloc[row]))
+                )
+                raise InputError(
+                    f"In row {row + 1:,}, {name} is {value}. This strategy is a table, which knows "
+                    "only the game's own contexts. A class such as trees:2 acts on any."
+                )
+        return np.broadcast_to(table[tuple(levels)], (len(x), len(self.actions))).copy()
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write plain JSON, which `sp.load_predictor` reads."""
+        from selfplay.games.prediction.files import write_fields
+
+        write_fields(self, path, overwrite)
+
+    def caveat(self) -> str:
+        return (
+            "No mix that was found in its class plays as the learner did: they differ in "
+            f"{percent(self.distance)} of the moves."
+        ) * (self.distance > CLOSE)
+
+    def __repr__(self) -> str:
+        kind = counted(len(self.rules), "rule") if self.table is None else "a table"
+        apart = f", {self.distance:.2g} from the learner's play" * (self.distance > CLOSE)
+        features, actions = listed(self.features) or "nothing", listed(self.actions, last=" or ")
+        return f"<Predictor from {features} to {actions}: {kind}{apart}>"
+
+
+def load_predictor(path: str | os.PathLike[str]) -> Predictor:
+    """The predictor that `save` or `--export` wrote.
+
+    >>> sp.solve(sp.load_game("penalty-kicks")).predictor("b").save("keeper.json", overwrite=True)
+    >>> sp.load_predictor("keeper.json")
+    <Predictor from foot to dive left or dive right: a table>
+    """
+    from selfplay.games.prediction.files import read_fields
+
+    return Predictor(**read_fields(path))
+
+
+def check_generalises(own: PolicyClass) -> None:
+    """Refuse a class whose policies are known only on the game's own rows."""
+    view = own.view
+    if (
+        view.seen
+        and not view.grid.is_product
+        and own.fit(np.zeros((view.grid.size, view.actions))) is None
+    ):
+        raise _cannot_generalise(own)
+
+
+def _cannot_generalise(own: PolicyClass) -> InputError:
+    fix = "" if own.per_signal else ", or have your class give its policies as functions of x"
+    return InputError(
+        f"The class {own.name} has an action for each of these rows, and none for a new one. Use a "
+        f"class such as stumps, trees:2 or linear{fix}."
+    )
+
+
+def seat_of(player: Any) -> int:
+    if str(player).lower() not in ("a", "b"):
+        raise InputError(f"The player is 'a' or 'b', not {player!r}.")
+    return "ab".index(str(player).lower())

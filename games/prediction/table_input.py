@@ -1,0 +1,60 @@
+"""A predictor's probabilities for the rows of a file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selfplay.common.arrays import Floats
+from selfplay.common.errors import unknown
+from selfplay.common.text import listed, quoted_list
+from selfplay.games.prediction.inputs import Input, frame_with
+from selfplay.games.prediction.predictor import Predictor
+from selfplay.games.tables.cells.missing import NO_NUMBER
+from selfplay.games.tables.cells.numbers import matches
+from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.table import Column
+from selfplay.games.tables.layout.header import table_in
+from selfplay.games.tables.opening import opened
+
+
+def predict_table(
+    model: Predictor, path: Path, reading: Reading
+) -> tuple[list[int], Floats, list[str]]:
+    """Each row's line in the file, its probabilities, and notes on how the file was read."""
+    with opened(path, reading) as (sheet, reading):
+        table = table_in(sheet, model.features, reading)
+        if reading.header is False:
+            unnamed = frame_with(
+                [table.columns], model.features, [one.name for one in model.inputs]
+            )
+            columns = [unnamed[name][0] for name in model.features]
+        else:
+            columns = [table.find(name) for name in model.features]
+        values, notes = {}, []
+        for axis, column in zip(model.seen, columns, strict=True):
+            own = model.inputs[axis]
+            if column is None:
+                raise unknown("column", own.name, [column.name for column in table.columns])
+            values[own.name] = _values(own, column)
+            if own.labels and (new := _new_labels(own, values[own.name])):
+                notes.append(f"{own.name} has labels that the game did not: {quoted_list(new)}.")
+        chances = model.predict_proba(pd.DataFrame(values, index=table.lines))
+    notes += [f"Left out {listed(table.left_out)}."] * bool(table.left_out)
+    return table.lines.tolist(), chances, table.notes + notes
+
+
+def _values(own: Input, column: Column) -> Any:
+    """Its type is the feature's, and not what these few rows suggest."""
+    if own.labels is None:
+        return column.table.body.numbers(
+            column.cells, column.place, matches(column.cells, NO_NUMBER)
+        )
+    names, codes = column.levels(allow_empty=True)
+    return np.array([name or None for name in names], object)[codes]
+
+
+def _new_labels(own: Input, values: Any) -> list[str]:
+    labels = pd.Series(values).dropna().drop_duplicates()
+    return list(labels[own.coded(labels) == own.size])
