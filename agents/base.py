@@ -44,6 +44,8 @@ class Briefing:
     sees: View | None = None  # if it is more than the class looks at
     seat: str = "a"
     opponent_actions: int = 0  # 0 outside a game
+    opponent_view: View | None = None  # what its class looks at
+    action_names: tuple[str, ...] = ()
     initial: Floats | None = None  # the first mix, [signal, action]; only in a tabular class
     noisy: bool = False  # whether losses may lie outside [0, 1]
     # Learners get scaled losses. Their options refer to offset + unit × such a loss.

@@ -5,7 +5,7 @@ import pkgutil
 import re
 from collections.abc import Iterable
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,8 +14,9 @@ from typing import Any
 from selfplay.agents import algorithms, classifiers
 from selfplay.agents.base import Agent, spelled
 from selfplay.agents.recall import WithMemory
-from selfplay.agents.user.asks import METHODS
+from selfplay.agents.user.asks import LEADING, SHORTEST
 from selfplay.agents.user.learner import OwnAgent
+from selfplay.agents.user.plain import FunctionBot
 from selfplay.agents.weights import has_weights
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import parse_options
@@ -66,7 +67,7 @@ def headline(cls: type) -> str:
 
 
 def agent_of(given: Any) -> Agent:
-    """The agent for "name:option=value,…", "file.py:Name:option=value,…", a class or an object.
+    """The agent for "name:option=value,…", "file.py:Name:option=value,…", or a user's bot.
 
     A file with one learner needs no Name. Text may begin with a label, as in "Alice=alice.py".
     """
@@ -79,6 +80,8 @@ def agent_of(given: Any) -> Agent:
         given = _construct(given, {})
     if isinstance(given, Agent):
         return given
+    if callable(given) and not hasattr(given, "strategy"):
+        return OwnAgent(FunctionBot(given), label=getattr(given, "__name__", type(given).__name__))
     options = {
         name: value
         for name, value in getattr(given, "__dict__", {}).items()
@@ -121,21 +124,32 @@ def _from_file(text: str) -> Agent:
     name, _, listed = rest.partition(":")
     module = run_file(path)
     options = parse_options(listed, name or path.name)
-    player = _construct(member_of(module, name) if name else _only_learner(module), options)
+    found = member_of(module, name) if name else _only_bot(module)
+    if isinstance(found, type) or not callable(found):
+        player = _construct(found, options)
+    else:
+        player = FunctionBot(partial(found, **options) if options else found)
     return OwnAgent(player, options, label=f"{path.name}:{rest}".removesuffix(":"))
 
 
-def _only_learner(module: ModuleType) -> type:
-    """The class that a file is about: not one that it imports, nor one that it builds on."""
-    defined = {cls for cls in defined_in(module).values() if isinstance(cls, type)}
-    learners = {cls for cls in defined if any(hasattr(cls, name) for name in METHODS)}
-    learners = {cls for cls in learners if all(hasattr(cls, name) for name in METHODS)} or learners
-    learners -= {base for cls in learners for base in cls.__mro__[1:]}
-    if len(learners) == 1:
-        return learners.pop()
-    file, names = Path(str(module.__file__)).name, sorted(cls.__name__ for cls in learners)
+def _only_bot(module: ModuleType) -> Any:
+    """What a file is about: not a class that it imports, nor one that it builds on."""
+    defined = defined_in(module)
+    classes = {one for one in defined.values() if isinstance(one, type)}
+    whole = {cls for cls in classes if all(hasattr(cls, name) for name in LEADING)}
+    classes = whole or {cls for cls in classes if hasattr(cls, "strategy")}
+    classes -= {base for cls in classes for base in cls.__mro__[1:]}
+    bots: dict[str, Any] = {cls.__name__: cls for cls in classes}
+    if not whole and callable(function := vars(module).get("strategy")):
+        bots["strategy"] = function
+    if len(bots) == 1:
+        return bots.popitem()[1]
+    file, names = Path(str(module.__file__)).name, sorted(bots)
     if not names:
-        raise InputError(f"{file} holds no learner: a class with {', '.join(METHODS)}.")
+        has = f", only {', '.join(defined)}" * bool(defined)
+        raise InputError(
+            f"{file} holds no bot: it has no function or method `strategy`{has}. {SHORTEST}"
+        )
     raise InputError(f"{file} holds {' and '.join(names)}. Name one, as in {file}:{names[0]}.")
 
 

@@ -140,4 +140,4 @@ class WithMemory(Agent):
         grid = Grid((Feature("history", tuple(map(str, range(contexts)))),))
         table = Tabular("tabular", View(grid, (0,), policies.view.actions))
         initial = None if briefing.initial is None else briefing.initial.repeat(histories, axis=0)
-        return replace(briefing, policies=table, sees=None, initial=initial)
+        return replace(briefing, policies=table, sees=None, opponent_view=None, initial=initial)

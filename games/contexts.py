@@ -270,6 +270,10 @@ class View:
         """Whether probabilities shaped [cell, action] depend on the seen features alone."""
         return np.allclose(per_cell, per_cell[self.first_cells[self.signals]], rtol=0, atol=1e-9)
 
+    def can_tell(self, other: "View") -> bool:
+        """Whether this player's signal shows the other's."""
+        return bool((other.signals == other.signals[self.first_cells[self.signals]]).all())
+
     def total(self, per_cell: Floats) -> Floats:
         """Sum [..., cell, action] into [..., signal, action]."""
         return self.grid.total(per_cell, self.seen)

@@ -1,49 +1,83 @@
-"""What a user's learner asks for, read from the keyword-only parameters of its methods."""
+"""What a user's bot asks for, read from the parameters of its methods."""
 
 import inspect
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from selfplay.agents.base import Briefing
 from selfplay.common.errors import InputError, unknown
 
-METHODS = {
+# A class with all three methods gets these first, whatever it calls them.
+LEADING = {
     "start": ("contexts", "actions", "rng"),
     "strategy": ("context",),
     "update": ("context", "losses"),
 }
-KEYWORDS = {
-    "start": ("rounds", "features", "seat", "opponent_actions"),
-    "strategy": ("x", "t"),
-    "update": ("x", "t", "action", "probability", "loss", "opponent_action"),
+FACTS = (*LEADING["start"], "action_names", "rounds", "features", "seat", "opponent_actions")
+MOVES = ("my_moves", "their_moves")
+OF_A_ROUND = ("context", "losses", "x", "t", "action", "probability", "loss", "opponent_action")
+OFFERED = {
+    "start": FACTS,
+    "strategy": ("context", "x", "t", *MOVES, *FACTS),
+    "update": (*OF_A_ROUND, *MOVES, *FACTS),
 }
 NEEDS = ("full", "bandit")
+SHORTEST = """The shortest bot is a function, in a file of its own:
+
+    def strategy(their_moves):
+        return their_moves[-1] if their_moves else 0
+
+A class needs a method `strategy`, and may have `start` and `update`."""
+
+
+class Call(NamedTuple):
+    """What one method is given, in the order of its parameters."""
+
+    by_position: tuple[str, ...] = ()
+    by_name: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.by_position + self.by_name
+
+    def __call__(self, method: Any, values: dict[str, Any]) -> Any:
+        positional = [values[name] for name in self.by_position]
+        return method(*positional, **{name: values[name] for name in self.by_name})
 
 
 class Asks(NamedTuple):
-    start: tuple[str, ...]
-    strategy: tuple[str, ...]
-    update: tuple[str, ...]
+    start: Call | None  # None if it has no such method
+    strategy: Call
+    update: Call | None
     needs: str | None  # None if any feedback will do
 
     @classmethod
     def of(cls, player: Any) -> "Asks":
-        """Raises InputError if `player` is not a learner."""
+        """Raises InputError if `player` is no bot."""
         name = type(player).__name__
-        missing = [method for method in METHODS if not callable(getattr(player, method, None))]
-        if missing:
-            raise InputError(
-                f"{name} is not a learner: it lacks {', '.join(missing)}. A learner has "
-                "start(contexts, actions, rng), strategy(context) and update(context, losses)."
+        has = [method for method in LEADING if callable(getattr(player, method, None))]
+        if "strategy" not in has:
+            others = [key for key, one in vars(type(player)).items() if inspect.isfunction(one)]
+            but = (
+                f", only {', '.join(others)}"
+                if (others := [o for o in others if o[0] != "_"])
+                else ""
             )
+            raise InputError(f"{name} is no bot: it has no method `strategy`{but}. {SHORTEST}")
         needs = getattr(player, "needs", None)
         if isinstance(needs, str) and needs not in NEEDS:
             raise unknown(f"value of {name}.needs:", needs, NEEDS)
-        start, strategy, update = (_keywords(player, method) for method in METHODS)
-        return cls(start, strategy, update, needs if isinstance(needs, str) else None)
+        calls = {method: _call_of(player, method, len(has) == len(LEADING)) for method in has}
+        needs = needs if isinstance(needs, str) else None
+        return cls(calls.get("start"), calls["strategy"], calls.get("update"), needs)
 
     @property
     def each_round(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.strategy + self.update))
+        return tuple(dict.fromkeys(self.strategy.names + (self.update or Call()).names))
+
+    @property
+    def ever(self) -> set[str]:
+        return {*self.each_round, *(self.start or Call()).names}
 
 
 def require_opponent(briefing: Briefing, reason: str) -> None:
@@ -56,20 +90,29 @@ def require_opponent(briefing: Briefing, reason: str) -> None:
         )
 
 
-def _keywords(player: Any, method: str) -> tuple[str, ...]:
-    name, known = f"{type(player).__name__}.{method}", KEYWORDS[method]
-    signature = inspect.signature(getattr(player, method))
-    keywords = [p for p in signature.parameters.values() if p.kind is p.KEYWORD_ONLY]
-    for keyword in keywords:
-        if keyword.name not in known and keyword.default is keyword.empty:
-            raise unknown(f"keyword of {name}:", keyword.name, known)
-    asked = tuple(keyword.name for keyword in keywords if keyword.name in known)
-    try:
-        signature.bind(*METHODS[method], **dict.fromkeys(asked))
-    except TypeError as error:
-        raise InputError(
-            f"{name} cannot be called: {error}. Write it as {method}(self, "
-            f"{', '.join(METHODS[method])}), and ask for more after a *, as in "
-            f"{method}(self, {', '.join(METHODS[method])}, *, {known[0]})."
-        ) from None
-    return asked
+def _call_of(player: Any, method: str, has_all: bool) -> Call:
+    function, offered = getattr(player, method), OFFERED[method]
+    name = getattr(function, "__qualname__", method).rpartition("<locals>.")[2]
+    parameters = list(inspect.signature(function).parameters.values())
+    leading = LEADING[method] if has_all and _takes(parameters, len(LEADING[method])) else ()
+    positional = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD][: len(leading)]
+    by_position, by_name = list(leading), list[str]()
+    for parameter in parameters[len(positional) :]:
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        if parameter.name in offered:
+            by_keyword = parameter.kind is not parameter.POSITIONAL_ONLY
+            (by_name if by_keyword else by_position).append(parameter.name)
+        elif parameter.default is parameter.empty:
+            code = getattr(function, "__code__", None)
+            place = f" ({Path(code.co_filename).name}, line {code.co_firstlineno})" if code else ""
+            error = unknown(f"parameter of {name}{place}:", parameter.name, offered)
+            raise InputError(f"{error} Each is filled by its name. {SHORTEST}")
+    return Call(tuple(by_position), tuple(by_name))
+
+
+def _takes(parameters: list[inspect.Parameter], count: int) -> bool:
+    """Whether a method has room for so many leading arguments, and has not named them otherwise."""
+    first = [p for p in parameters if p.kind <= p.VAR_POSITIONAL][:count]
+    has_room = len(first) == count or any(p.kind is p.VAR_POSITIONAL for p in first)
+    return has_room and not {*MOVES, "action_names"} & {p.name for p in first}

@@ -1,10 +1,10 @@
-"""A learner of the user's: a plain class with three methods.
+"""A bot of the user's: a class with up to three methods, or a function that stands for the second.
 
     start(contexts, actions, rng)   a match begins
-    strategy(context)               the probability of each action
+    strategy(context)               an action, or the probability of each
     update(context, losses)         each action's loss; importance-weighted under bandit feedback
 
-Each may ask for more by keyword (asks.py). The match loop reaches it through a Relay and a server.
+Each may ask for more by name (asks.py). The match loop reaches it through a Relay and a server.
 """
 
 import traceback
@@ -20,7 +20,8 @@ from selfplay.agents.choices import Actions, all_choices, shape_of, strategy_of
 from selfplay.agents.rules.features import Survey, features_cost
 from selfplay.agents.rules.simplex import SimplexLearner, choices_cost
 from selfplay.agents.user import relay
-from selfplay.agents.user.asks import Asks, require_opponent
+from selfplay.agents.user.asks import MOVES, OF_A_ROUND, Asks, require_opponent
+from selfplay.agents.user.plain import Moves, NoMoveError
 from selfplay.agents.user.servers import CompiledServer, PythonServer, attributes_of
 from selfplay.agents.user.stand_in import StandIn
 from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog
@@ -32,6 +33,8 @@ from selfplay.common.user_code import working_folder_kept
 from selfplay.games.strategy import Strategy
 from selfplay.kernels import methods
 from selfplay.kernels.jit import Class
+
+_OF_A_DRAWN_ACTION = ("action", "probability", "loss", "my_moves")
 
 
 def compiled(cls: Class) -> Class:
@@ -51,6 +54,8 @@ def compiled(cls: Class) -> Class:
     >>> sp.play(game, Leader(), "uniform", rounds=1000).frequencies_a
     array([0.001, 0.999])
     """
+    if not isinstance(cls, type):
+        raise InputError("@sp.compiled goes on a class. Make the function its method `strategy`.")
     cls.selfplay_compiled = True  # type: ignore[attr-defined]
     return cls
 
@@ -87,7 +92,7 @@ class OwnAgent(Agent):
     @property
     def uses_action(self) -> bool:
         asks = self.asks
-        return asks.needs == "bandit" or bool({"action", "probability", "loss"} & {*asks.update})
+        return asks.needs == "bandit" or not asks.ever.isdisjoint(_OF_A_DRAWN_ACTION)
 
     @property
     def draws(self) -> bool:
@@ -103,9 +108,20 @@ class OwnAgent(Agent):
 
     def check(self, briefing: Briefing) -> Cost:
         asks = self.asks
-        if "opponent_action" in asks.update:
-            require_opponent(briefing, f"{self.name} asks for opponent_action")
-        drawn = [name for name in asks.each_round if name != "t"]
+        for name in sorted(asks.ever & {"opponent_action", "their_moves"}):
+            require_opponent(briefing, f"{self.name} asks for {name}")
+        if "action_names" in asks.ever and not (briefing.policies.per_signal or self.reads_x):
+            raise InputError(
+                f"{self.name} asks for action_names, but in the class {briefing.policies.name} it "
+                "chooses among policies. Use tabular."
+            )
+        beyond = [name for name in asks.each_round if name not in OF_A_ROUND]
+        if beyond and getattr(self.player, "selfplay_compiled", False):
+            raise InputError(
+                f"{self.name} asks for {beyond[0]} in each round, which @compiled cannot give. "
+                "Keep what you need in arrays on self, or remove @compiled."
+            )
+        drawn = [name for name in asks.each_round if name in ("x", *_OF_A_DRAWN_ACTION)]
         if drawn and briefing.feedback == "exact":
             raise InputError(
                 f"{self.name} asks for {' and '.join(drawn)}, but exact feedback draws no context "
@@ -115,7 +131,8 @@ class OwnAgent(Agent):
 
     def cost(self, briefing: Briefing) -> Cost:
         cost = features_cost(briefing) if self.reads_x else choices_cost(briefing)
-        return cost._replace(memory=2 * cost.memory)
+        moves = 16 * (briefing.rounds or 0) * (not self.asks.ever.isdisjoint(MOVES))
+        return cost._replace(memory=2 * cost.memory + moves)
 
     def learner(self, briefing: Briefing) -> "OwnLearner":
         return OwnLearner(self.name, self.player, briefing)
@@ -161,18 +178,23 @@ class OwnLearner(SimplexLearner):
             scratch=np.zeros(count),
         )
 
-        facts = {
+        names = briefing.action_names or tuple(map(str, range(count)))
+        self.facts: dict[str, Any] = {
+            "contexts": rows,
+            "actions": count,
+            "rng": np.random.default_rng(briefing.seed),
+            "action_names": names if isinstance(choices, Actions) else (),
             "rounds": briefing.rounds,
             "features": len(briefing.view.seen),
             "seat": briefing.seat,
             "opponent_actions": briefing.opponent_actions,
+            **{name: Moves() for name in MOVES},
         }
-        asked = {name: facts[name] for name in self.asks.start}
-        rng = np.random.default_rng(briefing.seed)
         try:
             self.stand_in = StandIn(fresh_copy(player))
-            with working_folder_kept():
-                dog.call(lambda: self.live.start(rows, count, rng, **asked))
+            if (start := self.asks.start) is not None:
+                with working_folder_kept():
+                    dog.call(lambda: start(self.live.start, self.facts))
             self._connect()
         except methods.CompileError as error:
             raise self._failure(1, self._why_not_compiled(error)) from None
@@ -206,7 +228,9 @@ class OwnLearner(SimplexLearner):
 
     def _python_server(self) -> PythonServer:
         points = len(self.relay.points)
-        return PythonServer(self.stand_in, self.asks, self.channel.message, points, self.watchdog)
+        return PythonServer(
+            self.stand_in, self.asks, self.facts, self.channel.message, points, self.watchdog
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -235,7 +259,7 @@ class OwnLearner(SimplexLearner):
         request, context = self.channel.message.words[:2]
         given, server = self.channel.message.vector.copy(), self.server
         if isinstance(server, PythonServer) and server.error is not None:
-            return _traceback(server.error)
+            return self._place * isinstance(server.error, NoMoveError) + _traceback(server.error)
         if self.watchdog.late[0]:
             return ""
         if isinstance(server, CompiledServer):
@@ -245,11 +269,19 @@ class OwnLearner(SimplexLearner):
                 return _traceback(error)
         if request == relay.UPDATE:
             return "The compiled update raised an error. Remove @compiled to see it."
-        code = type(self.live).strategy.__code__
+        return (
+            f"{self._place}strategy gave {given} in context {context}. Probabilities must be "
+            "numbers that are not negative and sum to 1."
+        )
+
+    @property
+    def _place(self) -> str:
+        """Of `strategy`, as a traceback would show it."""
+        code = getattr(self.live.strategy, "__code__", None)
         return (
             f'  File "{code.co_filename}", line {code.co_firstlineno}, in strategy\n'
-            f"strategy({context}) gave {given}. Probabilities must be numbers that "
-            "are not negative and sum to 1."
+            if code
+            else ""
         )
 
     def _why_not_compiled(self, error: Exception) -> str:
@@ -266,6 +298,8 @@ def _ints(count: int) -> Any:
 
 def _traceback(error: BaseException) -> str:
     """Without our own frames. For a learner that was late, it only shows where."""
+    if isinstance(error, NoMoveError):
+        return str(error)
     report = traceback.TracebackException.from_exception(error)
     ours = Path(__file__).parent
     report.stack[:] = [frame for frame in report.stack if Path(frame.filename).parent != ours]

@@ -24,7 +24,8 @@ from selfplay.kernels.maths import (
     total,
 )
 
-TOLERANCE = 1e-6
+# Probabilities may have been rounded to two places, as in [0.33, 0.33, 0.33].
+ROUNDING, MOST_ROUNDING = 0.00501, 0.05
 
 # The words of a message, and its numbers.
 REQUEST, CONTEXT, T, ACTION, OPPONENT_ACTION = range(5)
@@ -81,7 +82,7 @@ class Channel(NamedTuple):
         if not self.send(request, row):
             return False
         mass = total(vector)
-        if not (abs(mass - 1) <= TOLERANCE and least(vector) >= 0):
+        if not (abs(mass - 1) <= min(ROUNDING * len(vector), MOST_ROUNDING) and least(vector) >= 0):
             self.failed[0] |= request == STRATEGY
             return False
         for choice in range(len(out)):

@@ -5,19 +5,25 @@ The match loop reaches either through two addresses, so both meet any built-in l
 
 import ctypes
 import inspect
+import io
 import threading
 from collections.abc import Generator
+from contextlib import redirect_stdout
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from selfplay.agents.user import relay
-from selfplay.agents.user.asks import KEYWORDS, Asks
+from selfplay.agents.user.asks import MOVES, OF_A_ROUND, Asks, Call
+from selfplay.agents.user.plain import as_mix
 from selfplay.agents.user.relay import DONE, FAILED, NO_ANSWER, QUESTION, STRATEGY, UPDATE, Message
 from selfplay.agents.user.stand_in import StandIn
 from selfplay.agents.user.timeout import Watchdog
-from selfplay.common.arrays import Ints
+from selfplay.common.arrays import Floats, Ints
 from selfplay.common.snapshot import fingerprint
 from selfplay.kernels import Packed, methods, struct
 from selfplay.kernels.maths import copy
@@ -27,9 +33,17 @@ _compiled: dict[tuple[Any, ...], tuple[Any, list[str]]] = {}
 
 class PythonServer:
     def __init__(
-        self, stand_in: StandIn, asks: Asks, message: Message, points: int, watchdog: Watchdog
+        self,
+        stand_in: StandIn,
+        asks: Asks,
+        facts: dict[str, Any],
+        message: Message,
+        points: int,
+        watchdog: Watchdog,
     ) -> None:
-        self.stand_in, self.asks, self.message = stand_in, asks, message
+        """`facts` are all that a bot may ask for and no message holds, such as the moves."""
+        self.stand_in, self.asks, self.facts, self.message = stand_in, asks, facts, message
+        self._asked = set(asks.each_round)
         self.points, self.watchdog = points, watchdog
         self.error: BaseException | None = None
         requests = self._requests()
@@ -52,19 +66,29 @@ class PythonServer:
         yield FAILED
 
     def serve(self) -> int:
-        request, _, t, _, _ = self.message.words.tolist()
+        request, _, t, action, opponent_action = self.message.words.tolist()
         stand_in = self.stand_in
+        if request == UPDATE:
+            if not self._asked.isdisjoint(MOVES):
+                list.append(self.facts["my_moves"], action)
+                list.append(self.facts["their_moves"], opponent_action)
+            call = self._update
+        else:
+            call = self._strategy
         if request in (UPDATE, STRATEGY):
-            call = self._update if request == UPDATE else self._strategy
             result = call(stand_in.live)
             if stand_in.twin is not None:
-                stand_in.follow(call, t, result)
+                with redirect_stdout(io.StringIO()):
+                    stand_in.follow(call, t, result)
         else:
             try:
-                if request == QUESTION:
-                    result = stand_in.answer(self._strategy, t)
-                else:
-                    result = stand_in.measure(self._strategy, self.points)
+                with redirect_stdout(
+                    io.StringIO()
+                ):  # it would seem that the bot had said things twice
+                    if request == QUESTION:
+                        result = stand_in.answer(call, t)
+                    else:
+                        result = stand_in.measure(call, self.points)
             except (Exception, SystemExit):  # if the fault is the learner's, its own call will tell
                 return NO_ANSWER
         if request != UPDATE:
@@ -72,23 +96,25 @@ class PythonServer:
         return DONE
 
     def _strategy(self, player: Any) -> Any:
-        context, vector = self.message.words.item(relay.CONTEXT), self.message.vector
-        given = player.strategy(context, **self._keywords(self.asks.strategy))
-        strategy = np.asarray(given, dtype=np.float64)
-        if strategy.shape != vector.shape:
-            raise ValueError(f"strategy({context}) gave {strategy}, not {len(vector)} numbers")
-        return strategy
+        given = self._call(player, player.strategy, self.asks.strategy)
+        return as_mix(given, self.facts["action_names"], len(self.message.vector))
 
     def _update(self, player: Any) -> None:
-        context, losses = self.message.words.item(relay.CONTEXT), self.message.vector.copy()
-        player.update(context, losses, **self._keywords(self.asks.update))
+        if self.asks.update is not None:
+            self._call(player, player.update, self.asks.update)
 
-    def _keywords(self, asked: tuple[str, ...]) -> dict[str, Any]:
-        if not asked:
-            return {}
-        _, _, t, action, opponent_action = self.message.words.tolist()
-        values = self.message.x.copy(), t, action, *self.message.numbers.tolist(), opponent_action
-        return {name: values[KEYWORDS["update"].index(name)] for name in asked}
+    def _call(self, player: Any, method: Any, call: Call) -> Any:
+        message, values = self.message, self.facts.copy()
+        _, values["context"], values["t"], values["action"], values["opponent_action"] = (
+            message.words.tolist()
+        )
+        values["probability"], values["loss"] = message.numbers.tolist()
+        for name, array in (("losses", message.vector), ("x", message.x)):
+            if name in call.by_position or name in call.by_name:
+                values[name] = array.copy()
+        if "rng" in self._asked and player is not self.stand_in.live:
+            values["rng"] = deepcopy(values["rng"])  # a copy's draws must not move the real one on
+        return call(method, values)
 
 
 @struct
@@ -132,11 +158,15 @@ class CompiledServer:
         cls, attributes = type(live), attributes_of(live)
         state = methods.attributes_class(tuple(attributes))(attributes.values())
         # numba freezes the globals that the methods read, and a fingerprint covers them.
-        key = fingerprint((cls.strategy, cls.update)), Packed(state).pointer_type(), asks
+        key = (
+            fingerprint((cls.strategy, getattr(cls, "update", None))),
+            Packed(state).pointer_type(),
+            asks,
+        )
         code, written = _compiled.get(key, (None, []))
         if code is None:
-            given = [{"x": message.x, "t": 0}[name] for name in asks.strategy]
-            written = methods.arrays_written(cls.strategy, attributes, 0, *given)
+            given = [message.x if name == "x" else 0 for name in asks.strategy.names]
+            written = methods.arrays_written(cls.strategy, attributes, *given)
         backup: Any = _NoBackup()
         for name in written:
             contents = attributes[name].reshape(-1).view(np.uint8)
@@ -170,33 +200,55 @@ def attributes_of(player: Any) -> dict[str, Any]:
     return found
 
 
+def _no_update(self: Any) -> None:
+    pass
+
+
+def _write_answer(given: Any, vector: Floats) -> bool:
+    """In compiled code: write probabilities, or an action's number, and say if they were such."""
+    raise NotImplementedError
+
+
+@overload(_write_answer)  # type: ignore[untyped-decorator]
+def _for_answer_of_type(given: Any, vector: Any) -> Any:
+    def of_action(given: Any, vector: Any) -> Any:
+        for choice in range(len(vector)):
+            vector[choice] = choice == given
+        return 0 <= given < len(vector)
+
+    def of_mix(given: Any, vector: Any) -> Any:
+        for choice in range(min(len(vector), len(given))):
+            vector[choice] = given[choice]
+        return len(given) == len(vector)
+
+    return of_action if isinstance(given, types.Integer | types.Boolean) else of_mix
+
+
 def _compile(cls: Any, asks: Asks, pointer_type: Any) -> Any:
-    strategy, update = methods.method(cls.strategy), methods.method(cls.update)
+    strategy = methods.method(cls.strategy)
+    update = methods.method(_no_update if asks.update is None else cls.update)
     for_strategy, for_update = (
-        methods.picker([KEYWORDS["update"].index(name) for name in asked])
-        for asked in (asks.strategy, asks.update)
+        methods.picker([OF_A_ROUND.index(name) for name in call.names])
+        for call in (asks.strategy, asks.update or Call())
     )
 
     def serve(exchange: _Exchange) -> int:
         message, self = exchange.message, exchange.attributes
         words, numbers, vector = message.words, message.numbers, message.vector
         request, context = words[relay.REQUEST], words[relay.CONTEXT]
-        played = words[relay.ACTION], numbers[relay.PROBABILITY], numbers[relay.LOSS]
-        values = (message.x, words[relay.T]) + played + (words[relay.OPPONENT_ACTION],)  # noqa: RUF005
+        shown = context, vector, message.x, words[relay.T], words[relay.ACTION]
+        drawn = numbers[relay.PROBABILITY], numbers[relay.LOSS], words[relay.OPPONENT_ACTION]
+        values = shown + drawn
         standing_in = request != UPDATE and request != STRATEGY
         reply = NO_ANSWER if standing_in else FAILED
         if standing_in:
             exchange.backup.save()
         try:
             if request == UPDATE:
-                update(*((self, context, vector) + for_update(values)))  # noqa: RUF005
+                update(*((self,) + for_update(values)))  # noqa: RUF005
                 reply = DONE
-            else:
-                given = strategy(*((self, context) + for_strategy(values)))  # noqa: RUF005
-                if len(given) == len(vector):
-                    for choice in range(len(vector)):
-                        vector[choice] = given[choice]
-                    reply = DONE
+            elif _write_answer(strategy(*((self,) + for_strategy(values))), vector):  # noqa: RUF005
+                reply = DONE
         except Exception:
             pass
         if standing_in:

@@ -169,3 +169,10 @@ def _late(thread: int, seconds: float) -> MoveTimeoutError:
     where = "".join(traceback.format_stack(sys._current_frames()[thread], limit=1))
     late = f"It made no move within the move timeout, {seconds:g} seconds."
     return MoveTimeoutError("", 0, where + late)
+
+
+def seat_in_call() -> int | None:
+    """Whose code this thread is running, if it is that of a bot with a timeout."""
+    with _lock:
+        busy = [dog for dog in _watched if dog.calls[0] % 2]
+    return next((dog.seat for dog in busy if dog.thread in (None, threading.get_ident())), None)

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -117,6 +118,15 @@ def probability_lines(
     yield _joined(",", *names, *actions)[:-1] + "\n"
     for row, mix in zip(rows, chances, strict=True):
         yield _joined(",", *row) + ",".join(map(exact, mix.tolist())) + "\n"
+
+
+def frame_lines(frame: Any, header: bool) -> Iterator[str]:
+    """A data frame, whose text stays text in a spreadsheet."""
+    texts = frame.select_dtypes(exclude="number")
+    inert = {
+        name: own.map({one: as_cell(one) for one in own.unique()}) for name, own in texts.items()
+    }
+    yield frame.assign(**inert).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def _joined(separator: str, *labels: str) -> str:

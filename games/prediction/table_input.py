@@ -8,7 +8,7 @@ import pandas as pd
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import unknown
-from selfplay.common.text import listed, quoted_list
+from selfplay.common.text import counted, listed, quoted_list
 from selfplay.games.prediction.inputs import Input, frame_with
 from selfplay.games.prediction.predictor import Predictor
 from selfplay.games.tables.cells.missing import NO_NUMBER
@@ -40,7 +40,12 @@ def predict_table(
             values[own.name] = _values(own, column)
             if own.labels and (new := _new_labels(own, values[own.name])):
                 notes.append(f"{own.name} has labels that the game did not: {quoted_list(new)}.")
-        chances = model.predict_proba(pd.DataFrame(values, index=table.lines))
+        rows = pd.DataFrame(values, index=table.lines)
+        chances = model.predict_proba(rows)
+    if lines := rows.index[rows.isna().any(axis=1)].tolist():
+        notes.append(
+            f"A value is missing on {counted(len(lines), 'line')}, first on line {lines[0]}."
+        )
     notes += [f"Left out {listed(table.left_out)}."] * bool(table.left_out)
     return table.lines.tolist(), chances, table.notes + notes
 

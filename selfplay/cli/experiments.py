@@ -15,7 +15,7 @@ import typer
 from typer import Argument, Option
 
 from selfplay.cli import options
-from selfplay.cli.predict import Exporter
+from selfplay.cli.predict import Exporter, new_file
 from selfplay.common.errors import StoppedError
 from selfplay.common.text import counted
 from selfplay.experiments import DEFAULT_MOVE_TIMEOUT, DEFAULT_SEEDS
@@ -86,6 +86,9 @@ def run(
     holdout: options.Holdout = None,
     export: options.Export = None,
     player: options.Player = "a",
+    moves: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write every match here, round by round.")
+    ] = None,
     overwrite: options.Overwrite = False,
     move_timeout: MoveTimeout = DEFAULT_MOVE_TIMEOUT,
     out: options.Out = _OUT,
@@ -104,7 +107,8 @@ def run(
         return run_of(game, a, b, keys)
 
     exporter = Exporter.of(export, player, overwrite)
-    _carry_out(design, out, workers, address, dry_run, as_json, exporter)
+    moves = moves and new_file(moves, (".csv",), overwrite)
+    _carry_out(design, out, workers, address, dry_run, as_json, exporter, moves)
 
 
 @app.command()
@@ -215,6 +219,7 @@ def _carry_out(
     dry_run: bool,
     as_json: bool,
     exporter: Exporter | None = None,
+    moves: Path | None = None,
 ) -> None:
     """Ray starts first, and comes up while we import, read the design and solve its games."""
     from selfplay.execution.launch import launched
@@ -230,7 +235,7 @@ def _carry_out(
                 if dry_run:
                     counts = preview(design(), out, bar)
                 else:
-                    results = conduct(design(), out, workers, address, bar)
+                    results = conduct(design(), out, workers, address, bar, moves)
                     results.write_report(bar)
         if dry_run:
             words = (

@@ -15,6 +15,18 @@ from selfplay.common.errors import unknown
 app = typer.Typer()
 
 
+def new_file(path: Path, suffixes: Sequence[str], overwrite: bool) -> Path:
+    """Refuse a bad name now, and not after the work."""
+    from selfplay.games.tables.cells.files import check_absent, naming
+
+    with naming(path := path.expanduser()):
+        if path.suffix.lower() not in suffixes:
+            raise unknown("format to write", path.suffix, suffixes)
+        if not overwrite:
+            check_absent(path)
+    return path
+
+
 class Exporter(NamedTuple):
     path: Path
     seat: int
@@ -22,18 +34,11 @@ class Exporter(NamedTuple):
 
     @classmethod
     def of(cls, path: Path | None, player: str, overwrite: bool) -> "Exporter | None":
-        """It refuses a bad name now, and not after the work."""
         if path is None:
             return None
         from selfplay.games.prediction.predictor import seat_of
-        from selfplay.games.tables.cells.files import check_absent, naming
 
-        with naming(path := path.expanduser()):
-            if path.suffix.lower() not in (".json", ".csv"):
-                raise unknown("format to export", path.suffix, (".json", ".csv"))
-            if not overwrite:
-                check_absent(path)
-        return cls(path, seat_of(player), overwrite)
+        return cls(new_file(path, (".json", ".csv"), overwrite), seat_of(player), overwrite)
 
     def write(self, played: Any, strategies: Sequence[Any]) -> None:
         """From a Solution or a Result, and its two strategies on the game's own contexts."""

@@ -1,8 +1,9 @@
 """Numbers, lists and users' labels, as they are written in messages, tables and reports."""
 
+import itertools
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 MISSING = "–"
 _NO_SHARE = 1e-14  # a smaller one is only rounding
@@ -106,3 +107,14 @@ def signed_percent(share: float) -> str:
 
 def span(low: float, high: float, write: Callable[[float], str] = number) -> str:
     return MISSING if math.isnan(low) else f"{write(low)} to {write(high)}"
+
+
+def file_stems(names: Iterable[str]) -> dict[str, str]:
+    """For each name, one that is safe for a file, and unlike the others in any case."""
+    stems, taken = {}, set[str]()
+    for name in names:
+        plain = re.sub(r"[^\w-]+", "_", name)[:50].strip("_-") or "entrant"
+        tries = (f"{plain}-{number}" if number > 1 else plain for number in itertools.count(1))
+        stems[name] = next(stem for stem in tries if stem.casefold() not in taken)
+        taken.add(stems[name].casefold())
+    return stems

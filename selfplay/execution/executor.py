@@ -132,7 +132,7 @@ def ask_a_worker(executor: Executor, question: Callable[[], Done]) -> Done:
         [(_, answer)] = executor.run(_answer, partial(next, iter([question]), None), lambda _: None)
         if not isinstance(answer, Lost):
             return cast(Done, answer)
-    raise StoppedError(f"{MAX_CRASHES} workers were lost before play began. Is memory short?")
+    raise StoppedError(f"{MAX_CRASHES} workers were lost in a row. Is memory short?")
 
 
 def _answer(question: Any, tick: Tick) -> Any:

@@ -2,19 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.agents.user.timeout import MoveTimeoutError, play_or_give_up
+from selfplay.agents.user.timeout import MoveTimeoutError, play_or_give_up, seat_in_call
 from selfplay.common.errors import LearnerError, StoppedError
 from selfplay.common.file_reads import recording_reads
 from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.batches import Batcher
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
+from selfplay.experiments.printouts import Catcher, Printout
 from selfplay.experiments.setups import Task, versions_of
 from selfplay.games.prediction.holdout import evaluate
 from selfplay.match.match import play_match
@@ -41,17 +42,23 @@ class Batch(NamedTuple):
 class Played(NamedTuple):
     outcomes: list[Finished | Failed]  # of the batch's first matches
     seconds: float
+    printouts: Sequence[Printout] = ()
 
 
 def play_tasks(
-    tasks: Iterable[Task], executor: Executor, move_timeout: float, tick: Tick
+    tasks: Iterable[Task],
+    executor: Executor,
+    move_timeout: float,
+    tick: Tick,
+    hear: Callable[[Sequence[Printout]], None] = lambda _: None,
 ) -> Iterator[list[Outcome]]:
-    """Every task's outcome, a batch at a time."""
+    """Every task's outcome, a batch at a time. `hear` gets what the bots printed."""
     backlog = Backlog(tasks, executor, move_timeout)
     if forfeited := backlog.forfeits():
         yield forfeited
     for batch, answer in executor.run(play_batch, backlog.next_batch, tick, memory=_memory):
         yield backlog.settle(batch, answer)
+        hear(answer.printouts if isinstance(answer, Played) else ())
 
 
 def _memory(batch: Batch) -> float:
@@ -62,23 +69,33 @@ def play_batch(batch: Batch, tick: Tick) -> Played:
     """What a worker does. `tick` hears how many matches are done, with a fraction."""
     start = time.perf_counter()
     outcomes: list[Finished | Failed] = []
-    size = 0
+    size, catcher = 0, Catcher()
     for task in batch.tasks:
         forfeit = task.setup.forfeit()
-        outcome = forfeit or _play(task, batch, lambda s: tick(len(outcomes) + s))
+        outcome = forfeit or _play(task, batch, catcher, lambda s: tick(len(outcomes) + s))
         _note_if_stuck(task, outcome)
         outcomes.append(outcome)
         size += len(outcome.arrays) if isinstance(outcome, Finished) else 0
         if size > MAX_BYTES or time.perf_counter() > start + batch.seconds:
             break
-    return Played(outcomes, time.perf_counter() - start)
+    return Played(outcomes, time.perf_counter() - start, catcher.printouts)
 
 
-def _play(task: Task, batch: Batch, tick: Tick) -> Finished | Failed:
+def _play(task: Task, batch: Batch, catcher: Catcher, tick: Tick) -> Finished | Failed:
+    names = task.setup.a.name, task.setup.b.name
+
+    def speaker() -> str | None:
+        return None if (seat := seat_in_call()) is None else names[seat]
+
     try:
         if not task.setup.has_own_code:
             return Finished(pack_result(_result_of(task, batch, tick)))
-        with working_folder_kept(), recording_reads() as recording:
+        occasion = f"{' v '.join(names)} on {task.setup.game}, seed {task.seed}"
+        with (
+            working_folder_kept(),
+            recording_reads() as recording,
+            catcher.listening(occasion, speaker),
+        ):
             result = _result_of(task, batch, tick)
         return Finished(pack_result(result), frozenset(recording.reads))
     except LearnerError as error:
@@ -140,7 +157,7 @@ class Backlog:
         if isinstance(answer, Lost):
             deadly = self._batcher.lost(batch.tasks, answer)
             return [*([self._blame(deadly)] if deadly else []), *self.forfeits()]
-        over = self._batcher.done(batch.tasks, *answer)
+        over = self._batcher.done(batch.tasks, answer.outcomes, answer.seconds)
         stuck = [_note_if_stuck(*outcome) for outcome in over]
         if any(stuck) or any(task.setup.forfeit() for task in batch.tasks[len(over) :]):
             over += self.forfeits()

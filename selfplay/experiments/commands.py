@@ -5,14 +5,15 @@ import shlex
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfplay.experiments.design import DEFAULTS, SETTINGS, Design
 from selfplay.games.game import Game
 from selfplay.games.tables.cells.options import READING_KEYS, reading_flags
-from selfplay.store.records import Group
+from selfplay.match.settings import Settings
+from selfplay.store.records import SEED, Group
 
 
 def command_of(design: Design, groups: Sequence[Group]) -> str:
@@ -33,6 +34,35 @@ def command_of(design: Design, groups: Sequence[Group]) -> str:
         flagged = [("agents" if _is_folder(one) else "agent", one) for one in design.agents]
     shell = _shell(design.kind, design.games, [*flagged, *options.items()], design.reading)
     return shell or python_call(design.kind, arguments, options | dict(design.reading))
+
+
+def replay_of(design: Design, game: Any, a: Any, b: Any, rounds: int) -> str:
+    """The command that plays one match of a tournament again, with SEED in place of its seed."""
+    given = {name: value for name, [value] in design.settings.items() if name != "measures"}
+    given = {"policies": design.policies[0], **given, "rounds": rounds}
+    options = _unusual(given | {"log": design.log, "holdout": design.holdout})
+    recordable = not Settings.of(rounds, feedback=given.get("feedback")).plays_mixes
+    if isinstance(game, str | Path) and design.folder and (design.folder / game).is_file():
+        game = design.folder / game
+    flags = [("a", a), ("b", b), *options.items(), ("seeds", 1), ("seed", SEED), ("out", "replay")]
+    if shell := _shell(
+        "run", [game], flags + [("moves", "moves.csv")] * recordable, design.reading
+    ):
+        return shell
+    if design.log or design.holdout or not recordable:
+        keys = {**options, **design.reading, "seeds": 1, "out": "replay", "seed": _Code(SEED)}
+        return python_call("run", [game, a, b], keys)
+    loaded = (
+        game if isinstance(game, Game) else _Code(python_call("load_game", [game], design.reading))
+    )
+    keys = {**options, "seed": _Code(SEED), "record": True}
+    return python_call("play", [loaded, a, b], keys) + ".moves"
+
+
+class _Code(NamedTuple):
+    """Python that is written as it stands."""
+
+    text: str
 
 
 def study_command(path: Path, text: str, changes: Mapping[str, Any]) -> str:
@@ -78,6 +108,10 @@ def _options(design: Design, groups: Sequence[Group]) -> dict[str, Any]:
         "holdout": design.holdout,
         "move_timeout": design.move_timeout,
     }
+    return _unusual(given)
+
+
+def _unusual(given: Mapping[str, Any]) -> dict[str, Any]:
     usual = DEFAULTS | {"seeds": None}
     return {
         name: value
@@ -97,6 +131,8 @@ def python_call(function: str, arguments: list[Any], keywords: Mapping[str, Any]
 
 def _spell(value: Any) -> str:
     """Like repr, but never with an object's address, which differs from run to run."""
+    if isinstance(value, _Code):
+        return value.text
     if isinstance(value, np.ndarray | np.generic):
         return repr(value.tolist())
     if isinstance(value, os.PathLike):

@@ -6,12 +6,15 @@ from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
+from selfplay.analysis.ranking.contests import agents_of
 from selfplay.common.file_reads import changed_among
 from selfplay.common.progress import Watcher
 from selfplay.execution.executor import Executor, ask_a_worker, check_place, open_executor
 from selfplay.experiments.batches import Outcome, play_tasks
 from selfplay.experiments.design import Design
 from selfplay.experiments.plan import Plan, plan_of
+from selfplay.experiments.printouts import Printouts
+from selfplay.experiments.recording import check_recording, write_moves
 from selfplay.experiments.replay import all_reads, changed_code, choose_revisions
 from selfplay.experiments.results import Results
 from selfplay.experiments.setups import Setup, Task
@@ -22,16 +25,26 @@ from selfplay.store.writing import Failed, Store, open_store
 
 
 def conduct(
-    design: Design, folder: Path, workers: int | None, address: str | None, watcher: Watcher
+    design: Design,
+    folder: Path,
+    workers: int | None,
+    address: str | None,
+    watcher: Watcher,
+    moves: Path | None = None,
 ) -> Results:
     check_place(workers, address)
     plan = _announced(design, watcher)
+    if moves:
+        check_recording(plan)
     with open_store(folder) as store:
         found = look_up(plan, store.connection)
         unchecked = {s: one[-1] if s.has_own_code else one[0] for s, one in found.items()}
         with open_executor(workers, address, len(missing(plan, unchecked)), watcher) as executor:
             number, played = play_plan(plan, found, executor, store, watcher, design.move_timeout)
-        return Results(read_experiment(folder, number, store.games), folder, played, plan.classes)
+            experiment = read_experiment(folder, number, store.games)
+            if moves:
+                write_moves(moves, plan, experiment, executor, design.move_timeout)
+        return Results(experiment, folder, played, plan.classes)
 
 
 def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:
@@ -109,13 +122,17 @@ def play_plan(
         if over + under_way < len(tasks):  # the bar is full only when all is saved
             watcher.advance(over + under_way, len(tasks))
 
+    names = [*agents_of(plan.experiment.groups), *plan.experiment.unloaded]
+    printouts = Printouts(store.folder, store.invocation, names, watcher)
+    printouts.add(plan.printouts)
     tick(0)
-    for outcomes in play_tasks(tasks, executor, move_timeout, tick):
+    for outcomes in play_tasks(tasks, executor, move_timeout, tick, printouts.add):
         rows = ((chosen[setup].description, seed, outcome) for (setup, seed), outcome in outcomes)
         store.save(rows, executor.worker_versions)
         over += len(outcomes)
         played += sum(not isinstance(outcome, Failed) for _, outcome in outcomes)
         watcher.advance(over, len(tasks))
+    printouts.conclude()
     return number, played
 
 

@@ -25,6 +25,7 @@ class Loaded:
     """A game with a pair of classes, not yet solved."""
 
     name: str
+    given: Any  # the game as the user named it
     family: str | None
     prepared: PreparedGame
     log: dict[str, Any] | None  # the findings of the log that it comes from
@@ -89,7 +90,7 @@ def load_games(design: Design, skipped: dict[str, str]) -> list[Loaded]:
             own = [policies.user_object for policies in (a, b)]
             code = fingerprint(own) if any(one is not None for one in own) else ""
             found[a.name, b.name] = Loaded(
-                name, family, PreparedGame(train, (a, b), test), log, code
+                name, given, family, PreparedGame(train, (a, b), test), log, code
             )
         loaded += found.values()
     return loaded

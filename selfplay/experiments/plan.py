@@ -12,9 +12,10 @@ from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import agent_of, default_agent
 from selfplay.common.errors import InputError
 from selfplay.common.snapshot import fingerprint
-from selfplay.experiments.commands import command_of
+from selfplay.experiments.commands import command_of, replay_of
 from selfplay.experiments.design import Design, check_count
 from selfplay.experiments.games import Loaded, load_games, members_of
+from selfplay.experiments.printouts import Printout
 from selfplay.experiments.roster import POPULATION, Roster
 from selfplay.experiments.setups import Part, Setup, versions_of
 from selfplay.match.match import check_match, default_rounds, seed_matters
@@ -32,6 +33,7 @@ class Plan:
     descriptions: tuple[str, ...]  # of each group's setup: its key in the store
     setups: dict[str, tuple[Setup, Group]]  # by description, so that none is played twice
     classes: dict[tuple[str, tuple[str, str]], Any]  # by game and names
+    printouts: list[Printout]  # of the bots' files, as they were loaded
 
     @property
     def size(self) -> int:
@@ -60,7 +62,7 @@ def plan_of(design: Design) -> Plan:
     solved = cache(Loaded.solved)
     game_part = cache(lambda one: Part.of("A policy class", one.prepared, one.code))
     settings_part = cache(_settings_part)
-    groups, descriptions = [], []
+    groups, descriptions, replays = [], [], {}
     setups: dict[str, tuple[Setup, Group]] = {}
     for loaded, a, b, settings, memory in meetings:
         match = loaded.prepared, a, b, settings
@@ -68,6 +70,9 @@ def plan_of(design: Design) -> Plan:
         seeded = design.seeds, seed_matters(*match)
         on_slices = any(loaded.prepared.judged_on_slices((a, b)))
         groups.append(Group(solved(loaded), first, second, settings, *seeded, on_slices))
+        if design.kind == "tournament":
+            sources = loaded.given, roster.given[a.name], roster.given[b.name]
+            replays[groups[-1]] = replay_of(design, *sources, settings.rounds)
         setup = Setup(
             game=loaded.family or loaded.name,
             prepared=game_part(loaded),
@@ -93,10 +98,11 @@ def plan_of(design: Design) -> Plan:
         skipped=tuple(checker.skipped.items()),
         unloaded=roster.unloaded,
         population=roster.population,
+        replays=replays,
     )
     games = {meeting.loaded for meeting in meetings}
     classes = {(one.name, solved(one).policies): one.prepared.classes for one in games}
-    return Plan(experiment, tuple(descriptions), setups, classes)
+    return Plan(experiment, tuple(descriptions), setups, classes, roster.catcher.printouts)
 
 
 def _settings_part(settings: Settings) -> Part[Settings]:

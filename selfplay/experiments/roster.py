@@ -17,6 +17,7 @@ from selfplay.common.errors import InputError
 from selfplay.common.snapshot import fingerprint
 from selfplay.common.user_code import is_reference, read_source, split_reference
 from selfplay.experiments.design import Design, Names
+from selfplay.experiments.printouts import Catcher
 from selfplay.experiments.setups import Part
 
 POPULATION = "roshambo"
@@ -33,6 +34,8 @@ class Roster:
     def __init__(self, design: Design) -> None:
         self._design, self._names, self._codes = design, Names(), Names()
         self._made: dict[Any, Agent] = {}
+        self.catcher = Catcher()  # of what the bots' files print as they load
+        self.given: dict[str, Any] = {}  # each agent as the user gave it, by name
         self.parts: dict[str, Part[Agent]] = {}  # by name
         self.unloaded: dict[str, str] = {}  # why each of these bots is out of the contest
         agents, against = (list(self._entries(given)) for given in (design.agents, design.against))
@@ -114,7 +117,7 @@ class Roster:
                     failed.append(error)
                     self.unloaded[self._names.claim(label or _name_of(given))] = str(error)
         if entries and not agents:
-            raise failed[0] if failed else InputError("None of the files holds a learner.")
+            raise failed[0] if failed else InputError("None of the files holds a bot.")
         return agents
 
     def _find(self, entry: Nominee, default: str) -> Agent:
@@ -127,13 +130,17 @@ class Roster:
 
     def _make(self, entry: Nominee) -> Agent:
         seconds = max(self._design.move_timeout, LOAD_SECONDS)
+        name = entry.label or _name_of(entry.given)
         try:
-            agent: Agent = Watchdog(seconds).call(lambda: agent_of(entry.given))
+            with self.catcher.listening("as it was loaded", lambda: name):
+                agent: Agent = Watchdog(seconds).call(lambda: agent_of(entry.given))
         except OutOfTime:
-            name = entry.label or _name_of(entry.given)
             raise InputError(f"{name} was still loading after {seconds:g} seconds.") from None
+        if entry.may_be_helper and isinstance(agent, OwnAgent) and None in agent.asks[:3]:
+            raise InputError(f"{entry.label} is only the start of a bot, which others build on.")
         code = _code_of(agent)
         agent = replace(agent, label=self._names.claim(entry.label or agent.name))
+        self.given[agent.name] = entry.given
         # Two entrants never share matches on the word of a fingerprint, which can miss things.
         self.parts[agent.name] = Part.of(agent.name, agent, code and self._codes.claim(code))
         return agent
@@ -161,5 +168,10 @@ def _files_in(folder: Path) -> list[Nominee]:
     sources = {file.stem: read_source(file) for file in files}
     imported = {name.decode() for text in sources.values() for name in statement.findall(text)}
     methods = b"def start", b"def strategy", b"def update"
-    bots = {name for name, text in sources.items() if all(one in text for one in methods)}
+    function = re.compile(rb"^def strategy\b", re.MULTILINE)
+    bots = {
+        name
+        for name, text in sources.items()
+        if all(one in text for one in methods) or function.search(text)
+    }
     return [Nominee(file.stem, str(file), file.stem in imported - bots) for file in files]

@@ -122,6 +122,8 @@ def _briefing(
         sees=game.views[seat],
         seat="ab"[seat],
         opponent_actions=game.views[1 - seat].actions,
+        opponent_view=prepared.classes[1 - seat].view,
+        action_names=(game.actions_a, game.actions_b)[seat],
         initial=_initial(prepared, settings, seat, seed),
         noisy=settings.noise is not None,
         unit=prepared.span if in_game_units else 1.0,

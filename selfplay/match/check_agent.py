@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.agents.base import Agent
+from selfplay.agents.base import Agent, Briefing
 from selfplay.agents.catalogue import agent_of
 from selfplay.agents.learner import Observation
 from selfplay.agents.user.learner import OwnAgent
+from selfplay.agents.user.plain import as_mix
 from selfplay.common.errors import InputError, LearnerError
-from selfplay.common.quick_copies import fresh_copy
 from selfplay.games.game import Game
 from selfplay.match.briefings import check_match
 from selfplay.match.match import Match, play
@@ -95,13 +95,15 @@ def _leaves_inputs_unchanged(agent: Agent, feedback: str) -> str | None:
 
 
 def _play_one_round(agent: OwnAgent, seen: Observation) -> None:
-    facts = seen._asdict() | {"rounds": ROUNDS, "features": 2, "seat": "a", "opponent_actions": 2}
-    player, asks = fresh_copy(agent.player), agent.asks
-    player.start(2, 3, np.random.default_rng(0), **{name: facts[name] for name in asks.start})
-    mix = np.asarray(player.strategy(0, **{name: facts[name] for name in asks.strategy}))
+    briefing = Briefing(PreparedGame.of(_GAME).classes[0], rounds=ROUNDS, opponent_actions=2)
+    learner, asks = agent.learner(briefing), agent.asks
+    values: dict[str, Any] = learner.facts | seen._asdict() | {"context": 0}
+    given = asks.strategy(learner.live.strategy, values)
+    mix = as_mix(given, values["action_names"], values["actions"])
     action = int(mix.argmax())
-    facts |= {"action": action, "probability": mix[action], "loss": seen.losses[action]}
-    player.update(0, seen.losses, **{name: facts[name] for name in asks.update})
+    values |= {"action": action, "probability": mix[action], "loss": seen.losses[action]}
+    if asks.update is not None:
+        asks.update(learner.live.update, values)
 
 
 def _repeats_itself(agent: Agent, feedback: str) -> str | None:
@@ -121,12 +123,14 @@ def _repeats_itself(agent: Agent, feedback: str) -> str | None:
 def _beats_a_fixed_opponent(agent: Agent, feedback: str) -> str | None:
     """beats a fixed opponent"""
     opponent = f"fixed:strategy={_OPPONENT[0]}/{_OPPONENT[1]}"
-    lost = play(_GAME, agent, opponent, feedback=feedback, rounds=ROUNDS).average_loss
     costs = _GAME.loss @ _OPPONENT * _GAME.probs[:, None]
     blind, best = costs.sum(0).min(), costs.min(1).sum()
-    if lost > (blind + best) / 2:
-        return (
-            f"it lost {lost:.2f} a round over {ROUNDS:,} rounds. The best policy loses {best:.2f}, "
-            f"and one that ignores the context loses {blind:.2f}."
-        )
-    return None
+    for rounds in (ROUNDS, 8 * ROUNDS, 64 * ROUNDS):  # a slow learner is still a learner
+        result = play(_GAME, agent, opponent, feedback=feedback, checkpoints=[rounds // 2, rounds])
+        early, whole = result.average_loss_curve
+        if (lost := 2 * whole - early) <= (blind + best) / 2:
+            return None
+    return (
+        f"it lost {lost:.2f} a round in the second half of {rounds:,} rounds. The best policy "
+        f"loses {best:.2f}, and one that ignores the context loses {blind:.2f}."
+    )

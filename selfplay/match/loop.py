@@ -40,6 +40,8 @@ class LoopState(NamedTuple):
     traced: int  # the cell whose mixes go into the trajectories
     trace_rounds: Ints  # before which they do, and then -1
     samples: Ints  # one number: how many have been taken
+    recording: bool
+    moves: Ints  # [round, cell or action of A or action of B]
 
     def weight(self, t: int) -> float:
         return (t + 1.0) * (t + 1.0) if self.quadratic else t + 1.0 if self.linear else 1.0
@@ -73,6 +75,8 @@ def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: i
         a.record(fine, i, m.weight(t))
         b.record(fine, j, m.weight(t))
         total += m.centred[cell, i, j]
+        if m.recording:
+            m.moves[t, 0], m.moves[t, 1], m.moves[t, 2] = cell, i, j
         a.teach(player_a, seen_a, cell, i, j)
         if m.alternating:  # B learns against what A would play now
             i = a.trial_move(player_a, seen_a)
@@ -149,7 +153,11 @@ def rounds_function(settings: Settings, cells: int) -> Callable[..., int]:
 
 
 def new_loop_state(
-    prepared: PreparedGame, agents: tuple[Agent, Agent], settings: Settings, keys: list[int]
+    prepared: PreparedGame,
+    agents: tuple[Agent, Agent],
+    settings: Settings,
+    keys: list[int],
+    record: bool = False,
 ) -> LoopState:
     """The state before round 1. The five keys seed the contexts, A, B, and their noise."""
     sampled = _trace_rounds(settings.rounds if settings.plays_mixes else 0)
@@ -179,6 +187,8 @@ def new_loop_state(
         traced=int(prepared.game.probs.argmax()),
         trace_rounds=np.append(sampled, -1),
         samples=np.zeros(1, dtype=np.int64),
+        recording=record,
+        moves=np.zeros((settings.rounds * record, 3), np.int64),
     )
 
 

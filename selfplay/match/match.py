@@ -9,7 +9,7 @@ import numpy as np
 
 from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import agent_of, default_agent
-from selfplay.common.arrays import Floats
+from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.generators import GlobalGenerators
 from selfplay.common.options import whole_number
@@ -20,6 +20,7 @@ from selfplay.match.briefings import check_match, make_learners, seed_matters
 from selfplay.match.driver import Driver, Loop, Progress
 from selfplay.match.loop import new_loop_state, rounds_function
 from selfplay.match.measures import History, Judge, Moment, moment_of
+from selfplay.match.moves import check_recordable, moves_frame
 from selfplay.match.prepared import PreparedGame, default_rounds
 from selfplay.match.result import Result
 from selfplay.match.settings import MAX_ROUNDS, MAX_SEED, Settings
@@ -36,13 +37,15 @@ def play(
     *,
     policies: Any = "tabular",
     seed: int = 0,
+    record: bool = False,
     **settings: Any,
 ) -> Result:
     """Play one match and judge it against V.
 
-    a, b: a name with options, such as "hedge:eta=0.05", or a learner of your own. A is EStochAd
+    a, b: a name with options, such as "hedge:eta=0.05", or a bot of your own. A is EStochAd
         by default, and B is the same as A.
     policies: a class for both players, or a pair.
+    record: keep every round, as the data frame `moves` of the result. It changes nothing else.
 
     The settings, each with its default first:
 
@@ -61,7 +64,8 @@ def play(
     >>> print(f"{result.value_payoff:.3f} {result.average_payoff:.2f}", result.latest_gap < 1e-6)
     0.143 0.14 True
     """
-    return Match(game, a, b, policies=policies, seed=seed, **settings).advance().result()
+    match = Match(game, a, b, policies=policies, seed=seed, record=record, **settings)
+    return match.advance().result()
 
 
 def play_match(
@@ -74,8 +78,7 @@ def play_match(
     move_timeout: float | None = None,
 ) -> Result:
     """`play`, for a match that `check_match` has passed. The result depends on the first five."""
-    match = Match.__new__(Match)
-    match._begin(prepared, (a, b), settings, seed, move_timeout)
+    match = Match.checked(prepared, a, b, settings, seed, move_timeout)
     return match.advance(progress=progress).result()
 
 
@@ -102,6 +105,7 @@ class Match:
         *,
         policies: Any = "tabular",
         seed: int = 0,
+        record: bool = False,
         **settings: Any,
     ) -> None:
         prepared = PreparedGame.of(game, policies)
@@ -109,8 +113,28 @@ class Match:
         a = default_agent(chosen.feedback, prepared.classes) if a is None else a
         agents = agent_of(a), agent_of(a if b is None else b)
         check_match(prepared, *agents, chosen)
+        if record:
+            check_recordable(chosen)
         prepared.deferred_value()  # a class that refuses the game does so before play
-        self._begin(prepared, agents, chosen, whole_number(seed, "seed", 0, MAX_SEED))
+        self._begin(
+            prepared, agents, chosen, whole_number(seed, "seed", 0, MAX_SEED), None, bool(record)
+        )
+
+    @classmethod
+    def checked(
+        cls,
+        prepared: PreparedGame,
+        a: Agent,
+        b: Agent,
+        settings: Settings,
+        seed: int,
+        move_timeout: float | None = None,
+        record: bool = False,
+    ) -> "Match":
+        """One that `check_match` has passed."""
+        match = cls.__new__(cls)
+        match._begin(prepared, (a, b), settings, seed, move_timeout, record)
+        return match
 
     def _begin(
         self,
@@ -118,7 +142,8 @@ class Match:
         agents: tuple[Agent, Agent],
         settings: Settings,
         seed: int,
-        move_timeout: float | None = None,
+        move_timeout: float | None,
+        record: bool,
     ) -> None:
         self.a, self.b, self.settings, self.seed = agents[0].name, agents[1].name, settings, seed
         self._prepared, self._stops = prepared, settings.stops()
@@ -127,7 +152,7 @@ class Match:
         with self._seeded():
             self._driver = Driver(make_learners(prepared, agents, settings, seed, move_timeout))
         keys = np.random.SeedSequence(seed).generate_state(5, np.uint64).view(np.int64).tolist()
-        state = new_loop_state(prepared, agents, settings, keys)
+        state = new_loop_state(prepared, agents, settings, keys, record)
         cells, learners = prepared.game.grid.size, self._driver.learners
         steps = settings.rounds * (cells if settings.feedback == "exact" else 1)
         specialised = steps >= WORTH_SPECIALISING and all(one.light for one in learners)
@@ -185,6 +210,7 @@ class Match:
             value_estimated=not prepared.calculator.exact,
             policies=(prepared.classes[0].name, prepared.classes[1].name),
             _classes=prepared.classes,
+            moves=moves_frame(self.game, self.recorded) if state.recording else None,
             **arrays,
         )
 
@@ -230,6 +256,12 @@ class Match:
     def round(self) -> int:
         """How many rounds have been played."""
         return self._driver.played
+
+    @property
+    def recorded(self) -> Ints:
+        """With `record`: each round's cell and both actions, so far."""
+        moves: Ints = self._loop.state.moves[: self.round].copy()
+        return moves
 
     @property
     def game(self) -> Game:

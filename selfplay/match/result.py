@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
@@ -14,6 +14,9 @@ from selfplay.games.policies.base import PolicyClass
 from selfplay.games.prediction.predictor import Predictor, seat_of
 from selfplay.games.solving.nearest_mix import learned_predictor
 from selfplay.match.settings import CURVES, Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class _FoundOnFirstUse:
@@ -78,6 +81,7 @@ class Result:
     value_estimated: bool = False  # by such a heuristic
     policies: tuple[str, str] = ("tabular", "tabular")  # the names of the two classes
     _classes: tuple[PolicyClass, ...] = ()  # which a match that was stored or pickled lacks
+    moves: "pd.DataFrame | None" = None  # with `record`: round, context, a, b and A's payoff
     holdout: Floats | None = None  # the fields of a HeldOut, if the experiment held rows out
 
     def __getstate__(self) -> dict[str, Any]:

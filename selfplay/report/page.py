@@ -15,6 +15,7 @@ from selfplay.common.text_table import TextTable
 from selfplay.games.solving.slices import Slices
 from selfplay.report import latex, naming, standings, tables, words
 from selfplay.report.brief import brief_of
+from selfplay.report.entrants import write_entrant_pages
 from selfplay.report.figures import gallery_of
 from selfplay.report.rendering import render
 from selfplay.report.saving import saving
@@ -59,6 +60,7 @@ def write_page(summary: Summary, folder: Path) -> Path:
         most=MOST_ITEMS,
         experiment=experiment,
         methods=METHODS,
+        entrants=write_entrant_pages(summary, folder),
     )
 
 

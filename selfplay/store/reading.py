@@ -82,6 +82,7 @@ class _Reader:
             skipped=tuple(map(tuple, plan.get("skipped", ()))),
             unloaded=plan.get("unloaded", {}),
             population=tuple(plan.get("population", ())),
+            replays=dict(zip(self._setups, plan.get("replays", ()), strict=False)),
             workers=workers,
         )
 

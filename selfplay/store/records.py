@@ -9,6 +9,8 @@ from selfplay.games.game import Game
 from selfplay.match.result import Result
 from selfplay.match.settings import Settings
 
+SEED = "@seed@"  # stands for a seed in a command
+
 
 @dataclass(frozen=True, eq=False)
 class SolvedGame:
@@ -81,5 +83,6 @@ class Experiment:
     skipped: tuple[tuple[str, str], ...] = ()  # combinations that cannot be played, and why
     unloaded: Mapping[str, str] = field(default_factory=dict)  # entrants that never played, and why
     population: tuple[str, ...] = ()  # the opponents that all other entrants are scored against
+    replays: Mapping[Group, str] = field(default_factory=dict)  # a tournament's commands, with SEED
     # Each host whose libraries differed from the driver's, with its versions.
     workers: tuple[tuple[str, Mapping[str, str]], ...] = ()

@@ -51,7 +51,7 @@ def open_store(folder: Path) -> Iterator["Store"]:
         connection = database.connect(folder, create=True)
         assert connection is not None
         with closing(connection), database.guarded(folder):
-            yield Store(connection)
+            yield Store(connection, folder)
 
 
 class Finished(NamedTuple):
@@ -70,11 +70,11 @@ class Failed(NamedTuple):
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self.connection = connection
+    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+        self.connection, self.folder = connection, folder
         self.games: dict[str, Game] = {}  # those of the experiment, by their keys
         self._setup_ids: dict[str, int] = {}
-        self._invocation: int | None = None
+        self.invocation = 0  # the number of this call, once it has begun
         self._versions = library_versions()
 
     def begin(self, experiment: Experiment, descriptions: Sequence[str]) -> int:
@@ -89,9 +89,8 @@ class Store:
             now = datetime.now(UTC).isoformat(timespec="seconds")
             command = shlex.join(sys.orig_argv).encode(errors="backslashreplace").decode()
             row = [number, now, command, json.dumps(self._versions)]
-            self._invocation = execute(
-                "INSERT INTO invocations VALUES (NULL, ?, ?, ?, ?)", row
-            ).lastrowid
+            added = execute("INSERT INTO invocations VALUES (NULL, ?, ?, ?, ?)", row)
+            self.invocation = added.lastrowid or 0
             database.upgrade(self.connection)
         return number
 
@@ -109,16 +108,14 @@ class Store:
                 if isinstance(outcome, Failed):
                     execute("INSERT INTO failures VALUES (?, ?, ?, ?, ?)", [*key, *outcome])
                 else:
-                    row = [*key, self._invocation, outcome.arrays]
+                    row = [*key, self.invocation, outcome.arrays]
                     execute("INSERT INTO matches VALUES (NULL, ?, ?, ?, ?)", row)
                     for path, digest in outcome.reads:
                         read = [key[0], os.fsencode(path), digest]
                         execute("INSERT OR IGNORE INTO reads VALUES (?, ?, ?)", read)
             if workers:
                 text = json.dumps({**self._versions, "workers": workers})
-                execute(
-                    "UPDATE invocations SET versions = ? WHERE id = ?", [text, self._invocation]
-                )
+                execute("UPDATE invocations SET versions = ? WHERE id = ?", [text, self.invocation])
 
     def _describe(self, experiment: Experiment, setups: list[int]) -> dict[str, Any]:
         groups = experiment.groups
@@ -131,6 +128,7 @@ class Store:
             "skipped": experiment.skipped,
             "unloaded": experiment.unloaded,
             "population": experiment.population,
+            "replays": [experiment.replays[group] for group in groups if experiment.replays],
         }
         return {
             "kind": experiment.kind,

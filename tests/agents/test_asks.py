@@ -188,10 +188,6 @@ class Misspelt(Softmax):
     def update(self, context, losses, *, oponent_action): ...
 
 
-class WithoutTheStar(Softmax):
-    def strategy(self, context, x): ...
-
-
 class Greedy(Softmax):
     needs = "everything"
 
@@ -206,7 +202,6 @@ class Greedy(Softmax):
         (Softmax, {"initial": "random"}, "Softmax.* cannot take the setting initial"),
         (Softmax, {"policies": "linear"}, "linear"),
         (Misspelt, {}, "Did you mean 'opponent_action'"),
-        (WithoutTheStar, {}, r"strategy\(self, context, \*, x\)"),
         (Greedy, {}, "Greedy.needs.*full, bandit"),
     ],
 )

@@ -93,3 +93,7 @@ class Exploring(Softmax):
 @pytest.mark.parametrize("agent", [Exploring, "exp4-ix:memory=1"])
 def test_one_that_needs_the_opponents_action_is_checked_under_informed_feedback(agent):
     assert sp.check_agent(agent)[-1] == "beats a fixed opponent (informed feedback)"
+
+
+def test_a_slow_learner_passes():
+    assert "beats a fixed opponent (full feedback)" in sp.check_agent("hedge:eta=0.0001")

@@ -50,8 +50,8 @@ class Breaking(Softmax):
         ("raise", 'raise ZeroDivisionError("broken on purpose")'),
         ("nan", "[nan nan]"),
         ("negative", "-0.5"),
-        ("short", "not 2 numbers"),
-        ("none", "not 2 numbers"),
+        ("short", "or 2 probabilities"),
+        ("none", "or 2 probabilities"),
     ],
 )
 def test_a_failure_names_the_learner_the_round_and_the_cause(how, said):
@@ -111,7 +111,7 @@ def test_bandit_feedback_shows_one_loss_and_full_feedback_one_column():
         ("fixed", "needs a probability"),
         ("fixed:strategy=0.5/0.2", "sum to 1"),
         ("missing.py:Mine", "Cannot read"),
-        (object(), "lacks start, strategy, update"),
+        (object(), "has no method `strategy`"),
     ],
 )
 def test_a_bad_agent_is_refused_with_its_cause(agent, said):

@@ -69,7 +69,7 @@ def test_a_table_of_contexts_and_what_a_learner_played_are_exported(selfplay):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("solve game.npz --export game.npz", "format to export"),
+        ("solve game.npz --export game.npz", "format to write"),
         ("solve game.npz --export kept.json", "--overwrite"),
         ("solve game.npz --export new.json", "Use a class such as stumps"),
         ("solve game.npz --export new.json --player c", "'a' or 'b'"),

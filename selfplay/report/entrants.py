@@ -1,0 +1,139 @@
+"""A page for each entrant of a tournament, to hand to its author. It has nobody else's errors."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selfplay.analysis import Summary
+from selfplay.analysis.groups import GroupSummary
+from selfplay.analysis.intervals import mean_and_error
+from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED, agents_of
+from selfplay.common import text
+from selfplay.common.text_table import TextTable
+from selfplay.report import naming, standings
+from selfplay.report.rendering import render
+from selfplay.store.records import SEED, Experiment, Failure, Group
+
+FOLDER = "entrants"
+MOST_ERRORS = 5
+
+
+def write_entrant_pages(summary: Summary, folder: Path) -> dict[str, str]:
+    """Give each entrant's file, from `folder`."""
+    experiment = summary.experiment
+    if experiment.kind != "tournament":
+        return {}
+    finished = {one.group: one for one in summary.groups}
+    meetings: defaultdict[str, defaultdict[str, list[Group]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for group in experiment.groups:
+        if (a := group.a.name) != (b := group.b.name):
+            meetings[a][b].append(group)
+            meetings[b][a].append(group)
+    failures = defaultdict(list)
+    for failure in experiment.failures:
+        failures[failure.learner].append(failure)
+    names = [*agents_of(experiment.groups), *experiment.unloaded]
+    stems, files = text.file_stems(names), {}
+    (folder / FOLDER).mkdir(exist_ok=True)
+    for name in (name for name in names if name not in experiment.population):
+        own = meetings[name]
+        page = render(
+            "entrant.html",
+            title=name,
+            subtitle=f"Its results in a tournament: {naming.shared(experiment.groups)}.",
+            caveats=[],
+            answer=[_standing(summary, name, failures[name])],
+            results=_results(name, own, finished) if own else None,
+            unloaded=experiment.unloaded.get(name),
+            errors=_errors(experiment, failures[name]),
+            replay=_worst_match(experiment, name, own, finished),
+            figures=[],
+            files=[],
+        )
+        files[name] = f"{FOLDER}/{stems[name]}.html"
+        (folder / files[name]).write_bytes(page.encode(errors="backslashreplace"))
+    return files
+
+
+def _standing(summary: Summary, name: str, failures: Sequence[Failure]) -> str:
+    if name in summary.experiment.unloaded:
+        return f"{name} played no match."
+    if failures:
+        return f"{name} {DID_NOT_FINISH}: it failed in {text.counted(len(failures), 'match')}."
+    for one in summary.ranking:
+        if one.agent == name and one.status == FINISHED and summary.rankings[0].comparison:
+            field, score = len(summary.rankings[0].finishers), text.signed_percent(one.score)
+            return f"{name} took place {standings.rank(one)} of {field:,}, with a score of {score}."
+    for board in summary.scoreboards[: len(summary.scoreboards) == 1]:
+        for own in (own for own in board.scores if own.agent == name and own.returns):
+            return f"{name} had an aggregate of {text.number(own.aggregate, 4)}."
+    return f"{name} had no errors."
+
+
+def _advantages(name: str, group: GroupSummary) -> dict[int, float]:
+    """By seed, as a share of the range."""
+    solved, sign = group.group.solved, 1 if group.group.a.name == name else -1
+    shares = sign * (solved.value_loss - group.final("average_loss")) / (solved.game.range or 1)
+    return dict(zip(group.seeds, shares.tolist(), strict=True))
+
+
+def _results(
+    name: str, meetings: Mapping[str, Sequence[Group]], finished: Mapping[Group, GroupSummary]
+) -> TextTable:
+    rows = []
+    for opponent, groups in meetings.items():
+        by_seed = [_advantages(name, finished[g]) if g in finished else {} for g in groups]
+        seeds = sorted(set.intersection(*map(set, by_seed)))
+        matches = f"{sum(map(len, by_seed)):,} of {sum(len(g.seeds) for g in groups):,}"
+        mean = error = np.nan
+        if seeds:
+            samples = np.array([[own[seed] for own in by_seed] for seed in seeds])
+            (mean,), (error,) = mean_and_error(samples.mean(1, keepdims=True))
+        interval = text.span(mean - error, mean + error, text.signed_percent)
+        advantage = text.signed_percent(mean) if seeds else text.MISSING
+        rows.append((np.nan_to_num(mean, nan=np.inf), [opponent, advantage, interval, matches]))
+    note = (
+        "An advantage is how much better than the game's value it did in a round, as a share of "
+        "the game's range, over both seats. A match is missing if either player failed in it."
+    )
+    header = ["Opponent", "Advantage", "95% interval", "Matches"]
+    return TextTable(
+        "The hardest opponent first", header, [row for _, row in sorted(rows)], 1, note
+    )
+
+
+def _errors(experiment: Experiment, failures: Sequence[Failure]) -> list[dict[str, Any]]:
+    """The first of each kind. One with a round comes before any that was only forfeited."""
+    kinds: dict[str, Failure] = {}
+    for failure in sorted(failures, key=lambda one: (not one.round, one.group.a is one.group.b)):
+        kinds.setdefault(failure.traceback.strip().rpartition("\n")[2], failure)
+    return [
+        {"failure": one, "replay": _replay(experiment, one.group, one.seed)}
+        for one in list(kinds.values())[:MOST_ERRORS]
+    ]
+
+
+def _worst_match(
+    experiment: Experiment,
+    name: str,
+    meetings: Mapping[str, Sequence[Group]],
+    finished: Mapping[Group, GroupSummary],
+) -> str:
+    matches = (
+        (advantage, group, seed)
+        for groups in meetings.values()
+        for group in groups
+        if group in finished
+        for seed, advantage in _advantages(name, finished[group]).items()
+    )
+    worst = min(matches, key=lambda match: match[0], default=None)
+    return _replay(experiment, *worst[1:]) if worst else ""
+
+
+def _replay(experiment: Experiment, group: Group, seed: int) -> str:
+    return experiment.replays.get(group, "").replace(SEED, str(seed))
