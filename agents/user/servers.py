@@ -82,9 +82,7 @@ class PythonServer:
                     stand_in.follow(call, t, result)
         else:
             try:
-                with redirect_stdout(
-                    io.StringIO()
-                ):  # it would seem that the bot had said things twice
+                with redirect_stdout(io.StringIO()):  # or the bot would seem to say things twice
                     if request == QUESTION:
                         result = stand_in.answer(call, t)
                     else:

@@ -142,8 +142,8 @@ class Match:
         agents: tuple[Agent, Agent],
         settings: Settings,
         seed: int,
-        move_timeout: float | None,
-        record: bool,
+        move_timeout: float | None = None,
+        record: bool = False,
     ) -> None:
         self.a, self.b, self.settings, self.seed = agents[0].name, agents[1].name, settings, seed
         self._prepared, self._stops = prepared, settings.stops()

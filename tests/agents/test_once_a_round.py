@@ -1,6 +1,7 @@
 """A bot that moves on in `strategy` plays the same, whoever wants to know its mix."""
 
 import random
+import sys
 
 import numpy as np
 import pytest
@@ -121,13 +122,13 @@ class Historian(Rotating):
         self.past.append([context, losses])
 
     def __getstate__(self):
-        print(len(getattr(self, "past", ())))
+        print(len(getattr(self, "past", ())), file=sys.stderr)
         return vars(self)
 
 
 @pytest.mark.parametrize("settings", [{"updates": "alternating"}, {"feedback": "expected"}])
 def test_a_long_history_is_copied_only_a_few_times(settings, capsys):
     result = sp.play(GAME, Historian, "uniform", rounds=2000, **settings)
-    assert 2000 < sum(map(int, capsys.readouterr().out.split())) < 6 * 2000
+    assert 2000 < sum(map(int, capsys.readouterr().err.split())) < 6 * 2000
     rounds_over = result.trajectory_rounds - ("feedback" in settings)
     assert (result.trajectory_a == MOVES[rounds_over % 3]).all()

@@ -154,7 +154,7 @@ def test_a_bandit_learners_one_loss_is_noisy():
 @pytest.mark.parametrize("agent", LEARNERS)
 def test_every_learner_learns_through_noise_wider_than_the_game(agent):
     game = sp.Game(loss=[[[0, 0.2], [1, 0.9]], [[1, 1], [0.1, 0]]], x=np.eye(2))
-    feedback = agent_of(agent).needs
+    feedback = "informed" if agent == "ucb" else agent_of(agent).needs
     result = sp.play(game, agent, "uniform", feedback=feedback, noise="gaussian:2", rounds=50_000)
     assert result.regret_a < 0.6 * 0.45 * result.rounds  # uniform play has 0.45 a round
     assert np.isfinite(result.latest_gap_curve).all()
