@@ -209,7 +209,7 @@ class Game:
         if hidden := self.grid.size - len(tables):
             tables[-1] = tables[-1]._replace(note=f"{hidden:,} more not shown.")
         source = list(filter(None, [self.source, *self.notes]))
-        return Brief(f"{self.name}: {self.outline()}", tables=tables, source=source).html()
+        return Brief(f"{self.name}: {self.outline()}", tables=tables, details=source).html()
 
     def _matrix_table(self, cell: int) -> TextTable:
         matrix = self.in_own_sense(self.flat_loss[cell, :_SHOWN_ACTIONS, :_SHOWN_ACTIONS])

@@ -35,7 +35,8 @@ class GroupSummary:
     means: Floats  # [curve, checkpoint]
     errors: Floats  # half the width of each mean's interval
     unsigned: tuple[str, ...]  # the gaps, and the measures that were never negative
-    rate: Rate | None  # of the gap's upper bound, where the gap is not exact
+    judged: str  # the gap that the verdict and the rate are about
+    rate: Rate | None  # of its upper bound, where it is not exact
     holdouts: tuple[HeldOut, ...] = ()  # for each seed, if rows were held out
 
     @property
@@ -59,6 +60,15 @@ class GroupSummary:
         most = np.inf if curve in self.measures else 2 * self.group.solved.game.range
         return positive_band(mean, error, most)
 
+    @property
+    def gap(self) -> Estimate:
+        """The judged gap at the last round."""
+        return self.band(self.judged).last
+
+    @property
+    def judges_latest(self) -> bool:
+        return self.judged == "latest_gap"
+
     def least(self, curve: str) -> Floats:
         """The mean of the curve's lower bound, or its own if it has none."""
         return self.mean(LOWER_BOUNDS.get(curve, curve))
@@ -78,11 +88,11 @@ class GroupSummary:
 
     @property
     def gap_has_bounds(self) -> bool:
-        return bool((self.mean("nash_gap") != self.least("nash_gap")).any())
+        return bool((self.mean(self.judged) != self.least(self.judged)).any())
 
     @cached_property
     def verdict(self) -> Verdict:
-        gap = self.band("nash_gap").last._replace(low=self.band("nash_gap_low").last.low)
+        gap = self.gap._replace(low=self.band(LOWER_BOUNDS[self.judged]).last.low)
         loss, solved = self.band("average_loss").last, self.group.solved
         if self.members:
             # Losses on both sides of V would cancel, so a family is judged by their mean distance.
@@ -92,14 +102,15 @@ class GroupSummary:
             loss = Estimate(*(value + mean + np.array([0, -error, error])).tolist())
             doubt = max(abs(bound - value) for bound in solved.value_bounds)
             solved = replace(solved, value_bounds=(value - doubt, value + doubt))
-        return judge(loss, gap, solved, self.group.exact, self._floor)
+        floor = None if self.judges_latest else self._floor
+        return judge(loss, gap, solved, self.group.exact, floor)
 
     def _floor(self) -> float:
         games = self.members[:: -(-len(self.members) // FLOOR_GAMES) or 1] or (self,)
         return float(np.mean([floor_of(one.group) for one in games]))
 
 
-def across_seeds(group: Group, results: Iterable[Result]) -> GroupSummary | None:
+def across_seeds(group: Group, results: Iterable[Result], judged: str) -> GroupSummary | None:
     """Sum up a group's finished matches, if it has any. Only their curves are held meanwhile."""
     seeds: list[int] = []
     holdouts = []
@@ -114,7 +125,8 @@ def across_seeds(group: Group, results: Iterable[Result]) -> GroupSummary | None
         holdouts += [] if result.holdout is None else [HeldOut(*result.holdout.tolist())]
     if not seeds:
         return None
-    summary = _summed(group, tuple(seeds), checkpoints, names, measures, (), samples[: len(seeds)])
+    described = checkpoints, names, measures, judged
+    summary = _summed(group, tuple(seeds), *described, (), samples[: len(seeds)])
     return replace(summary, holdouts=tuple(holdouts))
 
 
@@ -146,7 +158,7 @@ def _across_games(members: Sequence[GroupSummary]) -> GroupSummary:
     samples[:, model.curves.index("average_loss")] += value - values[:, :1]
     group = replace(model.group, solved=solved, seed_matters=True)
     seeds = min((member.seeds for member in members), key=len)
-    described = model.checkpoints, model.curves, model.measures
+    described = model.checkpoints, model.curves, model.measures, model.judged
     return _summed(group, seeds, *described, tuple(members), samples)
 
 
@@ -156,6 +168,7 @@ def _summed(
     checkpoints: Ints,
     curves: tuple[str, ...],
     measures: tuple[str, ...],
+    judged: str,
     members: tuple[GroupSummary, ...],
     samples: Floats,
 ) -> GroupSummary:
@@ -171,8 +184,7 @@ def _summed(
             means[part], errors[part] = mean_and_error(samples[:, part])
     unsigned = (*LOWER_BOUNDS, *LOWER_BOUNDS.values())
     unsigned += tuple(name for name in measures if not (samples[:, curves.index(name)] < 0).any())
-    gaps = samples[:, curves.index("nash_gap")]
+    gaps = samples[:, curves.index(judged)]
     rate = fit_rate(checkpoints, gaps, ROUNDING * group.solved.game.range)
-    return GroupSummary(
-        group, seeds, checkpoints, curves, measures, members, finals, means, errors, unsigned, rate
-    )
+    figures = finals, means, errors, unsigned, judged, rate
+    return GroupSummary(group, seeds, checkpoints, curves, measures, members, *figures)

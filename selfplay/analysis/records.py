@@ -120,7 +120,7 @@ def group_record(summary: GroupSummary) -> Record:
     head["value_loss_low"], head["value_loss_high"] = (b + 0.0 for b in group.solved.value_bounds)
     head["value_certified"] = bool(group.solved.certified)
     head["range"] = group.solved.game.range
-    tail: Record = {"verdict": verdict.status}
+    tail: Record = {"judged": summary.judged, "verdict": verdict.status}
     if summary.members:
         head["games"] = len(summary.members)
     tail |= {

@@ -12,7 +12,7 @@ from selfplay.analysis.ranking.population import Scoreboard, scoreboards_of
 from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.analysis.ranking.round_robin import rankings_of
 from selfplay.analysis.sweeps import Sweep, sweeps_of
-from selfplay.store.records import Experiment
+from selfplay.store.records import JUDGED_GAPS, Experiment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +67,7 @@ class Summary:
 
     def to_json(self) -> dict[str, Any]:
         experiment = self.experiment
-        report: dict[str, Any] = {"kind": experiment.kind}
+        report: dict[str, Any] = {"kind": experiment.kind, "judge": experiment.judge}
         if experiment.kind == "run":
             report |= records.values(experiment.groups[0])
             if log := experiment.groups[0].solved.log:
@@ -108,7 +108,8 @@ class Summary:
 
 def summarise(experiment: Experiment) -> Summary:
     """Read each finished match once, a group at a time."""
-    summaries = (across_seeds(group, experiment.results(group)) for group in experiment.groups)
+    judged = JUDGED_GAPS[experiment.judge]
+    summaries = (across_seeds(one, experiment.results(one), judged) for one in experiment.groups)
     finished = {summary.group: summary for summary in summaries if summary}
     pooled, failures = pool_families(finished.values()), defaultdict(list)
     for failure in experiment.failures:

@@ -16,14 +16,13 @@ class Sweep(NamedTuple):
     points: dict[float | str, GroupSummary]
 
     @property
-    def group(self) -> Group:
+    def first(self) -> GroupSummary:
         """One of the groups, for what they share."""
-        return next(iter(self.points.values())).group
+        return next(iter(self.points.values()))
 
     @property
-    def best(self) -> float | str:
-        """The value with the least mean gap."""
-        return min(self.points, key=lambda value: self.points[value].mean("nash_gap")[-1])
+    def group(self) -> Group:
+        return self.first.group
 
 
 def sweeps_of(summaries: Iterable[GroupSummary]) -> tuple[Sweep, ...]:

@@ -51,12 +51,17 @@ def stakes(solved: SolvedGame) -> float:
 
 
 def judge(
-    loss: Estimate, gap: Estimate, solved: SolvedGame, exact: bool, floor_of: Callable[[], float]
+    loss: Estimate,
+    gap: Estimate,
+    solved: SolvedGame,
+    exact: bool,
+    floor_of: Callable[[], float] | None,
 ) -> Verdict:
     """The loss's interval is widened by V's bounds, and by rounding.
 
     exact: whether the gap is more than a lower bound.
-    floor_of: gives the gap that exact equilibrium play would show, and is slow.
+    floor_of: gives the gap that exact equilibrium play would show, and is slow. It is None for
+        the latest strategies: they are not drawn, and their gap alone says how good they are.
     """
     span, value = solved.game.range, solved.value_loss
     if span == 0:
@@ -69,12 +74,12 @@ def judge(
     high = (loss.high - solved.value_bounds[0]) / span + rounding
     # Only V's bounds can refute. Where it is an estimate, only that can be approached.
     furthest = max(-low, high) if solved.exact else abs(share) + (loss.high - loss.mean) / span
-    if max(low, -high) > margin:
+    if floor_of and max(low, -high) > margin:
         return Verdict("away", share, low, high)
     if gap.high / span <= margin:
         near: Status = "reached" if exact else "apparent"
-        return Verdict(near if furthest <= margin else "unclear", share, low, high)
-    floor = floor_of() / span
+        return Verdict(near if furthest <= margin or not floor_of else "unclear", share, low, high)
+    floor = floor_of() / span if floor_of else 0.0
     if gap.low / span > margin + floor:
         return Verdict("exploitable", share, low, high)
     too_few = max(gap.low / span, floor) > margin

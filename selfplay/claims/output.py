@@ -9,7 +9,7 @@ from typing import Any
 from selfplay.claims.api import NUMBERS, Ruling
 from selfplay.claims.base import Check
 from selfplay.common.text import number
-from selfplay.common.text_table import TextTable
+from selfplay.common.text_table import Brief, TextTable
 from selfplay.report.style import save
 
 
@@ -18,6 +18,13 @@ def _allowed(check: Check) -> str:
     if math.isinf(check.low) or math.isinf(check.high):
         return f"≤ {high}" if math.isinf(check.low) else f"≥ {low}"
     return f"= {low}" if check.low == check.high else f"{low} to {high}"
+
+
+def brief(verdicts: Sequence[Ruling]) -> Brief:
+    failed = [verdict.name for verdict in verdicts if not verdict.holds]
+    answer = f"Claims that hold: {len(verdicts) - len(failed)} of {len(verdicts)}."
+    answer += f" These fail: {', '.join(failed)}." * bool(failed)
+    return Brief("The theory's bounds, by experiment", answer, tables=list(map(table, verdicts)))
 
 
 def table(verdict: Ruling) -> TextTable:

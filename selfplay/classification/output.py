@@ -7,11 +7,21 @@ import numpy as np
 
 from selfplay.classification.outcome import Outcome
 from selfplay.common import text
-from selfplay.common.text_table import TextTable
+from selfplay.common.text_table import Brief, TextTable
 from selfplay.report.style import save
 
 
-def table(outcome: Outcome) -> TextTable:
+def brief(outcome: Outcome) -> Brief:
+    size, side = abs(outcome.regret), "worse" if outcome.regret >= 0 else "better"
+    counts = outcome.loss == "zero-one" and isinstance(size, int)
+    amount = text.counted(size, "mistake") if counts else text.number(size)
+    bound = ("at least " if side == "worse" else "at most ") * (not outcome.exact)
+    answer = f"The learner did {bound}{amount} {side} than the class's best policy in hindsight."
+    notes = [outcome.read, *(f"Note: {note}" for note in outcome.notes)]
+    return Brief(outcome.title, answer, tables=[_table(outcome)], details=[*filter(None, notes)])
+
+
+def _table(outcome: Outcome) -> TextTable:
     totals = {
         "Learner": outcome.total_loss,
         "Best in class" if outcome.exact else "Best in class, at most": outcome.best_in_class,
@@ -26,7 +36,7 @@ def table(outcome: Outcome) -> TextTable:
         ]
         for name, total in totals.items()
     ]
-    return TextTable(outcome.title, ["", outcome.measure, "A round"], rows, labels=1)
+    return TextTable("", ["", outcome.measure, "A round"], rows, labels=1)
 
 
 def write_outcome(outcome: Outcome, folder: Path) -> Path:

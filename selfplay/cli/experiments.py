@@ -34,6 +34,14 @@ MoveTimeout = Annotated[
     float,
     Option(metavar="SECONDS", help="Fail a bot that takes longer for one move. inf sets no limit."),
 ]
+Judge = Annotated[
+    str | None,
+    Option(
+        metavar="average|latest",
+        show_default=False,
+        help="Judge the latest strategies, in place of their average. Nothing is played again.",
+    ),
+]
 
 
 def takes_settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -84,6 +92,7 @@ def run(
     seed: options.Seed = 0,
     log: options.Log = False,
     holdout: options.Holdout = None,
+    judge: Judge = None,
     export: options.Export = None,
     player: options.Player = "a",
     moves: Annotated[
@@ -99,7 +108,7 @@ def run(
 ) -> None:
     """Play two learners on a game, and judge them against its value V."""
     keys = {"policies": policies, "seeds": seeds, "seed": seed, "log": log, "holdout": holdout}
-    keys |= {"move_timeout": move_timeout, **settings, **reading}
+    keys |= {"judge": judge, "move_timeout": move_timeout, **settings, **reading}
 
     def design() -> "Design":
         from selfplay.experiments.design import run_of
@@ -137,6 +146,7 @@ def tournament(
     seeds: options.Seeds = DEFAULT_SEEDS,
     seed: options.Seed = 0,
     log: options.Log = False,
+    judge: Judge = None,
     move_timeout: MoveTimeout = DEFAULT_MOVE_TIMEOUT,
     out: options.Out = _OUT,
     workers: options.Workers = None,
@@ -146,7 +156,7 @@ def tournament(
 ) -> None:
     """Play a round-robin, in both seats, and rank the agents."""
     keys = {"policies": policies, "seeds": seeds, "seed": seed, "log": log}
-    keys |= {"move_timeout": move_timeout, **settings, **reading}
+    keys |= {"judge": judge, "move_timeout": move_timeout, **settings, **reading}
 
     def design() -> "Design":
         from selfplay.experiments.design import tournament_of
@@ -169,6 +179,7 @@ def study(
     seed: Annotated[
         int | None, Option(min=0, show_default="the file's", help="The first seed.")
     ] = None,
+    judge: Judge = None,
     move_timeout: Annotated[
         float | None,
         Option(metavar="SECONDS", show_default="the file's", help="The limit for a bot's move."),
@@ -180,7 +191,8 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Cross games, agents and settings. Options replace the file's keys. To resume, rerun it."""
-    given = {**settings, "seeds": seeds, "seed": seed, "move_timeout": move_timeout, **reading}
+    given = {**settings, "seeds": seeds, "seed": seed, "judge": judge}
+    given |= {"move_timeout": move_timeout, **reading}
     changes = {key: value for key, value in given.items() if value is not None}
 
     def design() -> "Design":
@@ -197,16 +209,16 @@ def report(
     experiment: Annotated[
         int | None, Option(min=1, show_default="the latest", help="Which one, counting from 1.")
     ] = None,
+    judge: Judge = None,
     as_json: options.Json = False,
 ) -> None:
     """Write the report again from the store alone, also for an unfinished study."""
     from selfplay.common.progress import progress_bar
     from selfplay.experiments.results import Results
-    from selfplay.store.reading import read_experiment
 
     folder = folder.expanduser()
     with stopping_cleanly("Stopped."), progress_bar("matches") as bar:
-        results = Results(read_experiment(folder, experiment), folder)
+        results = Results.stored(folder, experiment, judge)
         results.write_report(bar)
     _show(results, as_json)
 
@@ -259,7 +271,9 @@ def _show(results: "Results", as_json: bool) -> None:
     else:
         show(brief_of(results.summary))
         print(flush=True)
-    for notice in results.failure_notices():
+    notices = results.failure_notices()
+    # Many tracebacks would push the answer off the screen, and the page has them.
+    for notice in notices if as_json or len(notices) == 1 else ():
         print(f"error: {notice}\n", file=sys.stderr)
     print(
         f"Played {counted(results.played, 'match')} and reused {results.reused:,}. "

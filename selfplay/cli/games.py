@@ -42,7 +42,8 @@ def solve(
     policies: Policies = "tabular",
     log: Log = False,
     whole: Annotated[
-        bool, typer.Option("--all", help="Print the whole equilibrium, however long it is.")
+        bool,
+        typer.Option("--all", help="Print the whole equilibrium, and the classes' dimensions."),
     ] = False,
     holdout: Holdout = None,
     export: Export = None,
@@ -212,7 +213,7 @@ def _show_solution(
     cut = False
     for seat, own in enumerate(classes):
         lines, complete = _strategy(game, own, advice[seat], seat, whole)
-        title = f"{'AB'[seat]} plays, in the class {own.name} ({own.dimension})"
+        title = f"{'AB'[seat]} plays, in the class {own.name}" + f" ({own.dimension})" * whole
         say()
         print_table(TextTable(title, [], list(map(list, lines)), labels=2))
         if guarantees:
@@ -253,7 +254,7 @@ def _play_table(found: "Estimate", whole: bool) -> TextTable:
     ]
     note = "Add --all or --json for the rest." * (len(rows) < len(records))
     table = TextTable("Observed against optimal play", header, rows, 3, note)
-    return table if game.grid.features else table.without("Context")._replace(labels=2)
+    return table if game.grid.features else table.without("Context")
 
 
 def _strategy(

@@ -86,7 +86,7 @@ def classify(
     out = _checked(out)
     with stopping_cleanly("Stopped."), stdout_kept_clear(as_json):
         from selfplay.classification import api, output
-        from selfplay.cli.terminal import print_table, say
+        from selfplay.cli.terminal import show
         from selfplay.common.errors import LearnerError
         from selfplay.common.progress import progress_bar
 
@@ -111,12 +111,8 @@ def classify(
                 )
             except LearnerError as error:
                 raise StoppedError(str(error)) from None
-        if outcome.read:
-            say(outcome.read)
-        if not as_json:
-            print_table(output.table(outcome))
-        for note in outcome.notes:
-            say(f"Note: {note}")
+        shown = output.brief(outcome)
+        show(shown._replace(answer="", tables=()) if as_json else shown)
         figure = _publish(partial(output.write_outcome, outcome), out, "classify", bar)
         print(f"The figure is {figure}, with its numbers beside it.")
     if as_json:
@@ -139,24 +135,20 @@ def reproduce(
     out = _checked(out)
     with stopping_cleanly("Stopped."), stdout_kept_clear(as_json):
         from selfplay.claims import api, output
-        from selfplay.cli.terminal import print_table
+        from selfplay.cli.terminal import show
         from selfplay.common.progress import progress_bar
 
         with progress_bar("trials") as bar:
             verdicts = api.reproduce(
                 claims or (), seed=seed, workers=workers, address=address, watcher=bar
             )
-        for verdict in () if as_json else verdicts:
-            print_table(output.table(verdict))
-            print()
-        failed = [verdict.name for verdict in verdicts if not verdict.holds]
-        held = f"Claims that hold: {len(verdicts) - len(failed)} of {len(verdicts)}."
-        print(f"{held} These fail: {', '.join(failed)}." if failed else held)
+        shown = output.brief(verdicts)
+        show(shown._replace(tables=()) if as_json else shown)
         _publish(partial(output.write_verdicts, verdicts), out, "reproduce", bar)
         print(f"The figures are in {out}.")
     if as_json:
         print(json.dumps(output.to_json(verdicts), allow_nan=False))
-    if failed:
+    if not all(verdict.holds for verdict in verdicts):
         raise typer.Exit(1)
 
 

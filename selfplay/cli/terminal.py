@@ -30,7 +30,8 @@ def print_table(table: TextTable) -> None:
         drawn.add_column(_text(heading), justify=side, overflow="fold")  # type: ignore[arg-type]
     for row in table.rows:
         drawn.add_row(*map(_text, row))
-    say(table.title, "italic" if headed else "bold")
+    if table.title:
+        say(table.title, "italic" if headed else "bold")
     if not console.is_terminal:
         drawn.width = console.measure(drawn, options=console.options.update_width(WIDEST)).maximum
     console.print(drawn, crop=False)
@@ -40,18 +41,21 @@ def print_table(table: TextTable) -> None:
 
 def show(brief: Brief) -> None:
     say(brief.title, "bold")
-    for note in brief.source:
-        say(note)
+    if brief.answer:
+        say()
+        say(brief.answer)
     for caveat in brief.caveats:
         say(caveat, "yellow")
-    for paragraph in brief.answer:
-        say()
-        say(paragraph)
     for table in brief.tables:
         say()
         print_table(table)
-    for paragraph in brief.details:
+    if brief.failures:
         say()
+    for failure in brief.failures:
+        say(f"- {failure.line}", "yellow")
+    if brief.details:
+        say()
+    for paragraph in brief.details:
         say(paragraph)
 
 

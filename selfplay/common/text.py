@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 MISSING = "–"
 _NO_SHARE = 1e-14  # a smaller one is only rounding
@@ -78,6 +79,16 @@ def precise(value: float, resolution: float, zeros: bool = False) -> str:
     return number(value, min(max(digits, 1), 16), zeros)
 
 
+def supported(value: float, error: float) -> str:
+    """`value` down to the second digit of its `error`, or to three digits if it has none."""
+    if not 1e-9 * abs(value) < error < math.inf:
+        return number(value)
+    decimals = 1 - math.floor(math.log10(error))
+    if abs(value) >= 1e9 or decimals > 6:
+        return precise(value, error / 10, zeros=True)
+    return fixed(round(value, decimals), max(decimals, 0))
+
+
 def fixed(value: float, decimals: int = 2) -> str:
     if math.isnan(value):
         return MISSING
@@ -101,8 +112,29 @@ def signed(value: float) -> str:
     return ("+" if value > 0 else "") + number(value, zeros=True)
 
 
-def signed_percent(share: float) -> str:
+def signed_percent(share: float, error: float = 0) -> str:
+    """With an `error`, to the digits that it supports."""
+    if error > _NO_SHARE and not math.isnan(share):
+        digits = supported(100 * share, 100 * error)
+        return f"+{digits}%" if share > 0 and digits.strip("0.") else f"{digits}%"
     return f"{signed(100 * share)}%" if abs(share) > _NO_SHARE else percent(share)
+
+
+def signed_percents(mean: float, low: float, high: float) -> tuple[str, str]:
+    """An estimate and its interval."""
+    write = partial(signed_percent, error=(high - low) / 2)
+    return write(mean), span(low, high, write)
+
+
+def with_interval(mean: float, low: float, high: float) -> tuple[str, str]:
+    """The nearer end decides the digits, since an interval on a log scale is lopsided."""
+    write = partial(supported, error=min(mean - low, high - mean) or (high - low) / 2)
+    return write(mean), span(low, high, write)
+
+
+def without_interval(mean: float, low: float, high: float) -> str:
+    """Down to the first digit that is in doubt."""
+    return supported(mean, 10 * min(mean - low, high - mean))
 
 
 def span(low: float, high: float, write: Callable[[float], str] = number) -> str:

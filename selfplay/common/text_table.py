@@ -15,15 +15,17 @@ class TextTable(NamedTuple):
     def without(self, *columns: str) -> "TextTable":
         kept = [i for i, heading in enumerate(self.header) if heading not in columns]
         rows = [[row[i] for i in kept] for row in self.rows]
-        return self._replace(header=[self.header[i] for i in kept], rows=rows)
+        labels = sum(i < self.labels for i in kept)
+        return self._replace(header=[self.header[i] for i in kept], rows=rows, labels=labels)
 
     def html(self) -> str:
         lines = [
+            # As a caption, it would scroll off a narrow screen with the table.
+            f'<p class="title">{escape(self.title)}</p>',
             '<div class="table"><table>',
-            f'<caption style="text-align: left">{escape(self.title)}</caption>',
-            self._html_row(self.header, "th"),
+            f"<thead>{self._html_row(self.header, 'th')}</thead><tbody>",
             *(self._html_row(row, "td") for row in self.rows),
-            "</table></div>",
+            "</tbody></table></div>",
         ]
         if self.note:
             lines.append(f'<p class="note">{escape(self.note)}</p>')
@@ -38,23 +40,32 @@ class TextTable(NamedTuple):
         return f"<tr>{''.join(parts)}</tr>"
 
 
+class Setback(NamedTuple):
+    """What went wrong for one entrant."""
+
+    line: str
+    whole: str  # with the traceback
+
+
 class Brief(NamedTuple):
-    """The short form of an answer, which the terminal and notebooks show."""
+    """What opens a page, and all that the terminal and notebooks show, in that order."""
 
     title: str
-    caveats: Sequence[str] = ()
-    answer: Sequence[str] = ()
+    answer: str = ""  # one or two sentences
+    caveats: Sequence[str] = ()  # what the answer must not be read without
     tables: Sequence[TextTable] = ()
-    source: Sequence[str] = ()  # where the numbers come from, and how they were read
-    details: Sequence[str] = ()  # what follows the tables
+    failures: Sequence[Setback] = ()
+    details: Sequence[str] = ()
 
     def html(self) -> str:
+        items = "".join(f"<li>{escape(failure.line)}</li>" for failure in self.failures)
         lines = [
             # The classes stop a notebook from reading $…$ in a label as mathematics.
             '<div class="tex2jax_ignore mathjax_ignore">',
             f"<p><strong>{escape(self.title)}</strong></p>",
-            *(f"<p>{escape(text)}</p>" for text in (*self.source, *self.caveats, *self.answer)),
+            *(f"<p>{escape(text)}</p>" for text in (self.answer, *self.caveats) if text),
             *(table.html() for table in self.tables),
+            *[f"<ul>{items}</ul>"] * bool(items),
             *(f"<p>{escape(text)}</p>" for text in self.details),
             "</div>",
         ]

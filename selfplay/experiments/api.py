@@ -11,7 +11,6 @@ from selfplay.experiments.design import Design, run_of, tournament_of
 from selfplay.experiments.results import Results
 from selfplay.experiments.studies import read_study, study_of
 from selfplay.games.game import Game
-from selfplay.store.reading import read_experiment
 
 Place = str | os.PathLike[str]
 
@@ -40,6 +39,7 @@ def run(
 
     seeds: how many (8), from `seed` (0) on, or a list of them.
     holdout: a share of the game's rows that nobody plays, on which the result is judged too.
+    judge: "latest" makes the latest strategies the report's subject, in place of their "average".
     move_timeout: the seconds that a learner of your own may take for one move (60).
 
     >>> results = sp.run("oneill", "hedge", rounds=1000, seeds=3, workers=0, report=False)
@@ -99,15 +99,19 @@ def study(
     return _carry_out(design, out, workers, address, report)
 
 
-def load_results(folder: Place = "results", experiment: int | None = None) -> Results:
+def load_results(
+    folder: Place = "results", experiment: int | None = None, *, judge: str | None = None
+) -> Results:
     """The latest experiment in `folder`, finished or not, or the one of this number, from 1.
+
+    judge: as in `run`. By default it is the experiment's own.
 
     >>> _ = sp.run("oneill", "hedge", rounds=100, seeds=2, out="kept", workers=0, report=False)
     >>> [match.seed for match in sp.load_results("kept")]
     [0, 1]
     """
     path = Path(folder).expanduser().absolute()
-    return Results(read_experiment(path, experiment), path)
+    return Results.stored(path, experiment, judge)
 
 
 def _carry_out(

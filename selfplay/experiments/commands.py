@@ -69,7 +69,8 @@ def study_command(path: Path, text: str, changes: Mapping[str, Any]) -> str:
     """The command with the study file under it, as comments: the file may be edited later."""
     reading = {key: value for key, value in changes.items() if key in READING_KEYS}
     options = [(key, value) for key, value in changes.items() if key not in reading]
-    has_flags = all(key in (*SETTINGS, "seeds", "seed", "move_timeout") for key, _ in options)
+    flags = (*SETTINGS, "seeds", "seed", "judge", "move_timeout")
+    has_flags = all(key in flags for key, _ in options)
     shell = _shell("study", [path], options, reading) if has_flags else None
     lines = [*f"{path.name} holds:".splitlines(), *text.strip().splitlines()]
     quoted = [f"# {line}".rstrip() for line in lines]
@@ -106,6 +107,7 @@ def _options(design: Design, groups: Sequence[Group]) -> dict[str, Any]:
         "seed": seeds[0] if in_a_row else 0,
         "log": design.log,
         "holdout": design.holdout,
+        "judge": design.judge,
         "move_timeout": design.move_timeout,
     }
     return _unusual(given)

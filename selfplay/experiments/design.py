@@ -15,6 +15,7 @@ from selfplay.experiments import DEFAULT_MOVE_TIMEOUT, DEFAULT_SEEDS
 from selfplay.games.game import Game
 from selfplay.games.tables.cells.options import READING_KEYS, Reading
 from selfplay.match.settings import MAX_SEED, Settings
+from selfplay.store.records import JUDGED_GAPS
 
 MAX_MATCHES = 1_000_000
 SETTINGS = tuple(setting.name for setting in fields(Settings))
@@ -24,6 +25,7 @@ DEFAULTS: dict[str, Any] = {
     "seed": 0,
     "log": False,
     "holdout": None,
+    "judge": "average",
     "move_timeout": DEFAULT_MOVE_TIMEOUT,
 }
 KEYS = (*DEFAULTS, *SETTINGS, *READING_KEYS)  # what runs, tournaments and studies all take
@@ -38,6 +40,7 @@ class Design:
     seeds: tuple[int, ...]
     log: bool
     holdout: float | None  # the share of each game's rows that is kept for a test
+    judge: str
     reading: Mapping[str, Any]  # keywords of load_game
     move_timeout: float
     # Each agent plays itself, and `pairings` names other matches. None is the default agent.
@@ -89,9 +92,16 @@ def common_fields(given: Mapping[str, Any], own_keys: Iterable[str] = ()) -> dic
         "seeds": seeds_of(keys["seeds"], keys["seed"]),
         "log": keys["log"],
         "holdout": keys["holdout"],
+        "judge": checked_judge(keys["judge"]),
         "reading": {name: keys[name] for name in READING_KEYS if name in keys},
         "move_timeout": keys["move_timeout"],
     }
+
+
+def checked_judge(judge: Any) -> str:
+    if str(judge) not in JUDGED_GAPS:
+        raise unknown("judge", str(judge), JUDGED_GAPS)
+    return str(judge)
 
 
 def run_of(game: Any, a: Any, b: Any, keys: Mapping[str, Any]) -> Design:

@@ -99,6 +99,7 @@ def plan_of(design: Design) -> Plan:
         unloaded=roster.unloaded,
         population=roster.population,
         replays=replays,
+        judge=design.judge,
     )
     games = {meeting.loaded for meeting in meetings}
     classes = {(one.name, solved(one).policies): one.prepared.classes for one in games}

@@ -1,7 +1,7 @@
 """What `run`, `tournament`, `study` and `load_results` give back."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 from selfplay.analysis import Summary, summarise
 from selfplay.analysis.ranking.ranking import Standing
 from selfplay.common.progress import Watcher
+from selfplay.experiments.design import checked_judge
 from selfplay.experiments.publishing import publish
 from selfplay.match.result import Result
 from selfplay.report import write_report
+from selfplay.report.failures import failure_list
+from selfplay.store.reading import read_experiment
 from selfplay.store.records import Experiment, Failure
 
 if TYPE_CHECKING:
@@ -36,6 +39,11 @@ class Results:
     # This call's policy classes, by game and names. The store has only the names.
     classes: Mapping[tuple[str, tuple[str, str]], Any] = field(default_factory=dict)
     report: Path | None = field(default=None, init=False)  # the page, once it is written
+
+    @classmethod
+    def stored(cls, folder: Path, number: int | None, judge: str | None) -> "Results":
+        experiment = read_experiment(folder, number)
+        return cls(replace(experiment, judge=checked_judge(judge or experiment.judge)), folder)
 
     @cached_property
     def summary(self) -> Summary:
@@ -63,11 +71,7 @@ class Results:
 
     def failure_notices(self) -> list[str]:
         """For each learner that failed: how often, and its first round and traceback."""
-        by_learner: dict[str, list[Failure]] = {}
-        for failure in self.failures:
-            by_learner.setdefault(failure.learner, []).append(failure)
-        unloaded = [f"{name} did not play: {why}" for name, why in self.experiment.unloaded.items()]
-        return [*unloaded, *map(_notice, by_learner.values())]
+        return [setback.whole for setback in failure_list(self.experiment)]
 
     def frame(self) -> "pd.DataFrame":
         """A row for each finished match."""
@@ -122,14 +126,3 @@ class Results:
         from selfplay.report.brief import brief_of
 
         return brief_of(self.summary).html()
-
-
-def _notice(failures: list[Failure]) -> str:
-    first, times = next((one for one in failures if one.round), failures[0]), len(failures)
-    group = first.group
-    when = f" round {first.round:,} of" if first.round else ""
-    others = f", and in {times - 1:,} more" if times > 1 else ""
-    return (
-        f"{first.learner} failed in{when} the match {group.a.name} v {group.b.name} on "
-        f"{group.solved.name} with seed {first.seed}{others}:\n{first.traceback.rstrip()}"
-    )

@@ -38,10 +38,12 @@ class Roster:
         self.given: dict[str, Any] = {}  # each agent as the user gave it, by name
         self.parts: dict[str, Part[Agent]] = {}  # by name
         self.unloaded: dict[str, str] = {}  # why each of these bots is out of the contest
-        agents, against = (list(self._entries(given)) for given in (design.agents, design.against))
+        agents, against = (
+            _told_apart(list(self._entries(given))) for given in (design.agents, design.against)
+        )
+        seated = _told_apart([self._entry("", one) for pair in design.pairings for one in pair])
         self._listed = [(entry, entry) for entry in agents if not design.contest]
-        for a, b in design.pairings:
-            self._listed.append((self._entry("", a), self._entry("", b)))
+        self._listed += zip(seated[::2], seated[1::2], strict=True)
         self._field: list[Agent] = []
         self._opponents: list[Agent] = []
         self.population: tuple[str, ...] = ()  # the opponents' names, whether they loaded or not
@@ -144,6 +146,25 @@ class Roster:
         # Two entrants never share matches on the word of a fingerprint, which can miss things.
         self.parts[agent.name] = Part.of(agent.name, agent, code and self._codes.claim(code))
         return agent
+
+
+def _told_apart(entries: list[Nominee]) -> list[Nominee]:
+    """Agents that share a label, as those of a sweep do, add the options in which they differ."""
+    options = [
+        re.findall(r"(?<=[:,])\w+=[^,:]*", one.given) if isinstance(one.given, str) else []
+        for one in entries
+    ]
+    shared: dict[str, set[str]] = {}
+    for entry, own in zip(entries, options, strict=True):
+        shared.setdefault(entry.label, set(own)).intersection_update(own)
+    differing = (
+        ",".join(option for option in own if option not in shared[entry.label])
+        for entry, own in zip(entries, options, strict=True)
+    )
+    return [
+        entry._replace(label=f"{entry.label}:{own}") if entry.label and own else entry
+        for entry, own in zip(entries, differing, strict=True)
+    ]
 
 
 def _code_of(agent: Agent) -> str:

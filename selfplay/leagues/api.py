@@ -17,7 +17,7 @@ from selfplay.leagues.driver import Driver
 from selfplay.leagues.outcome import outcome_of
 from selfplay.leagues.reuse import keys_of, open_battles
 from selfplay.leagues.rules import Rules
-from selfplay.report.words.leagues import failure_notices
+from selfplay.report.failures import league_failure_list
 from selfplay.store.writing import open_store
 
 
@@ -85,8 +85,8 @@ def league(
     name, folder = getattr(play, "__name__", type(play).__name__), Path(out).expanduser().absolute()
     with progress_bar("battles") as bar:
         held = hold(rules, name, folder, workers, address, bar)
-    for notice in failure_notices(held):
-        warnings.warn(notice, RuntimeWarning, stacklevel=2)
+    for failure in league_failure_list(held):
+        warnings.warn(failure.line, RuntimeWarning, stacklevel=2)
     return replace(held, report=held.write_report(folder)) if report else held
 
 

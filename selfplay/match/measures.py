@@ -126,4 +126,6 @@ class History:
             strategy = replace(strategy, means=strategy.means.copy())  # the match keeps its own
             arrays[f"frequencies_{seat}"] = strategy.means.reshape(*shape, -1)
             arrays[f"profile_{seat}"] = profile_of(strategy, own.view)
+        for seat, strategy in zip("ab", (last.latest_a, last.latest_b), strict=True):
+            arrays[f"latest_{seat}"] = strategy.means.reshape(*shape, -1).copy()
         return arrays

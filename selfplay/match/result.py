@@ -81,6 +81,10 @@ class Result:
     value_estimated: bool = False  # by such a heuristic
     policies: tuple[str, str] = ("tabular", "tabular")  # the names of the two classes
     _classes: tuple[PolicyClass, ...] = ()  # which a match that was stored or pickled lacks
+    # The strategies after the last update, shaped as the frequencies. Stores of formats 1 and 2
+    # did not keep them.
+    latest_a: Floats | None = None
+    latest_b: Floats | None = None
     moves: "pd.DataFrame | None" = None  # with `record`: round, context, a, b and A's payoff
     holdout: Floats | None = None  # the fields of a HeldOut, if the experiment held rows out
 

@@ -1,11 +1,12 @@
-"""The short form of a report, which the terminal and notebooks show."""
+"""What opens a page, and all that the terminal and notebooks show: the answer, and its table."""
 
 from selfplay.analysis import Summary
 from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.analysis.ranking.methods import METHODS
 from selfplay.analysis.ranking.ranking import Ranking
-from selfplay.common.text_table import Brief, TextTable
-from selfplay.report import naming, standings, tables, words
+from selfplay.common.text_table import Brief, Setback, TextTable
+from selfplay.report import standings, tables, words
+from selfplay.report.failures import failure_list, league_failure_list, skip_list
 from selfplay.report.words import leagues
 from selfplay.report.words.rankings import headline, results_caveats, results_details
 
@@ -13,44 +14,48 @@ MOST_GROUPS = 16
 MOST_ENTRANTS = 64
 
 
-def brief_of(subject: Summary | Ranking) -> Brief:
+def brief_of(
+    subject: Summary | Ranking, groups: int = MOST_GROUPS, entrants: int = MOST_ENTRANTS
+) -> Brief:
+    """With at most so many rows in a table of groups, and in one of entrants."""
     if isinstance(subject, Summary):
+        answer, *details = words.findings(subject)
+        held_out = tables.holdout_tables(words.featured(subject), groups)
         return Brief(
             words.title(subject),
-            words.caveats(subject),
-            words.answer(subject),
-            _main_tables(subject) + tables.holdout_tables(words.featured(subject), MOST_GROUPS),
+            answer,
+            list(words.caveats(subject)),
+            _contest_tables(subject, entrants) or tables.verdict_tables(subject, groups) + held_out,
+            _cut(failure_list(subject.experiment), entrants)
+            + _cut(skip_list(subject.experiment), groups),
+            [*details, *words.cautions(subject.experiment)],
         )
-    shown = [standings.leaderboard(subject, MOST_ENTRANTS)]
+    shown = [standings.leaderboard(subject, entrants)]
     if subject.parts:
-        shown.append(standings.contexts_table(subject, MOST_GROUPS))
+        shown.append(standings.contexts_table(subject, groups))
     caveats, details = results_caveats(subject), results_details(subject)
     if isinstance(subject, LeagueRanking):
-        caveats += leagues.caveats(subject)
         title, answer = f"A league: {subject.name}", leagues.headline(subject)
-        return Brief(title, caveats, [answer], shown, details=details)
+        failures = _cut(league_failure_list(subject), entrants)
+        return Brief(title, answer, caveats + leagues.caveats(subject), shown, failures, details)
     title = f"A ranking of {subject.name}"
-    return Brief(title, caveats, [headline(subject)], shown, subject.notes, details)
+    return Brief(title, headline(subject), caveats, shown, (), [*details, " ".join(subject.notes)])
 
 
-def _main_tables(summary: Summary) -> list[TextTable]:
-    """The rankings if there are any, or else the groups, with only the main columns."""
+def _contest_tables(summary: Summary, most: int) -> list[TextTable]:
+    """The scores and rankings, with only the main columns. Those who failed are in the list."""
     shown = [
-        standings.population_table(b, MOST_ENTRANTS).without("Its interval")
-        for b in summary.scoreboards[: words.MOST]
+        standings.population_table(board, most).without("Its interval")
+        for board in summary.scoreboards[: words.MOST]
     ]
-    for ranking in [ranking for ranking in summary.rankings if ranking.standings][: words.MOST]:
-        table = standings.ranking_table(ranking, MOST_ENTRANTS)
+    for ranking in [ranking for ranking in summary.rankings if ranking.finishers][: words.MOST]:
+        table = standings.ranking_table(ranking, most, dropouts=False)
         shown.append(table.without("Its interval", *(method.title for method in METHODS)))
         if ranking.parts:
-            shown.append(standings.by_game_table(ranking, MOST_ENTRANTS))
-    if shown or not summary.pooled:
-        return shown
-    table = tables.groups_table(summary.pooled, MOST_GROUPS)
-    # The latest strategies are what a study of mixes is about, and noise in any other.
-    mixes = all(each.group.settings.plays_mixes for each in summary.pooled)
-    hidden = ["Regret A", "Regret B", *(["Seeds", "Rate"] if mixes else ["Latest gap"])]
-    values = {naming.equation(each.group.solved) for each in summary.pooled}
-    if len(values) == 1:  # which leaves the names more room
-        table, hidden = table._replace(title=f"{table.title}: {values.pop()}"), [*hidden, "V"]
-    return [table.without(*hidden)]
+            shown.append(standings.by_game_table(ranking, most))
+    return shown
+
+
+def _cut(failures: list[Setback], most: int) -> list[Setback]:
+    rest = f"And {len(failures) - most:,} more, which --json lists."
+    return failures[:most] + [Setback(rest, rest)] * (len(failures) > most)

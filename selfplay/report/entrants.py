@@ -12,13 +12,13 @@ from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.intervals import mean_and_error
 from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED, agents_of
 from selfplay.common import text
-from selfplay.common.text_table import TextTable
+from selfplay.common.text_table import Brief, TextTable
 from selfplay.report import naming, standings
+from selfplay.report.failures import by_learner, first_of_each_kind
 from selfplay.report.rendering import render
 from selfplay.store.records import SEED, Experiment, Failure, Group
 
 FOLDER = "entrants"
-MOST_ERRORS = 5
 
 
 def write_entrant_pages(summary: Summary, folder: Path) -> dict[str, str]:
@@ -34,9 +34,7 @@ def write_entrant_pages(summary: Summary, folder: Path) -> dict[str, str]:
         if (a := group.a.name) != (b := group.b.name):
             meetings[a][b].append(group)
             meetings[b][a].append(group)
-    failures = defaultdict(list)
-    for failure in experiment.failures:
-        failures[failure.learner].append(failure)
+    failures = by_learner(experiment.failures)
     names = [*agents_of(experiment.groups), *experiment.unloaded]
     stems, files = text.file_stems(names), {}
     (folder / FOLDER).mkdir(exist_ok=True)
@@ -44,16 +42,11 @@ def write_entrant_pages(summary: Summary, folder: Path) -> dict[str, str]:
         own = meetings[name]
         page = render(
             "entrant.html",
-            title=name,
-            subtitle=f"Its results in a tournament: {naming.shared(experiment.groups)}.",
-            caveats=[],
-            answer=[_standing(summary, name, failures[name])],
+            brief=Brief(name, _standing(summary, name, failures[name])),
             results=_results(name, own, finished) if own else None,
             unloaded=experiment.unloaded.get(name),
             errors=_errors(experiment, failures[name]),
             replay=_worst_match(experiment, name, own, finished),
-            figures=[],
-            files=[],
         )
         files[name] = f"{FOLDER}/{stems[name]}.html"
         (folder / files[name]).write_bytes(page.encode(errors="backslashreplace"))
@@ -67,11 +60,13 @@ def _standing(summary: Summary, name: str, failures: Sequence[Failure]) -> str:
         return f"{name} {DID_NOT_FINISH}: it failed in {text.counted(len(failures), 'match')}."
     for one in summary.ranking:
         if one.agent == name and one.status == FINISHED and summary.rankings[0].comparison:
-            field, score = len(summary.rankings[0].finishers), text.signed_percent(one.score)
+            field = len(summary.rankings[0].finishers)
+            score, _ = text.signed_percents(one.score, one.low, one.high)
             return f"{name} took place {standings.rank(one)} of {field:,}, with a score of {score}."
     for board in summary.scoreboards[: len(summary.scoreboards) == 1]:
         for own in (own for own in board.scores if own.agent == name and own.returns):
-            return f"{name} had an aggregate of {text.number(own.aggregate, 4)}."
+            aggregate, _ = text.with_interval(own.aggregate, *own.aggregate_interval)
+            return f"{name} had an aggregate of {aggregate}."
     return f"{name} had no errors."
 
 
@@ -94,27 +89,22 @@ def _results(
         if seeds:
             samples = np.array([[own[seed] for own in by_seed] for seed in seeds])
             (mean,), (error,) = mean_and_error(samples.mean(1, keepdims=True))
-        interval = text.span(mean - error, mean + error, text.signed_percent)
-        advantage = text.signed_percent(mean) if seeds else text.MISSING
+        advantage, interval = text.signed_percents(mean, mean - error, mean + error)
         rows.append((np.nan_to_num(mean, nan=np.inf), [opponent, advantage, interval, matches]))
     note = (
         "An advantage is how much better than the game's value it did in a round, as a share of "
         "the game's range, over both seats. A match is missing if either player failed in it."
     )
     header = ["Opponent", "Advantage", "95% interval", "Matches"]
-    return TextTable(
-        "The hardest opponent first", header, [row for _, row in sorted(rows)], 1, note
-    )
+    played = naming.shared([group for groups in meetings.values() for group in groups])
+    title = f"The hardest opponent first: {played}"
+    return TextTable(title, header, [row for _, row in sorted(rows)], 1, note)
 
 
 def _errors(experiment: Experiment, failures: Sequence[Failure]) -> list[dict[str, Any]]:
-    """The first of each kind. One with a round comes before any that was only forfeited."""
-    kinds: dict[str, Failure] = {}
-    for failure in sorted(failures, key=lambda one: (not one.round, one.group.a is one.group.b)):
-        kinds.setdefault(failure.traceback.strip().rpartition("\n")[2], failure)
     return [
         {"failure": one, "replay": _replay(experiment, one.group, one.seed)}
-        for one in list(kinds.values())[:MOST_ERRORS]
+        for one in first_of_each_kind(failures)
     ]
 
 

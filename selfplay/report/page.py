@@ -19,10 +19,10 @@ from selfplay.report.entrants import write_entrant_pages
 from selfplay.report.figures import gallery_of
 from selfplay.report.rendering import render
 from selfplay.report.saving import saving
-from selfplay.store.records import Failure, SolvedGame
+from selfplay.store.records import SolvedGame
 
 MOST_ROWS = 200
-MOST_ITEMS = 20  # rankings, games, rules, or kinds of failure
+MOST_ITEMS = 20  # rankings, games or rules
 
 
 def write_page(summary: Summary, folder: Path) -> Path:
@@ -39,25 +39,21 @@ def write_page(summary: Summary, folder: Path) -> Path:
         solved = group.solved
         games[solved.family or solved.name].setdefault(solved.policies, solved)
     others = len(featured) < len(summary.pooled)
-    subtitle = [text.counted(summary.finished, "match"), naming.shared(experiment.groups)]
     return _write(
         "report.html",
         summary,
         folder,
         {"ranking": rankings, "population": scores, "groups": groups, "holdout": holdout},
-        subtitle=f"{': '.join(filter(None, subtitle))}.",
         rankings=list(zip(rankings, parts, strict=True)),
         more_rankings=len(ranked)
         - len(shown)
         + sum(max(len(r.parts) - MOST_ITEMS, 0) for r in shown),
         scores=scores,
         groups=groups,
-        holdout=holdout,
-        every_group=tables.groups_table(summary.pooled, MOST_ROWS) if others else None,
+        self_play=words.about_convergence(summary) if ranked or scores else [],
+        every_group=[tables.groups_table(summary.pooled, MOST_ROWS)] if others else [],
         games=[_game(list(solved.values())) for solved in list(games.values())[:MOST_ITEMS]],
         more_games=max(len(games) - MOST_ITEMS, 0),
-        failures=_failures(experiment.failures),
-        most=MOST_ITEMS,
         experiment=experiment,
         methods=METHODS,
         entrants=write_entrant_pages(summary, folder),
@@ -68,24 +64,17 @@ def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
     assert ranking.comparison
     shown = [standings.leaderboard(ranking, MOST_ROWS)]
     shown += [standings.ranking_table(ranking, MOST_ROWS)] * (ranking.battles > 0)
-    sizes = [text.counted(len(ranking.standings), "entrant")]
-    sizes += [text.counted(ranking.battles, "battle")] if ranking.battles > 0 else []
-    sizes += [text.counted(len(ranking.parts), "context")] if ranking.parts else []
     is_league = isinstance(ranking, LeagueRanking)
     return _write(
         "league.html" if is_league else "ranking.html",
         ranking,
         folder,
         {"ranking": shown},
-        subtitle=f"{text.listed(sizes)}.",
-        leaderboard=shown[0],
         by_method=shown[1:],
         evolution=ranking.comparison.evolution,
-        leaders=standings.contexts_table(ranking, MOST_ROWS),
         contexts=_part_tables(ranking),
         methods=ranking.methods,
         ranking=ranking,
-        most=MOST_ITEMS,
     )
 
 
@@ -123,7 +112,9 @@ def _write(
     ]
     values |= {"figures": figures, "figures_note": note, "files": sorted(files)}
     path = folder / "report.html"
-    path.write_bytes(render(template, **brief_of(subject)._asdict(), **values).encode())
+    path.write_bytes(
+        render(template, brief=brief_of(subject, MOST_ROWS, MOST_ROWS), **values).encode()
+    )
     return path
 
 
@@ -159,18 +150,3 @@ def _game(solutions: Sequence[SolvedGame]) -> dict[str, Any]:
         "notes": game.notes,
         "rules": [each for solved in solutions for each in tables.rules_tables(solved, MOST_ITEMS)],
     }
-
-
-def _failures(failures: Sequence[Failure]) -> list[dict[str, Any]]:
-    """One entry for each learner and error, with its first match."""
-    kinds = defaultdict(list)
-    for failure in failures:
-        kinds[failure.learner, failure.traceback.strip().rpartition("\n")[2]].append(failure)
-    return [
-        {
-            "first": first,
-            "matches": text.counted(1 + len(others), "match"),
-            "where": naming.name(first.group, ["game", "policies", "feedback"]),
-        }
-        for first, *others in kinds.values()
-    ]

@@ -1,7 +1,7 @@
 """Rankings as tables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 
@@ -11,7 +11,7 @@ from selfplay.analysis.ranking.methods import Method
 from selfplay.analysis.ranking.population import Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.common import text
-from selfplay.common.text import MISSING, fixed, number, percent, signed_percent, span
+from selfplay.common.text import MISSING, fixed, number, percent, span
 from selfplay.common.text_table import TextTable
 from selfplay.report import naming
 from selfplay.report.tables import cut_note
@@ -31,7 +31,7 @@ def _places(best: int, worst: int) -> str:
 Column = tuple[str, Callable[[Standing], str]]  # its heading, and how to write a cell
 
 
-def ranking_table(ranking: Ranking, most: int) -> TextTable:
+def ranking_table(ranking: Ranking, most: int, dropouts: bool = True) -> TextTable:
     """A tournament's agents, or the entrants of a table of results by each method."""
     columns: list[Column] = [("Rank", rank)]
     if ranking.groups:
@@ -41,11 +41,12 @@ def ranking_table(ranking: Ranking, most: int) -> TextTable:
         columns += [("Entrant", attrgetter("agent")), *_method_columns(ranking)]
         unit = "points of the win rate" if ranking.unit == "win rate" else "the results' own units"
         note = f"Nash averages are in {unit}."
-    if any(standing.tied_with for standing in ranking.standings):
+    shown = ranking.standings if ranking.groups and dropouts else ranking.finishers
+    if any(standing.tied_with for standing in shown):
         note += " A span of ranks marks a tie: the seeds cannot tell those places apart."
     if not all(group.exact for group in ranking.groups):
         note += " The self-play gaps are lower bounds."
-    return _table(f"Ranking: {conditions(ranking)}", ranking, columns, most, note)
+    return _table(f"Ranking: {conditions(ranking)}", shown, columns, most, note)
 
 
 def leaderboard(ranking: Ranking, most: int) -> TextTable:
@@ -73,19 +74,26 @@ def leaderboard(ranking: Ranking, most: int) -> TextTable:
             " The order is not that of the ratings: it goes by each entrant's expected result "
             "against the best, in which a few lucky battles count for little."
         )
-    return _table(f"Leaderboard: {ranking.name}", ranking, columns, most, note)
+    sizes = text.counted(len(ranking.finishers), "entrant"), text.counted(ranking.battles, "battle")
+    title = f"Leaderboard: {ranking.name}, {text.listed(sizes[: 1 + (ranking.battles > 0)])}"
+    return _table(title, ranking.finishers, columns, most, note)
 
 
-def _table(title: str, ranking: Ranking, columns: list[Column], most: int, note: str) -> TextTable:
-    shown = ranking.standings if ranking.groups else ranking.finishers
+def _table(
+    title: str, shown: Sequence[Standing], columns: list[Column], most: int, note: str
+) -> TextTable:
     rows = [[write(standing) for _, write in columns] for standing in shown[:most]]
     note += cut_note(most, len(shown), "entrants", "ranking.csv")
     return TextTable(title, [heading for heading, _ in columns], rows, 2, note)
 
 
+def _score(one: Standing) -> tuple[str, str]:
+    return text.signed_percents(one.score, one.low, one.high)
+
+
 _TOURNAMENT_COLUMNS: list[Column] = [
-    ("Score", lambda one: signed_percent(one.score) if one.status == FINISHED else DID_NOT_FINISH),
-    ("95% interval", lambda one: span(one.low, one.high, signed_percent)),
+    ("Score", lambda one: _score(one)[0] if one.status == FINISHED else DID_NOT_FINISH),
+    ("95% interval", lambda one: _score(one)[1]),
     ("Self-play gap", lambda one: percent(one.self_play_gap)),
     ("Nash rank", lambda one: str(one.nash_rank)),
 ]
@@ -136,30 +144,30 @@ def by_game_table(ranking: Ranking, most: int) -> TextTable:
 
 
 def population_table(board: Scoreboard, most: int) -> TextTable:
-    def amount(value: float) -> str:
-        return number(value, 4)
-
-    header = ["Agent", "Worst opponent", "Return", "Its interval", "Exploitability", "Aggregate"]
-    header += ["95% interval", "Place among the bots"]
-    rows = [
-        [
-            score.agent,
-            score.worst_opponent or MISSING,
-            DID_NOT_FINISH if score.reason else amount(score.mean.mean),
-            span(score.mean.low, score.mean.high, amount),
-            amount(score.exploitability),
-            amount(score.aggregate),
-            span(*score.aggregate_interval, amount),
-            place_among_bots(score),
-        ]
-        for score in board.scores[:most]
-    ]
+    header = ["Agent", "Aggregate", "95% interval", "Return", "Its interval", "Exploitability"]
+    header += ["Worst opponent", "Place among the bots"]
+    rows = []
+    for score in board.scores[:most]:
+        low, high = score.aggregate_interval
+        aggregate, interval = text.with_interval(score.aggregate, low, high)
+        rows.append(
+            [
+                score.agent,
+                DID_NOT_FINISH if score.reason else aggregate,
+                interval,
+                *text.with_interval(*score.mean),
+                text.supported(score.exploitability, (high - low) / 2),
+                score.worst_opponent or MISSING,
+                place_among_bots(score),
+            ]
+        )
     title = (
         f"Against {text.counted(len(board.opponents), 'opponent')}: {naming.shared(board.groups)}"
     )
     note = "Figures are total payoffs in a match. Few seeds overstate the exploitability."
+    note += " Places are by the bots' published results." * board.is_benchmark
     note += cut_note(most, len(board.scores), "agents", "population.csv")
-    table = TextTable(title, header, rows, 2, note)
+    table = TextTable(title, header, rows, 1, note)
     return table if board.is_benchmark else table.without(header[-1])
 
 

@@ -66,6 +66,7 @@ class Plate(NamedTuple):
     name: str
     caption: str
     draw: Callable[[], Figure]
+    folded: bool = False  # on the page, since it does not bear on the page's question
 
 
 @contextmanager

@@ -83,6 +83,7 @@ class _Reader:
             unloaded=plan.get("unloaded", {}),
             population=tuple(plan.get("population", ())),
             replays=dict(zip(self._setups, plan.get("replays", ()), strict=False)),
+            judge=plan.get("judge", "average"),
             workers=workers,
         )
 

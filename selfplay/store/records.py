@@ -10,6 +10,7 @@ from selfplay.match.result import Result
 from selfplay.match.settings import Settings
 
 SEED = "@seed@"  # stands for a seed in a command
+JUDGED_GAPS = {"average": "nash_gap", "latest": "latest_gap"}  # the curve for each `judge`
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,10 @@ class Failure(NamedTuple):
     round: int
     traceback: str
 
+    @property
+    def error(self) -> str:
+        return self.traceback.strip().rpartition("\n")[2]
+
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
@@ -84,5 +89,6 @@ class Experiment:
     unloaded: Mapping[str, str] = field(default_factory=dict)  # entrants that never played, and why
     population: tuple[str, ...] = ()  # the opponents that all other entrants are scored against
     replays: Mapping[Group, str] = field(default_factory=dict)  # a tournament's commands, with SEED
+    judge: str = "average"  # which strategies the report is about
     # Each host whose libraries differed from the driver's, with its versions.
     workers: tuple[tuple[str, Mapping[str, str]], ...] = ()

@@ -128,6 +128,7 @@ class Store:
             "skipped": experiment.skipped,
             "unloaded": experiment.unloaded,
             "population": experiment.population,
+            "judge": experiment.judge if experiment.judge != "average" else None,
             "replays": [experiment.replays[group] for group in groups if experiment.replays],
         }
         return {

@@ -96,7 +96,7 @@ def test_odd_gaps_are_put_honestly(keywords, gap, said):
 
 def test_a_gap_within_bounds_gives_the_rate_of_its_upper_bound():
     said = about_gap(summary_of(group(), gap_low=lambda n: 0.0 * n))
-    assert "between 0 and 0.0156" in said
+    assert "between 0% and 1.56% of the range" in said
     assert "The upper bound fell" in said
 
 

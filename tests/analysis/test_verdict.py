@@ -12,8 +12,8 @@ from selfplay.analysis import summarise
 from selfplay.analysis.floor import floor_of
 from selfplay.analysis.intervals import Estimate
 from selfplay.analysis.verdict import judge
-from selfplay.report import words
-from selfplay.report.words.convergence import about_verdict
+from selfplay.report import tables, words
+from selfplay.report.words.convergence import about_average, about_verdict
 from tests.analysis.synthetic import by_strength, experiment, group, result, solved
 
 
@@ -56,9 +56,9 @@ def test_real_play_is_judged_by_both(tmp_path):
     # The game is symmetric, so any agent earns V against itself.
     lazy = sp.run(game, "uniform", feedback="expected", **keys).summary
     assert lazy.groups[0].verdict.share == pytest.approx(0, abs=1e-12)
-    assert words.answer(lazy)[0].startswith("Play stayed exploitable")
+    assert words.findings(lazy)[0].startswith("The frequencies stayed exploitable")
     sharp = sp.run("penalty-kicks", "optimistic-hedge", feedback="expected", **keys).summary
-    assert words.answer(sharp)[0].startswith("The frequencies reached an equilibrium")
+    assert words.findings(sharp)[0].startswith("The frequencies reached an equilibrium")
 
 
 def test_one_match_is_enough_where_no_seed_can_change_it():
@@ -72,14 +72,15 @@ def test_many_seeds_do_not_turn_a_small_bias_into_a_failure():
     assert summary.verdict.low > 0
     assert summary.verdict.status == "reached"
     excess = np.mean([play(summary.group, seed).average_loss for seed in range(500)]) - 3 / 7
-    assert f"{excess:.2g} above V, or {100 * excess:.2g}% of the range" in about_verdict(summary)
+    assert f"{excess:.2g} ({100 * excess:.2g}% of the range) above V" in about_average(summary)
 
 
 def test_words_follow_the_games_own_sense():
     game = solved(loss=None, payoff=solved().game.payoff)
-    said = about_verdict(summary_of(group(game), excess=0.1))
+    summary = summary_of(group(game), excess=0.1)
+    said = about_verdict(summary) + about_average(summary)
     assert "average payoff is more than 1% of the range from V = −0.42857" in said
-    assert "0.1 below V" in said
+    assert "0.1 (10% of the range) below V" in said
 
 
 def test_wide_bounds_on_v_allow_no_claim_of_reaching_it():
@@ -97,9 +98,10 @@ def test_a_heuristic_can_refute_an_equilibrium_but_never_prove_one():
 
 
 def test_words_keep_the_digits_that_an_offset_would_hide():
-    said = about_verdict(summary_of(group(solved(offset=1e10)), excess=0.1))
+    summary = summary_of(group(solved(offset=1e10)), excess=0.1)
+    said = about_verdict(summary)
     assert "V = 10000000000.4286" in said
-    assert "ended at 10000000000.5" in said
+    assert "10000000000.5" in str(tables.groups_table([summary], 1).rows)
 
 
 def test_a_forbidden_moves_penalty_does_not_make_every_loss_near_v():
@@ -107,8 +109,8 @@ def test_a_forbidden_moves_penalty_does_not_make_every_loss_near_v():
     assert verdict(game, 6e4, 2e5).status == "unclear"
     assert verdict(game, 6e4, 1e4).status == "away"
     assert verdict(game, 0.001, 0.002).status == "reached"
-    assert "extreme entries" in words.caveats(summarise(experiment([group(game)])))[0]
-    assert not words.caveats(summarise(experiment([group()])))
+    assert "extreme entries" in next(words.cautions(experiment([group(game)])))
+    assert not list(words.cautions(experiment([group()])))
 
 
 @pytest.mark.parametrize(
@@ -177,7 +179,7 @@ def test_the_floor_is_the_gap_of_real_equilibrium_play(tmp_path, game, agent, ke
     [played] = summary.groups
     assert floor_of(played.group) == pytest.approx(played.mean("nash_gap")[-1], rel=0.25)
     assert played.verdict.status == "unclear"
-    assert words.answer(summary)[0].startswith("The rounds are too few to tell")
+    assert words.findings(summary)[0].startswith("The frequencies had too few rounds")
 
 
 @pytest.mark.slow
@@ -193,7 +195,7 @@ def test_equilibrium_play_in_a_class_is_never_called_exploitable(tmp_path, polic
 
 def test_a_cycle_is_credited_only_with_its_frequencies(tmp_path):
     summary = run(tmp_path, "rock-paper-scissors", Cycle, rounds=3000, seeds=2).summary
-    assert words.answer(summary)[0].startswith("The frequencies reached an equilibrium")
+    assert words.findings(summary)[0].startswith("The frequencies reached an equilibrium")
 
 
 def test_play_that_is_known_only_on_slices_is_never_said_to_have_reached_one(tmp_path):
@@ -201,8 +203,8 @@ def test_play_that_is_known_only_on_slices_is_never_said_to_have_reached_one(tmp
     sliced = run(tmp_path, PENNIES, FairAtX, "uniform", policies="thresholds", **keys)
     [record] = sliced.to_json()["groups"]
     assert (record["verdict"], record["exact"]) == ("apparent", False)
-    assert "only a lower bound" in words.answer(sliced.summary)[0]
-    assert "only on slices" in words.caveats(sliced.summary)[-1]
+    assert "only a lower bound" in words.findings(sliced.summary)[0]
+    assert "only on slices" in list(words.cautions(sliced.experiment))[-1]
     # A table cannot act inside a bin, so the mean there says it all.
     [record] = run(tmp_path, PENNIES, FairAtX, "uniform", **keys).to_json()["groups"]
     assert (record["verdict"], record["exact"]) == ("reached", True)

@@ -7,7 +7,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from selfplay.classification.api import classify
-from selfplay.classification.output import table, write_outcome
+from selfplay.classification.output import brief, write_outcome
 from selfplay.classification.stream import Classifier
 
 RNG = np.random.default_rng(0)
@@ -69,7 +69,8 @@ def test_a_heuristic_is_never_passed_off_as_exact(tmp_path):
     assert outcome.to_json()["exact"] is False
     assert "lower bound" in outcome.notes[-1]
     assert "regret at least" in repr(outcome)
-    assert table(outcome).rows[-1][0] == outcome.figure().axes[0].get_ylabel() == "Regret, at least"
+    (table,) = brief(outcome).tables
+    assert table.rows[-1][0] == outcome.figure().axes[0].get_ylabel() == "Regret, at least"
     write_outcome(outcome, tmp_path)
     assert "regret_at_least" in (tmp_path / "regret.csv").read_text()
 

@@ -158,7 +158,7 @@ def test_columns_with_names_have_numbers_too(tmp_path, rows):
 def test_the_command_says_what_it_read(tmp_path):
     path = saved(tmp_path, "1,x,7,a\n2,y,8,\n3,z,?,b\n")
     options = "--no-header", "--label", "4", "--ignore", "2", "--out", tmp_path
-    assert run(path, *options).stdout.splitlines()[0] == (
+    assert run(path, *options).stdout.splitlines()[-3] == (
         "Read rows.csv: 2 rows, 2 features; label = '4', features = '1', '3'; "
         "left out: the column '2', 1 row with no label."
     )

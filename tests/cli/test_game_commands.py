@@ -30,7 +30,7 @@ def test_solve_gives_the_published_value_without_heavy_imports():
     command = [sys.executable, "-X", "importtime", "-m", "selfplay", "solve", "penalty-kicks"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "V = 79.573" in done.stdout
-    assert "VC dimension 2" in done.stdout
+    assert "dimension" not in done.stdout
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"numba", "pandas", "matplotlib", "ray", "pyarrow"}

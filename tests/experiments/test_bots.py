@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from selfplay.experiments.api import load_results, tournament
-from selfplay.report import words
+from selfplay.report.brief import brief_of
 from selfplay.store.writing import Failed
 from tests.experiments.support import query
 
@@ -153,7 +153,8 @@ def test_an_agent_is_placed_among_the_bots_only_under_the_benchmarks_rules():
         )
         (score,) = results.to_json()["population"]
         assert score["aggregate_low"] < score["aggregate"] < score["aggregate_high"]
-        return " ".join(words.answer(results.summary))
+        (table,) = brief_of(results.summary).tables
+        return dict(zip(table.header, *table.rows, strict=True)).get("Place among the bots")
 
-    assert re.search("it would take place 4[23]", said(1000))  # as rockbot does, which is 42nd
-    assert "place" not in said(50)
+    assert re.match("4[23]", said(1000))  # as rockbot does, which is 42nd
+    assert said(50) is None

@@ -13,6 +13,7 @@ import selfplay as sp
 from selfplay.analysis import summarise
 from selfplay.games.solving.slices import Slices
 from selfplay.report import page, style, words, write_report
+from selfplay.report.brief import brief_of
 from selfplay.report.figures import Gallery, figures_of, gallery_of
 from selfplay.report.figures.players import players_of
 from selfplay.report.figures.trajectory import CORNERS
@@ -209,7 +210,7 @@ def test_a_family_has_one_band_over_its_games():
     assert (family["games"], family["verdict"]) == (6, "away")
     assert family["nash_gap_ci_high"] == pytest.approx(4e-4 * np.exp(error / 4))
     (axes,) = plates(made)["latest-gap"]().axes
-    assert (len(axes.lines), len(axes.collections)) == (1, 1)
+    assert (len(axes.lines), len(axes.collections)) == (2, 1)  # with the slope of 1/√n
     np.testing.assert_allclose(axes.lines[0].get_ydata(), 8e-4)
 
 
@@ -277,7 +278,8 @@ def test_long_labels_and_legends_stay_inside_the_saved_figure(tmp_path):
 
 def test_a_heuristics_latest_gap_is_called_a_lower_bound():
     rough = group(replace(solved(), exact=False, certified=False), feedback="expected")
-    assert words.answer(summarise(experiment([rough])))[-1].endswith("(a lower bound).")
+    (table,) = brief_of(summarise(experiment([rough]))).tables
+    assert table.rows[0][table.header.index("Latest gap")].startswith("≥ ")
 
 
 def test_a_report_on_rows_shows_rules_and_features_and_owns_up_to_a_heuristic(tmp_path):
@@ -301,6 +303,6 @@ def test_a_report_on_rows_shows_rules_and_features_and_owns_up_to_a_heuristic(tm
     assert not any(summary.to_json()[key][0]["exact"] for key in ("games", "groups", "matches"))
     for name, said in (("loss", "estimate"), ("gap", "lower bound"), ("regret", "lower bound")):
         assert said in " ".join(texts(figures_of(summary)[name]))
-    heuristic, free = words.caveats(summary)
+    heuristic, free = words.cautions(summary.experiment)
     assert "lower bounds" in heuristic
     assert "may leave its policy class (uniform)" in free

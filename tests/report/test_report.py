@@ -22,6 +22,7 @@ from selfplay.report import (
     figures,
     latex,
     page,
+    rendering,
     saving,
     style,
     tables,
@@ -40,7 +41,7 @@ class Page(HTMLParser):
     def __init__(self, source):
         super().__init__()
         self.tags, self.links, self.text = set(), [], ""
-        self.feed(source)
+        self.feed(source.replace(f"<script>{rendering._SCRIPT}</script>", "", 1))  # our own
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
@@ -134,10 +135,10 @@ def test_the_page_needs_no_other_file_and_links_to_all_beside_it(odd_labels):
     assert {"ranking.png", "head-to-head.pdf", "loss.png", "gap.pdf", "groups.tex"} <= links
 
 
-def test_the_page_leads_with_what_is_missing_and_the_answer(odd_labels):
+def test_the_page_leads_with_the_answer_and_what_is_missing(odd_labels):
     text = Page((odd_labels[1] / "report.html").read_text()).text
-    order = ["Unfinished: 108 of 147", "1 of 147 matches failed", f"{LABELS[-1]} won", "Figures"]
-    order += ["Tables", "round 17 of seed 2", "Traceback", "Source:", "selfplay tournament"]
+    order = [f"{LABELS[-1]} won", "Unfinished: 108 of 147", "Ranking: ", "<b>fails failed"]
+    order += ["Traceback", "More figures", "Self-play, and", "Source:", "selfplay tournament"]
     places = [text.index(part) for part in order]
     assert places == sorted(places)
 
@@ -211,10 +212,10 @@ def test_a_large_study_is_capped_and_says_so(tmp_path, no_figures):
     summary = summarise(experiment([group(game, seeds=2) for game in games]))
     source = write_report(summary, tmp_path).read_text()
     assert "The first 200 of 250 groups" in source
-    assert len(re.findall("<tr>", source)) == 201
+    assert len(re.findall("<tr>", source)) == 2 * 201  # the main columns, and all of them
     assert len(pd.read_csv(tmp_path / "groups.csv")) == 250
     gallery = figures.gallery_of(summary)
-    assert len({plate.name for plate in gallery.plates}) == len(gallery.plates) == 15
+    assert len({plate.name for plate in gallery.plates}) == len(gallery.plates) == 18
     assert "first 3 of 250" in gallery.note
     assert len(shown(summary).splitlines()) < 35
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,9 @@ def test_a_match_is_reused_unless_it_could_differ(
     keys = keys | {"rounds": 16}
     resumed = sp.run(game, *agents, seeds=1, out=tmp_path, workers=0, report=False, **keys)
     assert resumed.played == played
-    assert list(map(bits, resumed)) == [bits(sp.play(game, *agents, **keys))]
+    fresh = sp.play(game, *agents, **keys)
+    fresh = fresh if played else replace(fresh, latest_a=None, latest_b=None)  # they were not kept
+    assert list(map(bits, resumed)) == [bits(fresh)]
     assert list(map(bits, sp.load_results(tmp_path, number))) == before
 
 

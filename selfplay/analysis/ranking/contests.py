@@ -23,9 +23,8 @@ def reasons_of(
     reasons: dict[str, str] = {}
     for group in groups:
         for failure in failures.get(group, ()):
-            error = failure.traceback.strip().rpartition("\n")[2]
             when = f"in round {failure.round:,} " if failure.round else ""
-            reasons.setdefault(failure.learner, f"{error} ({when}on {group.solved.name})")
+            reasons.setdefault(failure.learner, f"{failure.error} ({when}on {group.solved.name})")
     return reasons
 
 

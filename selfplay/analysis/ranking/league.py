@@ -36,6 +36,10 @@ class FailedBattle(NamedTuple):
         context = "" if self.context is None else f", context {self.context}"
         return f"{self.a} against {self.b}, seed {self.seed}{context}"
 
+    @property
+    def told(self) -> str:
+        return f"{self.which}:\n{self.traceback.rstrip()}"
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LeagueRanking(Ranking):

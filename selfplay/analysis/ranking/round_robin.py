@@ -108,7 +108,7 @@ def _self_play_gaps(groups: Sequence[Group], finished: Finished) -> dict[str, fl
     """Each agent's mean over games, which is NaN while one of them has no finished match."""
     shares = defaultdict(list)
     for group in groups:
-        gap = finished[group].mean("nash_gap")[-1] if group in finished else math.nan
+        gap = finished[group].gap.mean if group in finished else math.nan
         shares[group.a.name].append(gap / (group.solved.game.range or math.inf))
     return {name: float(np.mean(values)) for name, values in shares.items()}
 

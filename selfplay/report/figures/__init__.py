@@ -26,11 +26,16 @@ from selfplay.report.figures import (
 from selfplay.report.figures.importance import importance_figure
 from selfplay.report.figures.sweep import sweep_figure
 from selfplay.report.style import Plate
+from selfplay.report.words.convergence import gap_name
 from selfplay.store.records import Experiment
 
 MOST_OF_A_KIND = 3
 MOST_LINES = 12
 Item = TypeVar("Item")
+_PATHS = {  # by whether mixes are played
+    True: "The path of the latest strategies in the first seed, for as long as it can be followed.",
+    False: "The path of the frequencies, as a mean over seeds.",
+}
 
 
 class Gallery(NamedTuple):
@@ -80,12 +85,12 @@ def gallery_of(subject: Summary | Ranking) -> Gallery:
         "sets of sweeps": map(_sweep_plates, sweeps),
         "sets of curves": (_group_plates(experiment, groups) for groups in comparisons),
     }
-    plates, notes = [], []
-    if 0 < len(featured) < len(subject.pooled):
-        notes.append("Curves show self-play.")
+    plates, notes, contest = [], [], bool(ranked or boards)
     for kind, sets in kinds.items():
         every = list(sets)
         for i, members in enumerate(every[:MOST_OF_A_KIND], 1):
+            if contest and kind in ("sets of sweeps", "sets of curves"):
+                members = (plate._replace(folded=True) for plate in members)
             plates += [p._replace(name=f"{p.name}-{i}") if i > 1 else p for p in members]
         if len(every) > MOST_OF_A_KIND:
             notes.append(f"Only the first {MOST_OF_A_KIND} of {len(every):,} {kind} are drawn.")
@@ -93,7 +98,8 @@ def gallery_of(subject: Summary | Ranking) -> Gallery:
         notes.append("The CSV files hold everything.")
     if featured:
         samples = "seeds, or over a family's games" if subject.families else "seeds"
-        notes.insert(0, f"Lines are means over {samples}, and bands are pointwise 95% intervals.")
+        of = " of self-play" * (len(featured) < len(subject.pooled))
+        notes.insert(0, f"Curves{of} are means over {samples}, with pointwise 95% intervals.")
     return Gallery(plates, " ".join(notes))
 
 
@@ -122,51 +128,60 @@ def _longest(groups: Sequence[GroupSummary]) -> Iterable[GroupSummary]:
 
 
 def _sweep_plates(sweeps: Sequence[Sweep]) -> Iterator[Plate]:
-    caption = f"The final Nash gap against {sweeps[0].option}, with 95% intervals."
+    gap = gap_name(sweeps[0].first)
+    caption = f"The final {gap} against {sweeps[0].option}, with 95% intervals."
     yield Plate("sweep", caption, partial(sweep_figure, sweeps))
 
 
 def _group_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> Iterator[Plate]:
     yield from _curve_plates(groups)
     if not groups[0].members:  # each game of a family has its own equilibrium
-        yield from _strategy_plates(experiment, groups)
+        yield from (plate._replace(folded=True) for plate in _strategy_plates(experiment, groups))
 
 
 def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
-    solved = groups[0].group.solved
+    solved, latest = groups[0].group.solved, groups[0].judges_latest
+    at_least = " These are lower bounds." * (not all(one.group.exact for one in groups))
+    bounded = " Solid lines are upper bounds, and dotted lines lower bounds."
+    at_least += bounded * any(summary.gap_has_bounds for summary in groups)
+    reading = (
+        " The dashed line shows the slope of 1/√n. A line that leaves by the bottom has reached 0, "
+        "up to rounding."
+    )
     yield Plate(
         "loss",
         f"A's average {solved.game.sense} over the first n rounds, against the value V."
         + " V is an estimate here." * (not solved.exact),
         partial(curves.loss_figure, groups),
+        folded=latest or len(groups) > 1,
     )
-    at_least = " These are lower bounds." * (not all(one.group.exact for one in groups))
-    bounded = " Solid lines are upper bounds, and dotted lines lower bounds."
     yield Plate(
         "gap",
-        "The Nash gap of the frequencies, and of the latest strategies, which need not converge. "
-        "The dashed line shows the slope of 1/√n. A line that leaves by the bottom has reached 0, "
-        f"up to rounding.{bounded * any(summary.gap_has_bounds for summary in groups)}{at_least}",
+        "The Nash gap of the frequencies, and of the latest strategies, which need not converge."
+        + reading
+        + at_least,
         partial(curves.gap_figure, groups),
+        folded=latest,
     )
-    if any(summary.group.settings.plays_mixes for summary in groups):
-        yield Plate(
-            "latest-gap",
-            f"The Nash gap of the latest strategies alone: the last iterate.{at_least}",
-            partial(curves.latest_gap_figure, groups),
-        )
+    yield Plate(
+        "latest-gap",
+        f"The Nash gap of the latest strategies alone: the last iterate.{reading}{at_least}",
+        partial(curves.latest_gap_figure, groups),
+        folded=not latest,
+    )
     yield Plate(
         "regret",
         "Each player's total regret, divided by √n: a level line is regret that grows as √n."
         + " It is against policies that switch on a fine grid." * solved.game.grid.continuous
-        + at_least,
+        + " These are lower bounds." * (not all(one.group.exact for one in groups)),
         partial(curves.regret_figure, groups),
+        folded=True,
     )
-    folded = [measure.lower() for measure in groups[0].measures]  # some disks ignore case
+    lowered = [measure.lower() for measure in groups[0].measures]  # some disks ignore case
     for place, measure in enumerate(groups[0].measures, 1):
         plain = re.fullmatch(r"[A-Za-z_]\w{0,40}", measure, re.ASCII)
         yield Plate(
-            f"measure-{measure if plain and folded.count(measure.lower()) == 1 else place}",
+            f"measure-{measure if plain and lowered.count(measure.lower()) == 1 else place}",
             f"The measure {measure} at each checkpoint.",
             partial(curves.measure_figure, groups, measure),
         )
@@ -210,11 +225,10 @@ def _strategy_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> 
         )
     drawn = trajectory.seats_drawn(game)
     apart = [[seat] for seat in drawn] if len(groups) > 3 else [drawn] * bool(drawn)
+    paths = dict.fromkeys(_PATHS[one.group.settings.plays_mixes] for one in groups)
     for name, own in zip(("trajectory", "trajectory-b"), apart, strict=False):
         yield Plate(
             name,
-            "Where mixes are played, the path of the latest strategies in the first seed; lone "
-            "dots are rounds too far apart to join. Where actions are drawn, the path of the "
-            "frequencies, as a mean over seeds. Each colour bar is stretched to fit its path.",
+            " ".join([*paths, "Each colour bar is stretched to fit its path."]),
             partial(trajectory.trajectory_figure, experiment, groups, own),
         )

@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize, SymLogNorm
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from selfplay.analysis.intervals import Band
 from selfplay.common import text
@@ -16,6 +17,7 @@ from selfplay.report import style
 from selfplay.report.style import COLOURS, GREY, MARKERS, WIDTH, labels, new_figure, styled
 
 MOST_ROWS = 64
+MOST_NUMBERED = 14  # rows of a heat map that has numbers in its cells
 
 
 class Panel(NamedTuple):
@@ -98,8 +100,9 @@ def heat_map(
     norm = LogNorm(1, max(values[known].max(), 10)) if errors is None else _around_0(values, errors)
     edges = (np.arange(count + 1) - 0.5 for count in (columns, rows))
     mesh = axes.pcolormesh(*edges, values, cmap="Blues" if errors is None else "RdBu", norm=norm)
-    if max(rows, columns) <= 14:
+    if max(rows, columns) <= MOST_NUMBERED:
         mesh.set(edgecolor="white", linewidth=0.5)
+        doubtful = bracketed(values, 0 if errors is None else errors)
         size = 8.5 if columns <= 6 else 7 if columns <= 10 else 5.5
         for row, column in np.argwhere(known):
             value = values[row, column]
@@ -109,9 +112,7 @@ def heat_map(
                     norm(value) > 0.6,
                 )
             else:
-                cell = (
-                    f"({_cell(value)})" if 0 < abs(value) <= errors[row, column] else _cell(value)
-                )
+                cell = f"({_cell(value)})" if doubtful[row, column] else _cell(value)
                 dark = abs(norm(value) - 0.5) > 0.3
             colour = "white" if dark else "black"
             axes.text(column, row, cell, ha="center", va="center", c=colour, size=size)
@@ -137,6 +138,12 @@ def heat_map(
     bar.minorticks_off()
     bar.ax.yaxis.set_major_formatter(lambda value, _: text.number(value))
     return figure
+
+
+def bracketed(values: Floats, errors: Floats | float) -> NDArray[np.bool_]:
+    """Which cells of a heat map have a number in brackets."""
+    numbered = max(values.shape) <= MOST_NUMBERED
+    return np.where(values == 0, False, np.abs(values) <= errors) & np.bool_(numbered)
 
 
 def _around_0(values: Floats, errors: Floats) -> Normalize:

@@ -13,7 +13,7 @@ from selfplay.analysis.ranking.population import Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common.arrays import Floats
 from selfplay.report import naming, standings
-from selfplay.report.figures.charts import Panel, cycle_chart, dot_chart, heat_map
+from selfplay.report.figures.charts import Panel, bracketed, cycle_chart, dot_chart, heat_map
 from selfplay.report.style import COLOURS, Plate
 from selfplay.report.words.rankings import conditions, margin_of
 
@@ -24,7 +24,7 @@ _MEANINGS = {
 }
 _TOURNAMENT = (
     " The self-play gap is an agent's Nash gap against itself. Percentages are of the game's range."
-    " Ranks are in brackets, and a span of ranks is a tie."
+    " Each agent's rank follows its name, and a span of ranks is a tie."
 )
 _BY_GAME = "games", "Each agent's score on each game. Grey is a game that it did not finish."
 _BY_CONTEXT = "contexts", "Each entrant's rating in each context. Grey is one that it was not in."
@@ -108,12 +108,14 @@ def _table_plates(title: str, ranking: Ranking, scale: float) -> Iterator[Plate]
     comparison = ranking.comparison
     table, names, meaning = comparison.table, [*comparison.table.entrants], _MEANINGS[ranking.unit]
     values = scale * np.where(table.met, table.advantages, np.nan)
+    errors = scale * table.errors
     yield Plate(
         "head-to-head",
         "The advantage of each row over each column, pooled over both seats."
         + " Grey pairs never met." * bool(table.unmet_pairs)
-        + " A number in brackets is within its 95% interval of 0." * bool(table.has_errors),
-        partial(heat_map, title, (names, names), values, scale * table.errors, meaning),
+        + " A number in brackets is within its 95% interval of 0."
+        * bool(bracketed(values, errors).any()),
+        partial(heat_map, title, (names, names), values, errors, meaning),
     )
     if links := comparison.links():
         cycle = [table.entrants[winner] for winner, _ in links]

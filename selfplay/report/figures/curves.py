@@ -131,9 +131,7 @@ def gap_figure(groups: Sequence[GroupSummary]) -> Figure:
         first = figure.subplots()
         styles = {"color": COLOURS[0], "zorder": 3}, {"color": COLOURS[3], "linewidth": 1}
         handles = _log_panel(first, [(groups[0], *line) for line in zip(gaps, styles, strict=True)])
-        if rate := groups[0].rate:
-            first.axvspan(rate.first, rate.last, color="black", alpha=0.04, linewidth=0)
-            names[0] += f" (slope {text.fixed(rate.exponent)} where shaded)"
+        names[groups[0].judges_latest] += _shade_rate(first, groups[0])
     else:
         first, second = figure.subplots(1, 2)
         for axes, gap, name in zip((first, second), gaps, names, strict=True):
@@ -141,7 +139,7 @@ def gap_figure(groups: Sequence[GroupSummary]) -> Figure:
             axes.set_title(name)
         names = names_of(groups)
     first.set_ylabel(f"Nash gap{_at_least(groups)}")
-    if guide := _draw_guide(first, groups):
+    if guide := _draw_guide(first, groups, "nash_gap"):
         handles, names = [*handles, guide], [*names, "slope of 1/√n"]
     legend(figure, handles, names)
     return figure
@@ -153,18 +151,29 @@ def latest_gap_figure(groups: Sequence[GroupSummary]) -> Figure:
     axes = figure.subplots()
     handles = _log_panel(axes, _lines(groups, "latest_gap"))
     axes.set_ylabel(f"Nash gap of the latest strategies{_at_least(groups)}")
-    legend(figure, handles, names_of(groups))
+    names = names_of(groups)
+    if len(groups) == 1 and groups[0].judges_latest:
+        names[0] += _shade_rate(axes, groups[0])
+    if guide := _draw_guide(axes, groups, "latest_gap"):
+        handles, names = [*handles, guide], [*names, "slope of 1/√n"]
+    legend(figure, handles, names)
     return figure
 
 
-def _draw_guide(axes: Axes, groups: Sequence[GroupSummary]) -> Artist | None:
+def _shade_rate(axes: Axes, summary: GroupSummary) -> str:
+    """Shade the rounds of the rate's fit, and give the words for the legend."""
+    if not (rate := summary.rate):
+        return ""
+    axes.axvspan(rate.first, rate.last, color="black", alpha=0.04, linewidth=0)
+    return f" (slope {text.fixed(rate.exponent)} where shaded)"
+
+
+def _draw_guide(axes: Axes, groups: Sequence[GroupSummary], gap: str) -> Artist | None:
     """1/√n, beside the later part of the curve that is most like it."""
     fits = []
     for summary in groups:
-        rounds, gaps = summary.checkpoints, summary.mean("nash_gap")
-        late = (rounds >= np.sqrt(rounds[0] * float(rounds[-1]))) & (
-            gaps > summary.zero("nash_gap")
-        )
+        rounds, gaps = summary.checkpoints, summary.mean(gap)
+        late = (rounds >= np.sqrt(rounds[0] * float(rounds[-1]))) & (gaps > summary.zero(gap))
         if late.sum() > 1:
             heights = np.log(gaps[late]) + np.log(rounds[late]) / 2
             fits.append((heights.std(), float(np.median(heights)), *rounds[late][[0, -1]]))
@@ -248,10 +257,17 @@ def regret_figure(groups: Sequence[GroupSummary]) -> Figure:
         rounds_axis(axes, _rounds(groups))
     # An agent that does not learn would flatten those that do.
     sizes = np.array([np.abs(mean).max(initial=0) for mean in means[1:]])
+    scale = ""
     if not alone and 0 < (typical := np.quantile(sizes, 0.25)) < sizes.max() / 15:
-        panels[0].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)), linscale=2)
+        linear = 10 ** np.ceil(np.log10(typical))
+        panels[0].set_yscale("symlog", linthresh=linear, linscale=2)
         panels[0].yaxis.set_major_formatter(lambda value, _: text.number(value))
-    panels[0].set_ylabel(f"total regret / √n{_at_least(groups)}")
+        scale, (bottom, top) = "\n(log scale where shaded)", panels[0].get_ylim()
+        for axes in panels:
+            for span in ((linear, max(top, linear)), (min(bottom, -linear), -linear)):
+                axes.axhspan(*span, color="black", alpha=0.06, linewidth=0)
+            axes.set_ylim(bottom, top)
+    panels[0].set_ylabel(f"total regret / √n{_at_least(groups)}{scale}")
     group = groups[0].group
     names = [f"A: {group.a.name}", f"B: {group.b.name}"] if alone else names_of(groups)
     legend(figure, handles[: len(names)], names)

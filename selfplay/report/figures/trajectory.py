@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Polygon
 from matplotlib.ticker import EngFormatter
+from scipy.spatial import ConvexHull
 
 from selfplay.analysis.groups import GroupSummary
 from selfplay.common.arrays import Floats, Ints
@@ -26,6 +29,7 @@ CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
 TIME = ListedColormap(colormaps["viridis"](np.linspace(0.9, 0, 64)))  # its yellow is too faint
 FIRST_ROUND = 16  # before it, frequencies only jump between the corners
 LONGEST_JOIN = 0.05  # between records that are several rounds apart
+LATER: dict[str, Any] = {"color": TIME(1.0), "alpha": 0.15, "label": "span of the later rounds"}
 MARKS: dict[str, dict[str, Any]] = {
     "start": {"marker": "o", "mfc": "white", "mec": "black", "ms": 5},
     "end": {"marker": "s", "mfc": "black", "mec": "white", "ms": 5, "mew": 0.6},
@@ -79,10 +83,13 @@ def trajectory_figure(
             target = np.array([path.rounds[-1], targets[seat][0]])
         _draw(figure, axes, path, points, target)
         axes.set_title(title, fontsize=8, pad=10)
-    handles = [Line2D([], [], linestyle="", **mark) for mark in MARKS.values()]
+    handles: list[Artist] = [Line2D([], [], linestyle="", **mark) for mark in MARKS.values()]
     estimated = " (estimated)" * (not solved.exact)
     shared = " of both players" * paths[0].both
-    legend(figure, handles, [f"start{shared}", "end", f"equilibrium{estimated}"])
+    marks = [f"start{shared}", "end", f"equilibrium{estimated}"]
+    if any(patch.get_label() == LATER["label"] for axes in figure.axes for patch in axes.patches):
+        handles, marks = [*handles, Patch(**LATER)], [*marks, LATER["label"]]
+    legend(figure, handles, marks)
     return figure
 
 
@@ -124,15 +131,14 @@ def _record(experiment: Experiment, summary: GroupSummary) -> tuple[Ints, Sequen
 def _draw(figure: Figure, axes: Axes, path: _Trail, points: Floats, target: Floats) -> None:
     """The colour runs evenly along the path, since play may do most of its moving early or late."""
     moves = np.abs(np.diff(np.hstack(path.mixes), axis=0)).max(1)
-    # Play may have gone anywhere between two distant records, so those are not joined.
-    joined = path.whole | (np.diff(path.rounds) == 1) | (moves < LONGEST_JOIN)
-    shades = np.append(0, np.cumsum(np.where(joined, moves, LONGEST_JOIN / 2) + 1e-12))
+    followed = _followed(path, moves)
+    shades = np.append(0, np.cumsum(moves[: followed - 1] + 1e-12))
     shades /= shades[-1] or 1
-    segments = list(np.stack([points[:-1], points[1:]], axis=1)[joined])
-    line = LineCollection(segments, array=shades[1:][joined], cmap=TIME, clim=(0, 1), lw=0.9)
+    segments = list(np.stack([points[: followed - 1], points[1:followed]], axis=1))
+    line = LineCollection(segments, array=shades[1:], cmap=TIME, clim=(0, 1), lw=0.9)
     axes.add_collection(line, autolim=False)
-    lone = np.append(False, ~joined)
-    axes.scatter(points[lone, 0], points[lone, 1], color=TIME(shades[lone]), s=2.5, linewidths=0)
+    if followed < len(points):
+        axes.add_patch(Polygon(_outline(points[followed - 1 :]), zorder=0.8, **LATER))
     for spot, mark in zip((points[0], points[-1], target), MARKS.values(), strict=True):
         axes.plot(*spot, zorder=4, clip_on=False, **mark)
     bar = figure.colorbar(line, location="bottom", shrink=0.75, aspect=25, pad=0.02)
@@ -142,6 +148,19 @@ def _draw(figure: Figure, axes: Axes, path: _Trail, points: Floats, target: Floa
     bar.set_ticks(shades[places], labels=list(map(_brief, path.rounds[places])), fontsize=6.5)
     bar.set_label("round", fontsize=7, labelpad=1)
     bar.outline.set_visible(False)
+
+
+def _followed(path: _Trail, moves: Floats) -> int:
+    """How many records can be joined. Play may have gone anywhere between two distant ones."""
+    joined = path.whole | (np.diff(path.rounds) == 1) | (moves < LONGEST_JOIN)
+    return 1 + int(np.append(joined, False).argmin())
+
+
+def _outline(points: Floats) -> Floats:
+    if len(points) < 4:
+        return points
+    scaled = points / np.ptp(points, axis=0).clip(1e-9)  # one axis may count rounds
+    return points[ConvexHull(scaled, qhull_options="QJ").vertices]  # type: ignore[no-any-return]
 
 
 def _brief(rounds: int) -> str:

@@ -1,6 +1,5 @@
 """The answer in words. Each sentence claims only what its interval supports."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from selfplay.analysis import Summary
@@ -11,7 +10,7 @@ from selfplay.report import naming
 from selfplay.report.words import convergence, rankings
 from selfplay.store.records import Experiment
 
-MOST = 4  # rankings, sweeps or reasons put into words
+MOST = 4  # rankings or sweeps put into words
 
 
 def title(summary: Summary) -> str:
@@ -24,24 +23,41 @@ def title(summary: Summary) -> str:
     return f"{a} against {'itself' if a == b else b} on {games}"
 
 
-def answer(summary: Summary) -> list[str]:
-    """One short paragraph for each finding."""
-    found = []
+def findings(summary: Summary) -> list[str]:
+    """The answer, in one or two sentences, and then a paragraph for each further finding."""
     contests = [(each.groups, rankings.about_ranking(each)) for each in summary.rankings]
     contests += [(each.groups, rankings.about_scores(each)) for each in summary.scoreboards]
-    for played, sentences in contests[:MOST]:
-        found.append(f"With {naming.shared(played)}: " * (len(contests) > 1) + " ".join(sentences))
-    if len(contests) > MOST:
-        found.append(f"The CSV files hold all {len(contests):,} rankings.")
-    differing = naming.varying([sweep.group for sweep in summary.sweeps])
-    found += [convergence.about_sweep(sweep, differing) for sweep in summary.sweeps[:MOST]]
+    if not contests:
+        return about_convergence(summary) or ["No match has finished."]
+    told = [
+        (f"With {naming.shared(played)}: " * (len(contests) > 1) + next(said), *said)
+        for played, said in contests[:MOST]
+    ]
+    (answer, *details), experiment = told[0], summary.experiment
+    failed = {*experiment.unloaded, *(failure.learner for failure in experiment.failures)}
+    if contests[1:]:
+        answer += f" That is the first of {len(contests):,} rankings, which the CSV files hold."
+    elif out := failed.difference(experiment.population):
+        answer += f" {counted(len(out), 'agent')} did not finish."
+    return [answer, *(" ".join(said) for said in (details, *told[1:]) if said)]
+
+
+def about_convergence(summary: Summary) -> list[str]:
     groups = featured(summary)
     if len(groups) == len(summary.experiment.groups) == 1:
-        found += [convergence.about_verdict(groups[0]), convergence.about_gap(groups[0])]
-    elif groups:
-        noun = "group" if len(groups) == len(summary.pooled) else "self-play group"
-        found += [convergence.about_verdicts(groups, noun), convergence.about_gaps(groups)]
-    return found
+        said = [convergence.about_verdict(only := groups[0])]
+        if only.group.solved.game.range:
+            said.append(f"{convergence.about_average(only)} {convergence.about_gap(only)}")
+        return said
+    if not groups:
+        return []
+    noun = "group" if len(groups) == len(summary.pooled) else "self-play group"
+    differing = naming.varying([sweep.group for sweep in summary.sweeps])
+    best = [convergence.about_sweep(sweep, differing) for sweep in summary.sweeps[:MOST]]
+    if len(best) != 1 or convergence.best_of(groups) not in summary.sweeps[0].points.values():
+        best.insert(0, convergence.about_least_gap(groups))
+    answer = f"{convergence.about_verdicts(groups, noun)} {best[0]}"
+    return [answer, *best[1:], *convergence.about_other_gap(groups)]
 
 
 def featured(summary: Summary) -> Sequence[GroupSummary]:
@@ -50,12 +66,8 @@ def featured(summary: Summary) -> Sequence[GroupSummary]:
     return alone if summary.scoreboards or (summary.rankings and alone) else summary.pooled
 
 
-def caveats(summary: Summary) -> list[str]:
-    """What is missing from the results, or might mislead."""
-    return [*_missing(summary), *_misleading(summary.experiment)]
-
-
-def _missing(summary: Summary) -> Iterator[str]:
+def caveats(summary: Summary) -> Iterator[str]:
+    """What is missing from the results."""
     experiment = summary.experiment
     failed = len({(failure.group, failure.seed) for failure in experiment.failures})
     if summary.planned > summary.finished + failed:
@@ -63,22 +75,15 @@ def _missing(summary: Summary) -> Iterator[str]:
             f"Unfinished: {summary.finished:,} of {counted(summary.planned, 'match')} are done "
             f"({100 * summary.finished // summary.planned}%). Run the command again to go on."
         )
-    if failed:
-        learners = listed(list(dict.fromkeys(failure.learner for failure in experiment.failures)))
+    if failed and not (summary.rankings or summary.scoreboards):  # which leave out who failed
         yield (
-            f"{failed:,} of {counted(summary.planned, 'match')} failed, through an error in "
-            f"{learners}. Means cover only the matches that finished, which may not be typical."
+            f"{failed:,} of {counted(summary.planned, 'match')} failed. Means cover only the "
+            "matches that finished, which may not be typical."
         )
-    skipped = defaultdict(list)
-    for what, reason in experiment.skipped:
-        skipped[reason].append(what)
-    for reason, combinations in list(skipped.items())[:MOST]:
-        yield f"Skipped {listed(combinations, most=3)}. {reason}"
-    if len(skipped) > MOST:
-        yield f"In all, {len(experiment.skipped):,} combinations were skipped. --json lists them."
 
 
-def _misleading(experiment: Experiment) -> Iterator[str]:
+def cautions(experiment: Experiment) -> Iterator[str]:
+    """What might mislead."""
     solutions = dict.fromkeys(group.solved for group in experiment.groups)
     games = {solved.name: solved for solved in solutions}
     if stretched := [name for name, one in games.items() if stakes(one) < one.game.range / 10]:

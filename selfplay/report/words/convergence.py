@@ -2,12 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from selfplay.analysis.groups import GroupSummary
+from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
+from selfplay.analysis.intervals import Estimate
 from selfplay.analysis.rate import WINDOW
 from selfplay.analysis.sweeps import Sweep
 from selfplay.analysis.verdict import MARGIN, stakes
@@ -18,13 +16,13 @@ from selfplay.report import naming
 
 # Play that cycles through the actions has an equilibrium's frequencies, and is none itself.
 VERDICTS = {
-    "reached": "The frequencies reached an equilibrium",
-    "apparent": "The frequencies appear to have reached an equilibrium",
-    "unclear": "The frequencies may or may not have reached an equilibrium",
-    "too few": "The rounds are too few to tell whether the frequencies reach an equilibrium",
-    "exploitable": "Play stayed exploitable",
-    "away": "Play ended away from V",
-    "untested": "Play cannot be judged from one seed",
+    "reached": "reached an equilibrium",
+    "apparent": "appear to have reached an equilibrium",
+    "unclear": "may or may not have reached an equilibrium",
+    "too few": "had too few rounds to show an equilibrium",
+    "exploitable": "stayed exploitable",
+    "away": "ended away from V",
+    "untested": "cannot be judged from one seed",
 }
 
 
@@ -32,50 +30,57 @@ def _finding(summary: GroupSummary) -> str:
     return "too few" if summary.verdict.floor else summary.verdict.status
 
 
+def _subject(summary: GroupSummary) -> str:
+    return "The latest strategies" if summary.judges_latest else "The frequencies"
+
+
 def about_verdict(summary: GroupSummary) -> str:
-    """One verdict on the average and the gap together, and then where the average ended."""
+    """One verdict on the average and the gap together, or on the latest gap alone."""
     solved, status = summary.group.solved, _finding(summary)
     game, target = solved.game, naming.equation(solved)
     if game.range == 0:
         return f"Every {game.sense} in this game is {naming.value(solved)}, whatever is played."
-    average, margin = f"A's average {game.sense}", MARGIN * stakes(solved) / game.range
-    both = f"{average} is near {target}, and the Nash gap is near 0"
+    average, margin = f"A's average {game.sense}", percent(MARGIN * stakes(solved) / game.range)
+    near, maybe = "their Nash gap is near 0", "their"
+    if not summary.judges_latest:
+        near = f"{average} is near {target} and the Nash gap is near 0"
+        maybe = f"{average} may be near {target}, but the"
+    least = summary.band(LOWER_BOUNDS[summary.judged]).last.low / game.range
     reasons = {
-        "reached": f"{both}. Both are within {percent(margin)} of the game's range",
-        "apparent": f"{both}. But that gap is only a lower bound, so they may still be exploitable",
+        "reached": f"{near}, to within {margin} of the game's range",
+        "apparent": f"{near}. But that gap is only a lower bound, so they may still be exploitable",
         "too few": f"in {counted(summary.group.settings.rounds, 'round')}, exact equilibrium play "
         f"can show a Nash gap of {percent(summary.verdict.floor)} of the range by chance alone",
-        "unclear": f"the intervals do not show whether {both}, to {percent(margin)} of the range",
-        "exploitable": f"{average} may be near {target}, but the Nash gap is at least "
-        f"{percent(summary.band('nash_gap_low').last.low / game.range)} of the range",
-        "away": f"{average} is more than {percent(margin)} of the range from {target}",
-        "untested": f"that gives no error for the distance of {average} from {target}",
+        "unclear": f"the intervals do not show whether {near}, to within {margin} of the range",
+        "exploitable": f"{maybe} Nash gap is at least {percent(least)} of the range",
+        "away": f"{average} is more than {margin} of the range from {target}",
+        "untested": "that gives no interval",
     }
-    return f"{VERDICTS[status]}: {reasons[status]}. {_about_average(summary)}"
+    return f"{_subject(summary)} {VERDICTS[status]}: {reasons[status]}."
 
 
-def _about_average(summary: GroupSummary) -> str:
-    solved, verdict, seeds = summary.group.solved, summary.verdict, len(summary.seeds)
+def about_average(summary: GroupSummary) -> str:
+    """How far it ended from V."""
+    solved, verdict = summary.group.solved, summary.verdict
     game, loss = solved.game, summary.band("average_loss").last
-    said = f"The average ended at {own_loss(summary, loss.mean)}"
-    if not summary.group.seed_matters:
-        said += ", which no seed can change"
-    elif (error := loss.high - loss.mean) > ROUNDING * game.range:
-        said += f" ± {number(error, 2, zeros=True)} (95% interval, {seeds:,} seeds)"
-    elif seeds > 1:
-        said += f" in all {seeds:,} seeds"
+    value = "V" if solved.exact else "the estimate of V"
+    sure = " No seed can change that." * (not summary.group.seed_matters)
     if solved.exact and not solved.certified:
         most = max(abs(loss.mean - bound) for bound in solved.value_bounds)
-        share = percent(most / game.range)
-        return f"{said}: at most {number(most, 2)} from V, or {share} of the range."
+        return f"The average ended at most {_amount(summary, most)} from V.{sure}"
     if abs(verdict.share) <= ROUNDING:
-        return f"{said}: that is {'V' if solved.exact else 'the estimate'}, up to rounding."
+        return f"The average is {value}, up to rounding.{sure}"
+    if loss.low <= solved.value_loss <= loss.high:
+        return f"The average cannot be told from {value}."
     side = "above" if game.in_own_sense(verdict.share) > 0 else "below"
-    said += f": {number(abs(loss.mean - solved.value_loss), 2)} {side} "
-    said += (
-        f"{'V' if solved.exact else 'the estimate'}, or {percent(abs(verdict.share))} of the range."
-    )
-    return said + _earlier_distance(summary) * (verdict.status == "away")
+    distance = _amount(summary, abs(loss.mean - solved.value_loss))
+    earlier = _earlier_distance(summary) * (verdict.status == "away")
+    return f"The average ended {distance} {side} {value}.{earlier}{sure}"
+
+
+def _amount(summary: GroupSummary, amount: float) -> str:
+    share = amount / summary.group.solved.game.range
+    return f"{number(amount, 2)} ({number(100 * share, 2)}% of the range)"
 
 
 def own_loss(summary: GroupSummary, loss: float) -> str:
@@ -98,23 +103,27 @@ def _earlier_distance(summary: GroupSummary) -> str:
 
 
 def about_gap(summary: GroupSummary) -> str:
-    return f"{_about_level(summary)}{_about_rate(summary)}{_about_latest(summary)}"
+    return f"{_about_level(summary)}{_about_rate(summary)}"
 
 
 def _about_level(summary: GroupSummary) -> str:
-    solved, gap = summary.group.solved, summary.mean("nash_gap")[-1]
-    subject = "The Nash gap" if summary.group.exact else "The lower bound on the Nash gap"
-    if zero_from := summary.zero_from("nash_gap"):
-        return f"{subject} was 0, up to rounding, at every checkpoint from round {zero_from:,}."
-    share = f"{percent(gap / solved.game.range)} of the range"
+    gap = gap_name(summary) if summary.group.exact else f"lower bound on the {gap_name(summary)}"
+    if zero_from := summary.zero_from(summary.judged):
+        return f"The {gap} was 0, up to rounding, at every checkpoint from round {zero_from:,}."
+    size = summary.group.solved.game.range
+    share = text.without_interval(*(100 * end / size for end in summary.gap))
     if summary.gap_has_bounds:
-        least = number(summary.least("nash_gap")[-1])
-        return f"The Nash gap ended between {least} and {number(gap)} ({share})."
-    return f"{subject} ended at {number(gap)}, or {share}."
+        least = percent(summary.least(summary.judged)[-1] / size)
+        return f"The {gap} ended between {least} and {share}% of the range."
+    return f"The {gap} ended at {share}% of the range."
+
+
+def gap_name(summary: GroupSummary) -> str:
+    return "latest gap" if summary.judges_latest else "Nash gap"
 
 
 def _about_rate(summary: GroupSummary) -> str:
-    if summary.zero_from("nash_gap"):
+    if summary.zero_from(summary.judged):
         return ""
     if (rate := summary.rate) is None:
         return " There are too few checkpoints with a gap to fit a rate."
@@ -134,67 +143,76 @@ def _about_rate(summary: GroupSummary) -> str:
     return f" {subject} {trend}.{rough if rate.misfit > 2 else ''}"
 
 
-def _about_latest(summary: GroupSummary) -> str:
-    """Where actions are drawn, the latest strategies are worth a word only if they do better."""
-    latest = summary.mean("latest_gap")[-1]
-    if not (summary.group.settings.plays_mixes or latest < summary.mean("nash_gap")[-1] / 10):
-        return ""
-    size = "0, up to rounding" if summary.zero_from("latest_gap") else number(latest)
-    size += "" if summary.group.exact else " (a lower bound)"
-    return f" That is the gap of the frequencies. For the latest strategies it ended at {size}."
-
-
 def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
     tally = Counter(map(_finding, groups))
     (status, first), *others = [(status, tally[status]) for status in VERDICTS if tally[status]]
-    said = f"{VERDICTS[status]} in {first:,} of {counted(len(groups), noun)}."
-    said += "".join(f" {VERDICTS[status]} in {times:,}." for status, times in others)
-    furthest = max(groups, key=lambda summary: abs(summary.verdict.share))
-    name = naming.name(furthest.group, naming.varying([summary.group for summary in groups]))
-    if abs(furthest.verdict.share) > ROUNDING:
-        distance = percent(abs(furthest.verdict.share))
-        said += f" The average furthest from V ended {distance} of the range away ({name})."
-    if any(summary.members for summary in groups):
-        said += " A family is judged by its mean over the games."
-    return said
+    whole = counted(len(groups), noun)
+    if not others and groups[1:]:
+        among = f"all {whole}" if groups[2:] else f"both {noun}s"
+    else:
+        among = f"{first:,} of {whole}"
+    parts = [f"{VERDICTS[status]} in {among}"]
+    parts += [f"{VERDICTS[status]} in {times:,}" for status, times in others]
+    return f"{_subject(groups[0])} {listed(parts, len(parts), last=', and ')}."
 
 
-def about_gaps(groups: Sequence[GroupSummary]) -> str:
+def _least(groups: Sequence[GroupSummary], gap: str) -> tuple[GroupSummary, list[GroupSummary]]:
+    """The group whose gap is the least share of its range, and those that are as good."""
+
+    def share(summary: GroupSummary) -> Estimate:
+        mean, low, high = summary.band(gap).last
+        size, rounding = summary.group.solved.game.range or math.inf, summary.zero(gap)
+        return Estimate(mean / size, low / size, max(high, rounding) / size)
+
+    best = min(groups, key=share)
+    reach = share(best).high
+    return best, [one for one in groups if one is not best and not share(one).low > reach]
+
+
+def _names(chosen: Sequence[GroupSummary], groups: Sequence[GroupSummary]) -> list[str]:
     differing = naming.varying([summary.group for summary in groups])
+    named = (naming.name(summary.group, differing).partition(", ") for summary in chosen)
+    return [f"{agents} ({traits})" if traits else agents for agents, _, traits in named]
 
-    def extreme(curve: str, pick: Callable[[list[float]], Any]) -> str:
-        shares = [g.mean(curve)[-1] / (g.group.solved.game.range or math.inf) for g in groups]
-        one = groups[place := int(pick(shares))]
-        bound = "at most " * one.gap_has_bounds if one.group.exact else "at least "
-        return f"{bound}{percent(shares[place])} of the range ({naming.name(one.group, differing)})"
 
-    said = f"The least Nash gap of the frequencies was {extreme('nash_gap', np.argmin)}."
-    mixes = [summary for summary in groups if summary.group.settings.plays_mixes]
-    rates = sorted((g.rate.exponent, i) for i, g in enumerate(groups) if g.rate)
-    ends = [
-        f"{text.fixed(power)} ({naming.name(groups[i].group, differing)})"
-        for power, i in dict.fromkeys(rates[:1] + rates[-1:])
-    ]
-    if ends:
-        said += f" Fitted as n^p, these gaps have p {'from ' if ends[1:] else '= '}"
-        said += f"{' to '.join(ends)}."
-    if mixes:
-        gaps = dict.fromkeys(extreme("latest_gap", pick) for pick in (np.argmin, np.argmax))
-        said += " The latest strategies need not converge with the frequencies. Their gap ended "
-        said += f"{'between' if len(gaps) > 1 else 'at'} {' and '.join(gaps)}."
-    return said
+def _doubt(best: GroupSummary, rivals: Sequence[str]) -> str:
+    if math.isnan(best.gap.low):
+        return ", in one seed"
+    named = listed(rivals) if len(rivals) < 4 and len("".join(rivals)) < 60 else ""
+    return f", though not clearly below {named or f'{len(rivals):,} others'}" * bool(rivals)
+
+
+def best_of(groups: Sequence[GroupSummary]) -> GroupSummary:
+    return _least(groups, groups[0].judged)[0]
+
+
+def about_least_gap(groups: Sequence[GroupSummary]) -> str:
+    best, rivals = _least(groups, groups[0].judged)
+    name, *others = _names([best, *rivals], groups)
+    ranges = {summary.group.solved.game.range for summary in groups}
+    least = "least, for its game's range," if len(ranges) > 1 else "least"
+    gap = "lower bound on the " * (not best.group.exact) + gap_name(best)
+    return f"The {gap} was {least} for {name}{_doubt(best, others)}."
+
+
+def about_other_gap(groups: Sequence[GroupSummary]) -> Iterator[str]:
+    """Where mixes are played, say so if the latest strategies would have another winner."""
+    if groups[0].judges_latest or not all(one.group.settings.plays_mixes for one in groups):
+        return
+    best, rivals = _least(groups, "latest_gap")
+    if best_of(groups) not in (best, *rivals):
+        yield (
+            f"The latest strategies have another winner, {_names([best], groups)[0]}. To judge "
+            "those, add --judge latest."
+        )
 
 
 def about_sweep(sweep: Sweep, differing: Sequence[str]) -> str:
-    gaps = {value: summary.band("nash_gap").last for value, summary in sweep.points.items()}
-    best = gaps.pop(sweep.best)
-    rivals = [option_value(value) for value, gap in gaps.items() if gap.low <= best.high]
+    values = {summary: option_value(value) for value, summary in sweep.points.items()}
+    best, rivals = _least(list(values), sweep.first.judged)
     name = naming.name(sweep.group, differing, naming.pairing(sweep.a, sweep.b))
-    return (
-        f"For {name}, the least Nash gap among {len(sweep.points):,} values was "
-        f"{number(best.mean)}, at {sweep.option} = {option_value(sweep.best)}."
-        + (f" Its interval overlaps with that at {listed(rivals)}." if rivals else "")
-    )
+    doubt = _doubt(best, [values[one] for one in rivals])
+    return f"For {name}, the {gap_name(best)} was least at {sweep.option} = {values[best]}{doubt}."
 
 
 def option_value(value: float | str) -> str:

@@ -2,7 +2,6 @@
 
 from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.common.text import counted, listed, percent
-from selfplay.report.words.rankings import about_dropouts
 
 
 def headline(league: LeagueRanking) -> str:
@@ -14,23 +13,10 @@ def headline(league: LeagueRanking) -> str:
     margin = f" by more than {league.bound:g}" * (league.bound > 0)
     return (
         f"With 95% confidence, no entrant{among} beats {mix}{margin}: none would score over "
-        f"{50 + 100 * league.bound:g}% against it. That took {counted(league.battles, 'battle')}."
+        f"{50 + 100 * league.bound:g}% against it."
     )
 
 
 def caveats(league: LeagueRanking) -> list[str]:
     missed = league.within is not None and not league.certified
-    unproved = [f"The bound that was asked for, {league.within}, was not proved."] * missed
-    return unproved + failure_notices(league)
-
-
-def failure_notices(league: LeagueRanking) -> list[str]:
-    reasons = {one.agent: one.reason for one in league.dropouts}
-    others = [one for one in league.failures if not {one.a, one.b} & reasons.keys()]
-    notices = list(about_dropouts(reasons))
-    if others:
-        notices.append(
-            f"{counted(len(others), 'other battle' if reasons else 'battle')} failed, which the "
-            f"bound counts against the mix. The first was {others[0].which}: {others[0].error}"
-        )
-    return notices
+    return [f"The bound that was asked for, {league.within}, was not proved."] * missed

@@ -1,8 +1,7 @@
 """Who came first, in words: in a round-robin, against a population, or in a table of results."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 
 from scipy.sparse.csgraph import connected_components
@@ -11,10 +10,8 @@ from selfplay.analysis.intervals import LEVEL
 from selfplay.analysis.ranking.population import BOTS, Score, Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common import text
-from selfplay.common.text import counted, listed, number, percent, quoted, signed_percent, span
+from selfplay.common.text import counted, listed, percent, quoted, signed_percent
 from selfplay.report import naming
-
-MOST_REASONS = 10
 
 
 def conditions(ranking: Ranking) -> str:
@@ -30,20 +27,19 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
     standings, seeds = ranking.finishers, len(ranking.seeds)
     if ranking.comparison:
         first = standings[0]
-        score = f"{signed_percent(first.score)} of the range"
-        bounds = f"95% interval {span(first.low, first.high, signed_percent)}"
-        judges = f"{seeds:,} seeds cannot"
-        if not any(group.seed_matters for group in ranking.groups):
-            bounds, judges = "no seed can change that", "the scores do not"
+        drawn = any(group.seed_matters for group in ranking.groups)
+        judges = f"{seeds:,} seeds cannot" if drawn else "the scores do not"
         if math.isnan(first.low):
-            yield f"{first.agent} scored highest, {score}, but one seed cannot tell agents apart."
+            yield f"{first.agent} scored highest, but one seed cannot tell agents apart."
         elif first.tied_with:
             yield (
-                f"There is no clear winner: {first.agent} scored highest, {score} ({bounds}), but "
-                f"{judges} tell it from {listed(first.tied_with)}."
+                f"There is no clear winner: {first.agent} scored highest, but {judges} tell it "
+                f"from {listed(first.tied_with, most=4)}."
             )
         else:
-            yield f"{first.agent} won, with an advantage over V of {score} ({bounds})."
+            score, _ = text.signed_percents(first.score, first.low, first.high)
+            sure = ", which no seed can change" * (not drawn)
+            yield f"{first.agent} won, with an advantage over V of {score} of the range{sure}."
         unbeaten = [standing.agent for standing in standings if standing.nash_rank == 1]
         rivals = [
             one.agent for one in standings if one.nash_rank > 1 and one.nash_average_high == 0
@@ -61,38 +57,20 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
         yield f"Only {standings[0].agent} finished."
     else:
         yield "There is no ranking: it needs two agents, and a seed with every pairing finished."
-    yield from about_dropouts({standing.agent: standing.reason for standing in ranking.dropouts})
-
-
-def about_dropouts(reasons: Mapping[str, str]) -> Iterator[str]:
-    for agent, reason in list(reasons.items())[:MOST_REASONS]:
-        yield f"{agent} did not finish: {reason.rstrip('.')}."
-    if len(reasons) > MOST_REASONS:
-        yield f"Nor did {listed(list(reasons)[MOST_REASONS:])}."
 
 
 def about_scores(board: Scoreboard) -> Iterator[str]:
     if scored := [score for score in board.scores if score.returns]:
         best = scored[0]
-        subject = "had the highest aggregate" if scored[1:] else "had an aggregate"
         low, high = best.aggregate_interval
-        bounds = f" (95% interval {span(low, high, partial(number, digits=4))})"
-        yield (
-            f"Against {counted(len(board.opponents), 'opponent')}, {best.agent} {subject}, "
-            f"{number(best.aggregate, 4)}{bounds * (not math.isnan(low))}: "
-            f"a mean return of {number(best.mean.mean, 4)} a match, "
-            f"less an exploitability of {number(best.exploitability, 4)} ({best.worst_opponent})."
-        )
-        if rivals := [one.agent for one in scored[1:] if not one.aggregate_interval[1] < low]:
-            yield f"That lead may be chance: the seeds do not rule out {listed(rivals, most=4)}."
-        if board.is_benchmark:
-            yield (
-                f"Among the {len(BOTS)} bots, by their published results, it would take place "
-                f"{place_among_bots(best)}."
-            )
+        aggregate, _ = text.with_interval(best.aggregate, low, high)
+        subject = "had the highest aggregate," if scored[1:] else "had an aggregate of"
+        rivals = [one.agent for one in scored[1:] if not one.aggregate_interval[1] < low]
+        doubt = f", but the seeds do not rule out {listed(rivals, most=4)}" * bool(rivals)
+        field = counted(len(board.opponents), "opponent")
+        yield f"Against {field}, {best.agent} {subject} {aggregate}{doubt}."
     else:
         yield "There are no scores: an agent needs a seed in which it has met every opponent."
-    yield from about_dropouts({score.agent: score.reason for score in board.scores if score.reason})
     if board.left_out:
         yield f"Opponents that failed count for nobody: {listed(list(board.left_out))}."
 

@@ -87,9 +87,9 @@ def ranked(design, seed=0, **reading):
 def test_a_winner_is_named_only_when_it_is_sure():
     clear, close = ranked(Design(5, 100, 60, lead=200)), ranked(DESIGNS["near equals"])
     assert (clear.winner, clear.ranking[0].place_high) == ("e0", 1)
-    assert brief_of(clear).answer[0].startswith("e0 is the best")
+    assert brief_of(clear).answer.startswith("e0 is the best")
     assert close.to_json()["winner"] is None
-    assert "no clear winner" in brief_of(close).answer[0]
+    assert "no clear winner" in brief_of(close).answer
     assert close.frame().chance_best.sum() == pytest.approx(1)
     assert close.ranking[0].place_high > 5 > close.ranking[-1].place_low
 

@@ -47,7 +47,7 @@ def test_equal_agents_tie_and_others_do_not():
         "other twin": (2, 3, ("twin",)),
         "weak": (4, 4, ()),
     }
-    assert words.answer(summary)[0].startswith("best won")
+    assert words.findings(summary)[0].startswith("best won")
 
 
 def test_ties_are_judged_seed_by_seed():
@@ -65,7 +65,7 @@ def test_one_seed_names_no_winner():
     summary = tournament(round_robin("ab", seeds=1), by_strength({"a": 0.1, "b": 0.0}))
     first = summary.to_json()["ranking"][0]
     assert (first["low"], first["high"], first["tied_with"]) == (None, None, ["b"])
-    assert "one seed cannot tell" in words.answer(summary)[0]
+    assert "one seed cannot tell" in words.findings(summary)[0]
 
 
 def test_an_unfinished_seed_counts_for_nobody():
@@ -76,8 +76,8 @@ def test_an_unfinished_seed_counts_for_nobody():
 
     summary = tournament(round_robin("abc", seeds=5), partly)
     assert summary.ranking == tournament(round_robin("abc", seeds=3), whole).ranking
-    assert "only the 3 of 5 seeds" in words.answer(summary)[0]
-    assert "43 of 45 matches" in words.caveats(summary)[0]
+    assert "only the 3 of 5 seeds" in words.findings(summary)[1]
+    assert "43 of 45 matches" in next(words.caveats(summary))
 
 
 def test_an_agent_that_fails_comes_last_with_its_reason():
@@ -92,7 +92,8 @@ def test_an_agent_that_fails_comes_last_with_its_reason():
     *finishers, last = summary.ranking
     assert tuple(finishers) == tournament(round_robin("ab"), whole).ranking
     assert (last.agent, last.rank, last.status) == ("mine", 3, "did not finish")
-    assert "mine did not finish: ValueError (in round 7 on game)." in words.answer(summary)[0]
+    assert words.findings(summary)[0].endswith("1 agent did not finish.")
+    assert summary.ranking[-1].reason == "ValueError (in round 7 on game)"
 
 
 def test_each_game_has_its_ranking_and_nobody_vanishes_from_one():
@@ -127,7 +128,7 @@ def test_scores_against_a_population_are_totals_of_a_match():
 def test_a_missing_pairing_gives_no_ranking():
     summary = tournament(round_robin("abc"), lambda g, s: None if g.a.name == "c" else result(g, s))
     assert summary.to_json()["ranking"] == []
-    assert "no ranking" in words.answer(summary)[0]
+    assert "no ranking" in words.findings(summary)[0]
 
 
 def test_a_study_ranks_each_full_round_robin_apart():
@@ -211,4 +212,5 @@ def test_a_sweep_is_found_in_both_seats_or_in_one():
     ):
         (sweep,) = summarise(experiment(groups, play)).sweeps
         assert sweep[:3] == ("eta", "hedge:eta=…,mode=fast", b)
-        assert (list(sweep.points), sweep.best) == ([0.1, 0.3, 0.9], 0.3)
+        assert list(sweep.points) == [0.1, 0.3, 0.9]
+        assert "least at eta = 0.3" in words.convergence.about_sweep(sweep, [])
