@@ -118,7 +118,7 @@ class Learner(ABC):
     opponent: "Learner"  # if this one has its Handle, which alone would not keep it alive
     # Whether a round is so short that it pays to compile for one match's flags and sizes. Such a
     # learner keeps those for the whole match, and none of its arrays overlaps another. Of an
-    # Observation it reads only the cell, the action, the losses and `final`.
+    # Observation it reads neither `x` nor `trial`.
     light = False
     responds = False  # whether `advance` reads the opponent, which must then advance first
 

@@ -1,7 +1,7 @@
 """A quicker Handle, for a learner on a table whose rounds take only nanoseconds.
 
 Each step of a round is compiled apart, with the learner's flags and number of actions as constants.
-It is passed only the parts of the Observation that a `light` learner reads, which fit in registers.
+It is passed the parts of the Observation that a `light` learner reads, as plain arguments.
 """
 
 from typing import Any, NamedTuple
@@ -16,22 +16,30 @@ from selfplay.kernels.maths import Bits
 from selfplay.kernels.separation import assume_separate
 
 
-def _act(learner: Any, cell: int, bits: Bits, weight: float) -> Any:
+def _act(learner: Any, t: int, cell: int, bits: Bits, weight: float) -> Any:
     assume_separate((learner,))
-    return learner.act(before_play(0, cell, vector_at(0, 0)), bits, weight)
+    return learner.act(before_play(t, cell, vector_at(0, 0)), bits, weight)
 
 
-def _play_mix(learner: Any, cell: int, weight: float, out_at: int, actions: int) -> int:
-    learner.play_mix(before_play(0, cell, vector_at(0, 0)), weight, vector_at(out_at, actions))
+def _play_mix(learner: Any, t: int, cell: int, weight: float, out_at: int, actions: int) -> int:
+    learner.play_mix(before_play(t, cell, vector_at(0, 0)), weight, vector_at(out_at, actions))
     return 0
 
 
 def _learn(
-    learner: Any, cell: int, action: int, loss: float, losses_at: int, actions: int, final: int
+    learner: Any,
+    cell: int,
+    action: int,
+    loss: float,
+    losses_at: int,
+    actions: int,
+    final: int,
+    t: int,
+    other: int,
 ) -> int:
     assume_separate((learner,))
     x, losses = vector_at(0, 0), vector_at(losses_at, actions)
-    learner.learn(Observation(0, cell, x, action, loss, losses, -1, final != 0, False))
+    learner.learn(Observation(t, cell, x, action, loss, losses, other, final != 0, False))
     return 0
 
 
@@ -43,10 +51,10 @@ class LightHandle(NamedTuple):
     learn_code: int
 
     def act(self, seen: Observation, bits: Bits, weight: float) -> Any:
-        return call(self.play_code, (self.state, seen.cell, np.uint64(bits), weight))
+        return call(self.play_code, (self.state, seen.t, seen.cell, np.uint64(bits), weight))
 
     def play_mix(self, seen: Observation, weight: float, out: Floats) -> None:
-        call(self.play_code, (self.state, seen.cell, weight, out.ctypes.data, len(out)))
+        call(self.play_code, (self.state, seen.t, seen.cell, weight, out.ctypes.data, len(out)))
 
     def mix(self, seen: Observation, out: Floats) -> None:
         self.handle.mix(seen, out)
@@ -54,15 +62,15 @@ class LightHandle(NamedTuple):
     def learn(self, seen: Observation) -> None:
         losses, final = seen.losses, np.int64(seen.final)
         told = seen.cell, seen.action, seen.loss, losses.ctypes.data, len(losses), final
-        call(self.learn_code, (self.state, *told))
+        call(self.learn_code, (self.state, *told, seen.t, seen.opponent_action))
 
 
 def light_handle(learner: Learner, plays_mixes: bool) -> LightHandle:
     """It holds addresses, so make a new one for a copy of the learner."""
     state = learner.packed.pointer_type(specialised=True)
     if plays_mixes:
-        play = entry(_play_mix, state, INT, FLOAT, INT, INT)
+        play = entry(_play_mix, state, INT, INT, FLOAT, INT, INT)
     else:
-        play = entry(_act, state, INT, BITS, FLOAT)
-    learn = entry(_learn, state, INT, INT, FLOAT, INT, INT, INT)
+        play = entry(_act, state, INT, INT, BITS, FLOAT)
+    learn = entry(_learn, state, INT, INT, FLOAT, INT, INT, INT, INT, INT)
     return LightHandle(learner.handle, learner.packed.address, play.address, learn.address)

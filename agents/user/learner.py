@@ -65,6 +65,7 @@ class OwnAgent(Agent):
     """Each match plays a fresh copy of the user's object."""
 
     family = "own"
+    version = 2
     player: Any
     given: dict[str, Any] = field(default_factory=dict)
 
@@ -164,6 +165,7 @@ class OwnLearner(SimplexLearner):
             answers=np.zeros(shape),
         )
         super().__init__(self.channel, choices, view, estimates)
+        self.light &= not reads_x
         self.relay = relay.Relay(
             self.player,
             key=int(np.random.PCG64(briefing.seed).jumped().random_raw() >> 1),

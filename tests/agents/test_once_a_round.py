@@ -132,3 +132,36 @@ def test_a_long_history_is_copied_only_a_few_times(settings, capsys):
     assert 2000 < sum(map(int, capsys.readouterr().err.split())) < 6 * 2000
     rounds_over = result.trajectory_rounds - ("feedback" in settings)
     assert (result.trajectory_a == MOVES[rounds_over % 3]).all()
+
+
+class Witness:
+    """Counts its calls, and plays by all that it is told."""
+
+    def start(self, contexts, actions, rng):
+        self.calls, self.told = 0, 0.0
+
+    def strategy(self, context, *, t):
+        self.calls += 1
+        return int(self.calls + self.told + t // 7) % 2
+
+    def update(self, context, losses, *, t, action, opponent_action):
+        self.told += t % 3 + action + opponent_action
+
+
+class Reader(Witness):
+    def strategy(self, context, *, x):
+        self.calls += 1
+        return int(self.calls + x[0]) % 2
+
+
+@pytest.mark.parametrize("bot", [Witness, Reader])
+@pytest.mark.parametrize("opponent", ["hedge:eta=0.1", Witness])
+@pytest.mark.parametrize("updates", ["simultaneous", "alternating"])
+def test_a_long_match_treats_a_bot_as_a_short_one_does(bot, opponent, updates):
+    game = sp.Game(loss=np.random.default_rng(0).random((3, 2, 2)), x=[0, 1, 2])
+    short, long = (
+        sp.Match(game, bot, opponent, rounds=rounds, updates=updates, record=True).advance(300)
+        for rounds in (300, 2**17)
+    )
+    assert (long.learner_a.calls, long.learner_a.told) == (300, short.learner_a.told)
+    assert long.result().moves.equals(short.result().moves)
