@@ -120,6 +120,8 @@ class Learner(ABC):
     # learner keeps those for the whole match, and none of its arrays overlaps another. Of an
     # Observation it reads neither `x` nor `trial`.
     light = False
+    specialised = False  # whether it asks for that even in a match that is not very long
+    in_python = False  # whether each of its steps calls Python
     responds = False  # whether `advance` reads the opponent, which must then advance first
 
     @abstractmethod

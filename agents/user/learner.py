@@ -8,6 +8,7 @@ Each may ask for more by name (asks.py). The match loop reaches it through a Rel
 """
 
 import traceback
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,7 @@ from selfplay.kernels import methods
 from selfplay.kernels.jit import Class
 
 _OF_A_DRAWN_ACTION = ("action", "probability", "loss", "my_moves")
+_WORTH_SPECIALISING = 2**15  # rounds of a compiled learner, which has to wait for numba anyway
 
 
 def compiled(cls: Class) -> Class:
@@ -70,13 +72,13 @@ class OwnAgent(Agent):
     given: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        Asks.of(self.player)
+        _ = self.asks  # refuses what is no bot
 
     @property
     def is_users(self) -> bool:
         return True
 
-    @property
+    @cached_property
     def asks(self) -> Asks:
         return Asks.of(self.player)
 
@@ -166,6 +168,9 @@ class OwnLearner(SimplexLearner):
         )
         super().__init__(self.channel, choices, view, estimates)
         self.light &= not reads_x
+        long = (briefing.rounds or 0) >= _WORTH_SPECIALISING
+        self.in_python = not getattr(player, "selfplay_compiled", False)
+        self.specialised = long and not self.in_python
         self.relay = relay.Relay(
             self.player,
             key=int(np.random.PCG64(briefing.seed).jumped().random_raw() >> 1),
@@ -212,7 +217,7 @@ class OwnLearner(SimplexLearner):
             self.install(self.relay)
 
     def publish(self) -> None:
-        with draws_undone():
+        with draws_undone() if self.in_python else nullcontext():
             super().publish()
 
     def latest(self) -> Strategy:
@@ -221,10 +226,11 @@ class OwnLearner(SimplexLearner):
         return strategy_of(self.player.choices, self.view, self.relay.measured)
 
     def _connect(self) -> None:
+        message = self.channel.message
         self.server: PythonServer | CompiledServer = (
-            CompiledServer(self.live, self.asks, self.channel.message, self.watchdog)
-            if getattr(self.live, "selfplay_compiled", False)
-            else self._python_server()
+            self._python_server()
+            if self.in_python
+            else CompiledServer(self.live, self.asks, message, self.watchdog, self.specialised)
         )
         self.channel.addresses[:] = self.server.addresses
 
@@ -258,7 +264,7 @@ class OwnLearner(SimplexLearner):
 
     @cached_property
     def _what_failed(self) -> str:
-        request, context = self.channel.message.words[:2]
+        request, context = self.channel.message.words[[relay.REQUEST, relay.CONTEXT]]
         given, server = self.channel.message.vector.copy(), self.server
         if isinstance(server, PythonServer) and server.error is not None:
             return self._place * isinstance(server.error, NoMoveError) + _traceback(server.error)

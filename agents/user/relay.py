@@ -28,7 +28,7 @@ from selfplay.kernels.maths import (
 ROUNDING, MOST_ROUNDING = 0.00501, 0.05
 
 # The words of a message, and its numbers.
-REQUEST, CONTEXT, T, ACTION, OPPONENT_ACTION = range(5)
+REQUEST, REPLY, CONTEXT, T, ACTION, OPPONENT_ACTION = range(6)
 PROBABILITY, LOSS = range(2)
 # The requests. The last two ask a stand-in for its strategy: within play, and at a checkpoint.
 UPDATE, STRATEGY, QUESTION, MEASURE = range(4)
@@ -92,11 +92,13 @@ class Channel(NamedTuple):
     def send(self, request: int, row: int) -> bool:
         words, x = self.message.words, self.message.x
         words[REQUEST], words[CONTEXT], words[T] = request, row, self.played[0] + 1
+        words[REPLY] = DONE  # unless the server says otherwise
         for i in range(len(x)):
             x[i] = np.nan if x[i] == MISSING_X else x[i]
         self.calls[0] += 1
-        reply = call(self.addresses[0], (self.addresses[1],))
+        call(self.addresses[0], (self.addresses[1],))
         self.calls[0] += 1
+        reply = words[REPLY]
         self.failed[0] = reply == FAILED or self.late[0]
         return bool(reply == DONE)
 
@@ -127,15 +129,19 @@ class Relay(NamedTuple):
 
     def mix(self, seen: Observation, out: Floats) -> None:
         # With one context and no x, this round's call is the answer, and can be made now.
-        self.ask(seen, len(self.asked_in) == 1 and not len(self.axes))
+        self.ask(seen, len(self.asked_in) == 1 and not self.features())
         self.player.mix(seen, out)
+
+    def features(self) -> int:
+        """Unlike the length of `axes`, this is a constant in a specialised build."""
+        return len(self.player.rule.message.x)
 
     def ask(self, seen: Observation, live: bool) -> None:
         channel, row = self.player.rule, self.player.choices.row_of(seen.cell)
         t = channel.played[0] + 1
         live = live and seen.t >= t  # otherwise the round is over, and the next one is in question
         known = self.asked_in[row] == t and (self.from_live[row] or not live)
-        for i in range(len(self.axes)):
+        for i in range(self.features()):
             known = known and self.asked_at[row, i] == seen.x[self.axes[i]]
             self.asked_at[row, i] = seen.x[self.axes[i]]
         if known:
@@ -154,7 +160,7 @@ class Relay(NamedTuple):
         if channel.failed[0]:
             return
         message, loss = channel.message, channel.shown(seen.loss)
-        for i in range(len(self.axes)):
+        for i in range(self.features()):
             message.x[i] = seen.x[self.axes[i]]
         message.words[OPPONENT_ACTION], message.numbers[LOSS] = seen.opponent_action, loss
         if seen.action >= 0:

@@ -6,21 +6,35 @@ The match loop reaches either through two addresses, so both meet any built-in l
 import ctypes
 import inspect
 import io
-import threading
 from collections.abc import Generator
 from contextlib import redirect_stdout
 from copy import deepcopy
+from functools import cache, partial
+from threading import get_ident
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 from numba.extending import overload
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from selfplay.agents.user import relay
 from selfplay.agents.user.asks import MOVES, OF_A_ROUND, Asks, Call
 from selfplay.agents.user.plain import as_mix
-from selfplay.agents.user.relay import DONE, FAILED, NO_ANSWER, QUESTION, STRATEGY, UPDATE, Message
+from selfplay.agents.user.relay import (
+    DONE,
+    FAILED,
+    NO_ANSWER,
+    QUESTION,
+    REPLY,
+    REQUEST,
+    STRATEGY,
+    UPDATE,
+    Message,
+    T,
+)
 from selfplay.agents.user.stand_in import StandIn
 from selfplay.agents.user.timeout import Watchdog
 from selfplay.common.arrays import Floats, Ints
@@ -28,6 +42,18 @@ from selfplay.common.snapshot import fingerprint
 from selfplay.kernels import Packed, methods, struct
 from selfplay.kernels.maths import copy
 
+# Where a Python bot's arguments come from, if they are not among the facts.
+_SOURCES = {
+    "context": f"words[{relay.CONTEXT}]",
+    "t": f"words[{T}]",
+    "action": f"words[{relay.ACTION}]",
+    "opponent_action": f"words[{relay.OPPONENT_ACTION}]",
+    "probability": f"numbers[{relay.PROBABILITY}]",
+    "loss": f"numbers[{relay.LOSS}]",
+    "losses": "vector.copy()",
+    "x": "x.copy()",
+    "rng": "rng if player is stand_in.live else deepcopy(rng)",  # a copy's draws must not count
+}
 _compiled: dict[tuple[Any, ...], tuple[Any, list[str]]] = {}
 
 
@@ -42,39 +68,60 @@ class PythonServer:
         watchdog: Watchdog,
     ) -> None:
         """`facts` are all that a bot may ask for and no message holds, such as the moves."""
-        self.stand_in, self.asks, self.facts, self.message = stand_in, asks, facts, message
-        self._asked = set(asks.each_round)
+        self.stand_in, self.facts, self.message = stand_in, facts, message
         self.points, self.watchdog = points, watchdog
         self.error: BaseException | None = None
+        self._keeps_moves = not set(asks.each_round).isdisjoint(MOVES)
+        self._words = words = message.words.data  # far quicker to index than an array
+        known = facts | message._asdict() | {"words": words, "numbers": message.numbers.data}
+        known |= {"stand_in": stand_in, "deepcopy": deepcopy}
+        self._ask = eval(_caller("strategy", asks.strategy), known)
+        self._update = eval(_caller("update", asks.update), known)
         requests = self._requests()
         next(requests)
-        self._code: Any = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(requests.send)
+        self._code: Any = ctypes.CFUNCTYPE(None)(partial(next, requests))
         self.addresses = ctypes.cast(self._code, ctypes.c_void_p).value or 0, 0
 
-    def _requests(self) -> Generator[int, Any, None]:
-        # A generator resumes inside its `try`, so even a Ctrl-C that is pending gets caught.
-        reply = DONE
-        try:
+    def _requests(self) -> Generator[None, None, None]:
+        """The usual two requests are answered here, since a further call would cost a tenth."""
+        words, dog = self._words, self.watchdog
+        vector: Any = self.message.vector.data
+        stand_in, ask, update, keeps_moves = (
+            self.stand_in,
+            self._ask,
+            self._update,
+            self._keeps_moves,
+        )
+        live = stand_in.live
+        try:  # a generator resumes inside this, so even a Ctrl-C that is pending gets caught
             while True:
-                yield reply
-                self.watchdog.thread = threading.get_ident()
-                reply = self.serve()
+                yield
+                if dog.thread is None:  # a match that has a timeout stays in one thread
+                    dog.thread = get_ident()
+                if (request := words[REQUEST]) > STRATEGY or stand_in.twin is not None:
+                    words[REPLY] = self.serve()
+                elif request == UPDATE:
+                    if keeps_moves:
+                        self._note_moves()
+                    update(live)
+                elif type(given := ask(live)) is not ndarray:
+                    vector[:] = self._as_mix(given)
+                else:
+                    try:
+                        vector[:] = given
+                    except ValueError:  # it has another shape or type
+                        self.message.vector[:] = self._as_mix(given)
         except GeneratorExit:
             return
         except BaseException as error:
-            self.error = error
-        yield FAILED
+            self.error, words[REPLY] = error, FAILED
+        yield
 
     def serve(self) -> int:
-        request, _, t, action, opponent_action = self.message.words.tolist()
-        stand_in = self.stand_in
-        if request == UPDATE:
-            if not self._asked.isdisjoint(MOVES):
-                list.append(self.facts["my_moves"], action)
-                list.append(self.facts["their_moves"], opponent_action)
-            call = self._update
-        else:
-            call = self._strategy
+        request, t, stand_in = self._words[REQUEST], self._words[T], self.stand_in
+        call = self._learn if request == UPDATE else self._strategy
+        if request == UPDATE and self._keeps_moves:
+            self._note_moves()
         if request in (UPDATE, STRATEGY):
             result = call(stand_in.live)
             if stand_in.twin is not None:
@@ -93,26 +140,32 @@ class PythonServer:
             self.message.vector[:] = result
         return DONE
 
-    def _strategy(self, player: Any) -> Any:
-        given = self._call(player, player.strategy, self.asks.strategy)
+    def _note_moves(self) -> None:
+        list.append(self.facts["my_moves"], self._words[relay.ACTION])
+        list.append(self.facts["their_moves"], self._words[relay.OPPONENT_ACTION])
+
+    def _learn(self, player: Any) -> None:
+        self._update(player)  # whatever that returns
+
+    def _strategy(self, player: Any) -> Floats:
+        return self._as_mix(self._ask(player))
+
+    def _as_mix(self, given: Any) -> Floats:
         return as_mix(given, self.facts["action_names"], len(self.message.vector))
 
-    def _update(self, player: Any) -> None:
-        if self.asks.update is not None:
-            self._call(player, player.update, self.asks.update)
 
-    def _call(self, player: Any, method: Any, call: Call) -> Any:
-        message, values = self.message, self.facts.copy()
-        _, values["context"], values["t"], values["action"], values["opponent_action"] = (
-            message.words.tolist()
-        )
-        values["probability"], values["loss"] = message.numbers.tolist()
-        for name, array in (("losses", message.vector), ("x", message.x)):
-            if name in call.by_position or name in call.by_name:
-                values[name] = array.copy()
-        if "rng" in self._asked and player is not self.stand_in.live:
-            values["rng"] = deepcopy(values["rng"])  # a copy's draws must not move the real one on
-        return call(method, values)
+@cache
+def _caller(method: str, call: Call | None) -> CodeType:
+    """A function of the player, which calls its method with just what that asks for.
+
+    The source holds only our own names, and spares each call a dict of all that is on offer.
+    """
+    if call is None:
+        return compile("lambda player: None", __file__, "eval")
+    arguments = [_SOURCES.get(name, name) for name in call.by_position]
+    arguments += [f"{name}={_SOURCES.get(name, name)}" for name in call.by_name]
+    source = f"player.{method}({', '.join(arguments)})"
+    return compile(f"lambda player: {source}", __file__, "eval")
 
 
 @struct
@@ -152,13 +205,15 @@ class _Exchange(NamedTuple):
 class CompiledServer:
     """Its stand-in is the live object, with whatever `strategy` changed put back."""
 
-    def __init__(self, live: Any, asks: Asks, message: Message, watchdog: Watchdog) -> None:
+    def __init__(
+        self, live: Any, asks: Asks, message: Message, watchdog: Watchdog, specialised: bool
+    ) -> None:
         cls, attributes = type(live), attributes_of(live)
         state = methods.attributes_class(tuple(attributes))(attributes.values())
         # numba freezes the globals that the methods read, and a fingerprint covers them.
         key = (
             fingerprint((cls.strategy, getattr(cls, "update", None))),
-            Packed(state).pointer_type(),
+            Packed((state, message)).pointer_type(specialised),
             asks,
         )
         code, written = _compiled.get(key, (None, []))
@@ -171,15 +226,19 @@ class CompiledServer:
             backup = _Backup(contents, contents.copy(), backup)
         self._state = Packed(_Exchange(message, state, backup, watchdog.late, methods.STOP_LOOPS))
         if code is None:
-            code = _compile(cls, asks, self._state.pointer_type())
+            code = _compile(cls, asks, self._state.pointer_type(specialised))
             _compiled[key] = code, written
-        self.addresses = code.address, self._state.address
+        self.addresses = code, self._state.address
 
 
 def attributes_of(player: Any) -> dict[str, Any]:
     """The arrays and numbers on an object and its class, in forms that can be packed."""
     found: dict[str, Any] = {}
-    for name, member in inspect.getmembers_static(player):
+    owners = (*reversed(type(player).__mro__[:-1]), player)
+    members = {
+        name: one for owner in owners for name, one in getattr(owner, "__dict__", {}).items()
+    }
+    for name, member in sorted(members.items()):
         value = getattr(player, name, None) if inspect.ismemberdescriptor(member) else member
         if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
             found[name] = value
@@ -233,8 +292,8 @@ def _compile(cls: Any, asks: Asks, pointer_type: Any) -> Any:
     def serve(exchange: _Exchange) -> int:
         message, self = exchange.message, exchange.attributes
         words, numbers, vector = message.words, message.numbers, message.vector
-        request, context = words[relay.REQUEST], words[relay.CONTEXT]
-        shown = context, vector, message.x, words[relay.T], words[relay.ACTION]
+        request, context = words[REQUEST], words[relay.CONTEXT]
+        shown = context, vector, message.x, words[T], words[relay.ACTION]
         drawn = numbers[relay.PROBABILITY], numbers[relay.LOSS], words[relay.OPPONENT_ACTION]
         values = shown + drawn
         standing_in = request != UPDATE and request != STRATEGY
@@ -253,6 +312,7 @@ def _compile(cls: Any, asks: Asks, pointer_type: Any) -> Any:
             exchange.backup.restore()
         if exchange.late[0]:
             exchange.stop_loops[0] = 0
-        return reply
+        words[REPLY] = reply
+        return 0
 
     return methods.server(serve, pointer_type)

@@ -56,12 +56,8 @@ class WithLoops:
         for i in range(len(mix)):
             mix[i] *= np.exp(-step * (pull * np.log(mix[i]) + estimate * (i == action)))
             total += mix[i]
-        least, new_total = 1 / (len(mix) * (t + 1.0) ** 2), 0.0
         for i in range(len(mix)):
-            mix[i] = max(mix[i] / total, least)
-            new_total += mix[i]
-        for i in range(len(mix)):
-            mix[i] /= new_total
+            mix[i] = max(mix[i] / total, 1 / (len(mix) * (t + 1.0) ** 2))
 
 
 class WithArrays(WithLoops):
@@ -70,5 +66,4 @@ class WithArrays(WithLoops):
         gradient = self.c * t**-0.125 * np.log(mix)
         gradient[action] += loss / (mix[action] + t**-0.375)
         moved = mix * np.exp(-(t**-0.625) * gradient)
-        moved = np.maximum(moved / moved.sum(), 1 / (len(mix) * (t + 1.0) ** 2))
-        mix[:] = moved / moved.sum()
+        mix[:] = np.maximum(moved / moved.sum(), 1 / (len(mix) * (t + 1.0) ** 2))

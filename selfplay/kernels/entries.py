@@ -46,6 +46,7 @@ _SHARED_SOURCE = [_digest(Path(__file__).parents[1] / name) for name in ("kernel
 
 class Entry(NamedTuple):
     call: Callable[..., int]  # from Python, with pointers as ints
+    call_with_gil: Callable[..., int]  # for code that would take it back at every step
     address: int  # from compiled code
     library: object  # keeps the machine code alive
 
@@ -69,7 +70,10 @@ def entry(function: Callable[..., int], *arguments: Any) -> Entry:
             _keep(path, pickle.dumps(library.serialize_using_object_code()))
         address = library.get_pointer_to_function(name)
     c_types = [_C_TYPES.get(argument, ctypes.c_void_p) for argument in arguments]
-    return Entry(ctypes.CFUNCTYPE(ctypes.c_int64, *c_types)(address), address, library)
+    calls = (
+        kind(ctypes.c_int64, *c_types)(address) for kind in (ctypes.CFUNCTYPE, ctypes.PYFUNCTYPE)
+    )
+    return Entry(next(calls), next(calls), address, library)
 
 
 def run(function: Callable[[Any], int], state: Any) -> int:
@@ -89,17 +93,25 @@ def _refuse_foreign(structs: Iterable[type], function: Callable[..., int]) -> No
 
 
 def _compile(function: Callable[..., int], arguments: tuple[Any, ...], name: str) -> Any:
-    """numba's `cfunc` would wrap the function in a second call, which a short step cannot spare."""
     context = cpu_target.target_context
     context.refresh()
-    code, module = translate(function, arguments), context.create_module(name)
+    library = context.codegen().create_library(name)
+    library.enable_object_caching()
+    return finish(translate(function, arguments), library)
+
+
+def finish(code: Any, library: Any) -> Any:
+    """Turn translated code into a C function, which has the name of the library that holds it.
+
+    numba's `cfunc` would wrap it in a second call, which a short step cannot spare.
+    """
+    context, name, arguments = cpu_target.target_context, library.name, code.signature.args
+    module = context.create_module(name)
     kind = ir.FunctionType(ir.IntType(64), [context.get_value_type(one) for one in arguments])
     outer = ir.Function(module, kind, name)
     builder = ir.IRBuilder(outer.append_basic_block())
     _, result = context.call_internal_no_propagate(builder, code.fndesc, code.signature, outer.args)
     builder.ret(context.cast(builder, result, code.signature.return_type, numba.int64))
-    library = context.codegen().create_library(name)
-    library.enable_object_caching()
     library.add_ir_module(module)
     library.add_linking_library(code.library)
     # Use vector instructions on short rows too, which numba does not by default.

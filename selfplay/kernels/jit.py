@@ -36,10 +36,10 @@ class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
 
 
 @cache
-def translate(function: Any, arguments: tuple[Any, ...]) -> Any:
+def translate(function: Any, arguments: tuple[Any, ...], allocates: bool = False) -> Any:
     """Unoptimised LLVM code. With no fast-math, it gives the same bits wherever it is inlined."""
     flags = compiler.Flags()
-    flags.nrt, flags.error_model = False, "numpy"
+    flags.nrt, flags.error_model = allocates, "numpy"
     flags.forceinline = flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _Unoptimised(target.codegen(), function.__qualname__)

@@ -1,5 +1,7 @@
 """Compile the methods of a user's class, whose `self` becomes a struct of its attributes."""
 
+import ctypes
+import sys
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
@@ -7,25 +9,44 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite.binding import add_symbol
 from llvmlite.ir import IntType
 from numba import types
 from numba.core import compiler, compiler_machinery, errors, ir, typed_passes
 from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
 from numba.core.untyped_passes import IRProcessing
 
-from selfplay.kernels.jit import primitive
+from selfplay.kernels.entries import finish
+from selfplay.kernels.jit import primitive, translate
+from selfplay.kernels.temporaries import StackArraysLibrary
 
 CompileError = (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError)
 
 # Nothing can interrupt machine code, so every loop of the user's raises an error while this is set.
 STOP_LOOPS = np.zeros(1, dtype=np.int64)
+_servers: list[object] = []  # keeps their machine code alive
 
 
-def server(function: Callable[[Any], int], pointer_type: Any) -> Any:
-    """`function` as a C function. Unlike an entry, it may allocate, and is not kept on disk."""
-    return numba.cfunc(types.int64(pointer_type))(function)
+@global_compiler_lock  # type: ignore[untyped-decorator]
+def server(function: Callable[[Any], int], pointer_type: Any) -> int:
+    """The address of `function` as a C function. Unlike an entry, it may allocate, and is not kept
+    on disk. It must catch its own errors."""
+    cpu_target.target_context.refresh()
+    _use_current_libm()
+    code = translate(function, (pointer_type,), allocates=True)
+    library = finish(code, StackArraysLibrary(code.library.codegen, f"server_{len(_servers)}"))
+    _servers.append(library)
+    return int(library.get_pointer_to_function(library.name))
+
+
+@cache
+def _use_current_libm() -> None:
+    """numba binds these to old wrappers in glibc, which give the same bits a third more slowly."""
+    for name in ("exp", "log", "pow") if sys.platform == "linux" else ():
+        add_symbol(name, ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value)
 
 
 @cache
@@ -36,7 +57,8 @@ def attributes_class(names: tuple[str, ...]) -> Any:
 
 def method(function: Any) -> Any:
     """`function` compiled with bounds checks. Its keyword-only parameters become positional."""
-    return numba.njit(_positional(function), boundscheck=True, pipeline_class=_Stoppable)
+    checks = {"boundscheck": True, "error_model": "python"}  # so a division by 0 is an error too
+    return numba.njit(_positional(function), pipeline_class=_Stoppable, **checks)
 
 
 def picker(positions: list[int]) -> Callable[..., Any]:

@@ -63,7 +63,8 @@ def _layout(value: Any, specialised: bool) -> Layout:
     if isinstance(value, tuple):
         return type(value), tuple([_layout(field, specialised) for field in value])
     if isinstance(value, np.ndarray):
-        unrolled = specialised and value.dtype.kind == "f" and value.shape[-1] <= WIDEST_UNROLLED
+        short = value.ndim and value.shape[-1] <= WIDEST_UNROLLED
+        unrolled = specialised and value.dtype.kind == "f" and short
         return np.ndarray, value.dtype, value.ndim, value.shape[-1] if unrolled else None
     if isinstance(value, bytes):
         return bytes, value

@@ -73,15 +73,16 @@ class Noise(NamedTuple):
     deviation: float  # of Gaussian noise, on the scale of the learners' losses
 
     def add(self, t: int, cell: int, losses: Floats, out: Floats) -> None:
-        stream = random_bits(random_bits(self.key, t), cell)
         for action in range(len(out)):
-            first = uniform(random_bits(stream, 2 * action + 1))
-            if self.bernoulli:
-                out[action] = 1.0 if first < losses[action] else 0.0
-            else:  # Box and Muller
-                angle = 2 * math.pi * uniform(random_bits(stream, 2 * action + 2))
-                normal = math.sqrt(-2 * math.log(1 - first)) * math.cos(angle)
-                out[action] = losses[action] + self.deviation * normal
+            out[action] = self.added(t, cell, action, losses[action])
+
+    def added(self, t: int, cell: int, action: int, loss: float) -> float:
+        stream = random_bits(random_bits(self.key, t), cell)
+        first = uniform(random_bits(stream, 2 * action + 1))
+        if self.bernoulli:
+            return 1.0 if first < loss else 0.0
+        angle = 2 * math.pi * uniform(random_bits(stream, 2 * action + 2))  # Box and Muller
+        return loss + self.deviation * (math.sqrt(-2 * math.log(1 - first)) * math.cos(angle))
 
 
 def new_noise(noise: str | None, span: float, key: int) -> Noise:

@@ -44,7 +44,8 @@ class Loop:
         """A function of start and stop, which keeps the packed state alive."""
         packs = [self._packed, *self._players()]
         pointers = [pack.pointer_type(specialised=self.specialised) for pack in packs]
-        call = entry(self.function, *pointers, INT, INT).call
+        code = entry(self.function, *pointers, INT, INT)
+        call = code.call_with_gil if all(one.in_python for one in self.learners) else code.call
         return lambda start, stop: call(*[pack.address for pack in packs], start, stop)
 
     def _players(self) -> list[Packed]:

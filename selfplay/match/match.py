@@ -155,7 +155,8 @@ class Match:
         state = new_loop_state(prepared, agents, settings, keys, record)
         cells, learners = prepared.game.grid.size, self._driver.learners
         steps = settings.rounds * (cells if settings.feedback == "exact" else 1)
-        specialised = steps >= WORTH_SPECIALISING and all(one.light for one in learners)
+        worth_it = steps >= WORTH_SPECIALISING or any(one.specialised for one in learners)
+        specialised = worth_it and all(one.light for one in learners)
         self._loop = Loop(
             rounds_function(settings, cells), state, learners, specialised, settings.plays_mixes
         )

@@ -70,16 +70,14 @@ class DrawingSide(NamedTuple):
 
     def teach(self, learner: Any, seen: Observation, cell: int, own: int, other: int) -> None:
         losses = self.losses[cell, other]
-        if self.noise.present:
+        loss = self.noise.added(seen.t, 0, own, losses[own]) if self.noise.present else losses[own]
+        if self.hides_losses:
+            losses = self.hidden
+        elif self.noise.present:
             self.noise.add(seen.t, 0, losses, self.noisy)
             losses = self.noisy
-        shown, other = (
-            self.hidden if self.hides_losses else losses,
-            -1 if self.hides_action else other,
-        )
-        learner.learn(
-            Observation(seen.t, seen.cell, seen.x, own, losses[own], shown, other, True, False)
-        )
+        other = -1 if self.hides_action else other
+        learner.learn(Observation(seen.t, seen.cell, seen.x, own, loss, losses, other, True, False))
 
 
 @struct
