@@ -25,7 +25,7 @@ class FullKnowledge(NamedTuple):
 
     losses: Floats  # [cell, other's action, own action]
     probs: Floats  # [cell]
-    strategy: Floats  # an equilibrium, [cell, action]
+    strategy: Any  # an equilibrium, [cell, action], if the agent `plays_equilibrium`
     support: Any  # its policies and their weights, unless the class is tabular
     opponent: Handle
     opponent_policies: PolicyClass
@@ -85,6 +85,7 @@ class Agent(ABC):
     needs: ClassVar[str] = "full"  # the least feedback that will do: "full", "bandit" or "none"
     version: ClassVar[int] = 1  # raise it when a seed stops giving the same result
     plays_games: ClassVar[bool] = True  # or else it only classifies
+    plays_equilibrium: ClassVar[bool] = False  # so that its matches must wait for the solution
     takes_initial: ClassVar[bool] = False
     reads_x: ClassVar[bool] = False  # whether it chooses among actions by x, whatever the class
     leaves_class: ClassVar[bool] = False  # whether its play may be no mix of the class's policies

@@ -161,6 +161,7 @@ class Minimax(_Baseline):
     """
 
     family = "minimax"
+    plays_equilibrium = True
     version = 3  # it plays the equilibrium that the solver finds, so raise this when that changes
 
     def learner(self, briefing: Briefing) -> Learner:

@@ -177,6 +177,7 @@ class HistoryHedge(Agent):
 
     family = "history-hedge"
     needs = "none"
+    plays_equilibrium = True
     leaves_class = True
 
     def cost(self, briefing: Briefing) -> Cost:

@@ -18,13 +18,14 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakSet
 
 import numpy as np
 
+from selfplay.common.background import Background
 from selfplay.common.errors import LearnerError
 from selfplay.kernels.methods import STOP_LOOPS
 
@@ -138,27 +139,18 @@ def _tick_all(seconds: float) -> None:
 
 def play_or_give_up(play: Callable[[], Value], move_timeout: float) -> Value:
     """Leave a bot behind that sleeps or waits. End the process if it is stuck in compiled code."""
-    answer: Future[Value] = Future()
-
-    def work() -> None:
-        try:
-            answer.set_result(play())
-        except BaseException as error:
-            answer.set_exception(error)
-
-    thread = threading.Thread(target=work, daemon=True)
     # This timer needs no Python, so it runs out when a call into C keeps us from renewing it.
     seconds = min(move_timeout + EXIT_SECONDS, threading.TIMEOUT_MAX / 2)
     renew = partial(faulthandler.dump_traceback_later, seconds, exit=True, file=2)
     renew()
     try:
-        thread.start()
+        answer = Background(play)
         while not wait([answer], 0.5).done:
             renew()
             for watchdog in _ignoring_it():
                 if watchdog.thread is None:
                     os._exit(1)
-                if watchdog.thread == thread.ident:
+                if watchdog.thread == answer.thread.ident:
                     raise _late(watchdog.thread, move_timeout).in_seat(watchdog.seat)
     finally:
         faulthandler.cancel_dump_traceback_later()

@@ -7,7 +7,7 @@ that stays unused leaves the pool.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -93,11 +93,17 @@ class DoubleOracle:
         self._matrix: Floats = np.zeros((0, 0))
         self._iteration, self._rough, self._spent = 0, False, 0
 
-    def run(self, iterations: int, gap: float = -math.inf) -> list[Floats]:
-        """Each pool's weights, after at most so many more iterations, or once within `gap`."""
+    def run(
+        self, iterations: int, tell: Callable[[float, float], None], gap: float = -math.inf
+    ) -> list[Floats]:
+        """Each pool's weights, after at most so many more iterations, or once within `gap`.
+
+        `tell` hears the bounds on V after each.
+        """
         first, second = self._players
         for _ in range(iterations):
             grown = any([self._respond(0), self._respond(1)])
+            tell(second.floor, -first.floor)
             if not grown and not self._rough:
                 return [first.latest, second.latest]
             if -(first.floor + second.floor) < gap:

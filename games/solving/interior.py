@@ -21,22 +21,30 @@ _ACCURACY = 1e-14
 _RIDGE = 1e-15  # keeps the equations of a degenerate game solvable
 
 
-def interior_point(losses: Floats, accuracy: float = 0) -> tuple[Floats, Floats]:
+Watch = Callable[[Floats, Floats], None]  # sees both players' best strategies after each step
+
+
+def interior_point(
+    losses: Floats, accuracy: float = 0, watch: Watch | None = None
+) -> tuple[Floats, Floats]:
     """Strategies [game, signal, action] for [game, A's signal, action, B's signal, action].
 
     The entries that matter should be of order 1. It stops once the guarantees are within
     `accuracy`, or as close as floats allow. The answer is unchecked.
     """
     if np.prod(losses.shape[1:3]) < np.prod(losses.shape[3:]):  # only B's side is factorised
-        b, a = interior_point(-losses.transpose(0, 3, 4, 1, 2), accuracy)
+        swapped = watch and (lambda b, a: watch(a, b))
+        b, a = interior_point(-losses.transpose(0, 3, 4, 1, 2), accuracy, swapped)
         return a, b
     step = max(1, _CHUNK // losses[0].size)
     accuracy = max(accuracy, _ACCURACY)
-    chunks = [_follow_path(losses[i : i + step], accuracy) for i in range(0, len(losses), step)]
+    chunks = [
+        _follow_path(losses[i : i + step], accuracy, watch) for i in range(0, len(losses), step)
+    ]
     return np.concatenate([a for a, _ in chunks]), np.concatenate([b for _, b in chunks])
 
 
-def _follow_path(losses: Floats, accuracy: float) -> tuple[Floats, Floats]:
+def _follow_path(losses: Floats, accuracy: float, watch: Watch | None) -> tuple[Floats, Floats]:
     path = _Path(np.ascontiguousarray(losses))
     best_a, best_b = path.a.copy(), path.b.copy()
     least, games = np.full(len(losses), np.inf), np.arange(len(losses))
@@ -49,6 +57,8 @@ def _follow_path(losses: Floats, accuracy: float) -> tuple[Floats, Floats]:
                 improved = games[better]
                 best_a[improved], best_b[improved] = a[better], b[better]
                 least[improved] = gaps[better]
+            if watch:
+                watch(best_a, best_b)
             going = (least[games] > accuracy) & (path.distance() > _ACCURACY / 100)
             if not going.any():
                 break

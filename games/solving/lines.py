@@ -24,6 +24,7 @@ from selfplay.games.policies.piecewise import Piecewise
 from selfplay.games.policies.tabular import Tabular
 from selfplay.games.solving.double_oracle import DoubleOracle
 from selfplay.games.solving.problem import Certificate, Problem, against
+from selfplay.games.solving.progress import unheard
 from selfplay.games.strategy import LineMix, Mix, Play, Steps, Strategy
 
 _FINE_CELLS = 10_000
@@ -44,7 +45,9 @@ def bracket_lines(problem: Problem) -> Certificate:
     pools = [_FinePool(own, fine, bins) for own in problem.classes]
     weighted = problem.weighted[bins]
     stakes = float(np.ptp(weighted, axis=(1, 2)).sum()) or 1.0
-    weights = DoubleOracle(weighted / stakes, pools, stakes=1).run(_ITERATIONS, _TOLERANCE)
+    weights = DoubleOracle(weighted / stakes, pools, stakes=1).run(
+        _ITERATIONS, lambda low, high: problem.tell(low * stakes, high * stakes), _TOLERANCE
+    )
     (a, as_a), (b, as_b) = (pool.finish(w) for pool, w in zip(pools, weights, strict=True))
     low = least_loss_bounds(problem.classes[0], problem.weighted_for(0), as_b, _EFFORT)[0]
     high = -least_loss_bounds(problem.classes[1], problem.weighted_for(1), as_a, _EFFORT)[0]
@@ -63,8 +66,8 @@ def bracket_along_edges(problem: Problem, prove: Callable[[Problem], Certificate
         if own.slanted:
             stumps[seat] = Piecewise(own.name, own.view, own.cut_axes, 1)
             tables[seat] = Tabular(own.name, own.view)
-    for_a = prove(replace(problem, classes=(stumps[0], tables[1])))
-    for_b = prove(replace(problem, classes=(tables[0], stumps[1])))
+    for_a = prove(replace(problem, classes=(stumps[0], tables[1]), hear=unheard))
+    for_b = prove(replace(problem, classes=(tables[0], stumps[1]), hear=unheard))
     return Certificate(for_b.low, for_a.high, *map(_as_lines, problem.classes, (for_a.a, for_b.b)))
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from selfplay.common.arrays import Floats
-from selfplay.games.solving.interior import interior_point
+from selfplay.games.solving.interior import Watch, interior_point
 from selfplay.games.solving.pivoting import pivot_all
 from selfplay.games.solving.problem import against, centres, pure_values
 from selfplay.games.solving.rational import OutOfWork, Work, integers, proportions, solve_exactly
@@ -27,7 +27,7 @@ class MatrixSolver(Protocol):
         """Weights for both players in each game. They are checked, so they may be wrong."""
 
 
-def solve_matrices(losses: Floats, work: Work) -> tuple[Floats, Floats]:
+def solve_matrices(losses: Floats, work: Work, watch: Watch | None = None) -> tuple[Floats, Floats]:
     """Both strategies in each of the games [game, row, column].
 
     A saddle point settles a game. Otherwise each method in turn gets the games still in doubt.
@@ -38,7 +38,7 @@ def solve_matrices(losses: Floats, work: Work) -> tuple[Floats, Floats]:
     a[np.arange(count), losses.max(2).argmin(1)] = 1
     b[np.arange(count), losses.min(1).argmax(1)] = 1
     doubtful = np.flatnonzero(np.not_equal(*pure_values(losses)))
-    for method in _methods(len(doubtful), rows, columns, work):
+    for method in _methods(len(doubtful), rows, columns, work, watch):
         if not len(doubtful):
             break
         games = losses[doubtful]
@@ -60,10 +60,13 @@ def solve_roughly(loss: Floats, gap: float) -> tuple[Floats, Floats]:
     return probabilities(a[0, 0]), probabilities(b[0, 0])
 
 
-def _methods(count: int, rows: int, columns: int, work: Work) -> Iterator[MatrixSolver]:
+def _methods(
+    count: int, rows: int, columns: int, work: Work, watch: Watch | None
+) -> Iterator[MatrixSolver]:
     if count <= _FEW and rows * columns <= _NASHPY_CELLS:
         yield partial(_in_unit_range, _by_nashpy)
-    batched: MatrixSolver = pivot_all if min(rows, columns) <= _PIVOT_SIDE else _by_interior_point
+    small = min(rows, columns) <= _PIVOT_SIDE
+    batched: MatrixSolver = pivot_all if small else partial(_by_interior_point, watch=watch)
     yield partial(_in_unit_range, batched)
     tight, loose = CUTS
     yield lambda games: _in_unit_range(batched, _in_typical_units(games, tight))
@@ -100,8 +103,8 @@ def _in_typical_units(games: Floats, cut: float) -> Floats:
     return cut_to(games, typical_sizes(games)[:, None, None], cut)
 
 
-def _by_interior_point(games: Floats) -> tuple[Floats, Floats]:
-    a, b = interior_point(games[:, None, :, None])
+def _by_interior_point(games: Floats, watch: Watch | None = None) -> tuple[Floats, Floats]:
+    a, b = interior_point(games[:, None, :, None], watch=watch)
     return a[:, 0], b[:, 0]
 
 

@@ -7,13 +7,13 @@ responses, so it needs nothing from the learner, and works on a stored match.
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from selfplay.common.arrays import Floats
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.prediction.predictor import CLOSE, Predictor, check_generalises
 from selfplay.games.solving.pool import TablePool
 from selfplay.games.solving.slices import Slices
+from selfplay.games.solving.threads import one_thread
 from selfplay.games.strategy import Play
 
 MOST_CALLS = 2000
@@ -37,7 +37,7 @@ def learned_predictor(
         means = fine.view.total(weights[:, None] * played)
         play = Play((means / means.sum(1, keepdims=True))[own.view.signals])
     else:
-        with threadpool_limits(1):  # the last bits must not depend on the machine's cores
+        with one_thread():
             play = _nearest(fine, weights, played)
     distance = float(probs @ np.abs(play.means - played).sum(1) / 2)
     return replace(Predictor.of(fine, play, actions), distance=distance)

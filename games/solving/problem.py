@@ -14,6 +14,7 @@ from selfplay.games.contexts import View
 from selfplay.games.game import Game
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.tabular import Tabular
+from selfplay.games.solving.progress import Hear, unheard
 from selfplay.games.solving.rational import exact_dot
 from selfplay.games.strategy import Play
 
@@ -45,6 +46,7 @@ class Problem:
     game: Game
     classes: tuple[PolicyClass, PolicyClass]
     probs: Floats  # [cell]
+    hear: Hear = unheard  # of the bounds so far
 
     @classmethod
     def of(cls, game: Game, classes: tuple[PolicyClass, PolicyClass]) -> "Problem":
@@ -106,6 +108,10 @@ class Problem:
     def outcome(self, a: Play, b: Play) -> Fraction:
         """A's expected loss when these two strategies meet."""
         return (self.offset + Fraction((self.costs(0, b.means) * a.means).sum())) / self.mass
+
+    def tell(self, low: float, high: float) -> None:
+        """Pass on bounds in the units of `weighted`."""
+        self.hear(lambda: (low + float(self.offset), high + float(self.offset)))
 
     def certify(self, a: Play, b: Play) -> Certificate:
         return self.certificate(*self.guarantees(a, b), a, b)

@@ -59,7 +59,7 @@ def _double_oracle(problem: Problem) -> Callable[[int], tuple[Play, Play]]:
     oracle = DoubleOracle(problem.weighted, (first, second), stakes)
 
     def run(iterations: int) -> tuple[Play, Play]:
-        a, b = oracle.run(iterations)
+        a, b = oracle.run(iterations, problem.tell)
         return first.play(a), second.play(b)
 
     return run

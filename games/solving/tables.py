@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from selfplay.common.arrays import Floats
 from selfplay.games.contexts import View
 from selfplay.games.solving.interior import interior_point
 from selfplay.games.solving.matrices import gaps, solve_matrices
@@ -24,7 +25,12 @@ def shared_signal(problem: Problem) -> tuple[Play, Play]:
     view = problem.classes[0].view
     # Unweighted where it can be, so that even a context that never occurs is played well.
     sees_all = view.signal_count == view.grid.size
-    a, b = solve_matrices(problem.game.flat_loss if sees_all else problem.summed(view), Work())
+    losses = problem.game.flat_loss if sees_all else problem.summed(view)
+
+    def watch(a: Floats, b: Floats) -> None:
+        problem.hear(lambda: problem.guarantees(Play(a[view.signals, 0]), Play(b[view.signals, 0])))
+
+    a, b = solve_matrices(losses, Work(), watch if len(losses) == 1 else None)
     return Play(a[view.signals]), Play(b[view.signals])
 
 

@@ -1,7 +1,8 @@
 """The value V of a game for a pair of policy classes, with the proof that it is right."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
 from typing import Any
@@ -15,12 +16,15 @@ from selfplay.games.policies import classes_of
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.prediction.predictor import Predictor, seat_of
 from selfplay.games.solving.problem import Certificate, Problem
+from selfplay.games.solving.progress import Progress
 from selfplay.games.solving.rational import round_down
 from selfplay.games.solving.routes import prove
 from selfplay.games.solving.second_equilibrium import has_another
+from selfplay.games.solving.threads import one_thread
 from selfplay.games.strategy import LineMix, Mix, Policy
 
 _REMEMBERED = 16
+_WORTH_THREADS = 2000  # actions on both sides
 _solved: OrderedDict[tuple[str, ...], tuple[float, bool, Certificate]] = OrderedDict()
 
 
@@ -160,7 +164,11 @@ def solve_classes(game: Game, classes: tuple[PolicyClass, PolicyClass]) -> Solut
 
 def _solve(problem: Problem) -> tuple[float, bool, Certificate]:
     """V as A's loss, whether it is certified, and the proof."""
-    proof = prove(problem)
+    huge = min(problem.game.loss.shape[-2:]) >= _WORTH_THREADS
+    proved = problem.exact and not any(own.slanted for own in problem.classes)
+    problem = replace(problem, hear=Progress(problem.game, proved))
+    with nullcontext() if huge else one_thread():
+        proof = prove(problem)
     low, high = proof.low, proof.high
     certified = problem.exact and problem.meets(proof)
     # Against a heuristic the bounds are those of a table, and their middle says little.

@@ -115,7 +115,8 @@ def _result_of(task: Task, batch: Batch, tick: Tick) -> Result:
     play = partial(play_match, *match, seed, lambda done: tick(done / setup.rounds), seconds)
     result = play_or_give_up(play, seconds) if batch.on_worker and setup.own_seats else play()
     test = match[0].test
-    return replace(result, holdout=np.array(evaluate(result, test))) if test else result
+    holdout = np.array(evaluate(result, test)) if test else None
+    return replace(result, holdout=holdout, value_loss=math.nan)  # V is the driver's to find
 
 
 def _note_if_stuck(task: Task, outcome: Finished | Failed) -> bool:

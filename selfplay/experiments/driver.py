@@ -1,17 +1,25 @@
 """Play what the store lacks. Only this process writes, so workers need no shared disk."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
 from selfplay.analysis.ranking.contests import agents_of
+from selfplay.common.background import Background
 from selfplay.common.file_reads import changed_among
 from selfplay.common.progress import Watcher
-from selfplay.execution.executor import Executor, ask_a_worker, check_place, open_executor
+from selfplay.execution.executor import (
+    Executor,
+    ThisProcess,
+    ask_a_worker,
+    check_place,
+    open_executor,
+)
 from selfplay.experiments.batches import Outcome, play_tasks
 from selfplay.experiments.design import Design
+from selfplay.experiments.games import Loaded
 from selfplay.experiments.plan import Plan, plan_of
 from selfplay.experiments.printouts import Printouts
 from selfplay.experiments.recording import check_recording, write_moves
@@ -21,6 +29,7 @@ from selfplay.experiments.setups import Setup, Task
 from selfplay.store import database
 from selfplay.store.lookup import Stored, packed_match, revisions
 from selfplay.store.reading import read_experiment
+from selfplay.store.records import SolvedGame
 from selfplay.store.writing import Failed, Store, open_store
 
 
@@ -115,10 +124,13 @@ def play_plan(
     for name, files in changed_code(found, chosen, changed).items():
         watcher.say(_why_again(name, files))
     keys = [chosen[plan.setups[text][0]].description for text in plan.descriptions]
+    solving = _Solving(plan.games, meanwhile=not isinstance(executor, ThisProcess))
     number, tasks = store.begin(plan.experiment, keys), missing(plan, chosen)
     over = played = 0
+    solving.start(partial(store.add_solutions, number))
 
     def tick(under_way: float) -> None:
+        solving.save_if_done()
         if over + under_way < len(tasks):  # the bar is full only when all is saved
             watcher.advance(over + under_way, len(tasks))
 
@@ -133,7 +145,33 @@ def play_plan(
         played += sum(not isinstance(outcome, Failed) for _, outcome in outcomes)
         watcher.advance(over, len(tasks))
     printouts.conclude()
+    solving.wait()
     return number, played
+
+
+class _Solving:
+    """Finds each game's V for the store: while workers play, or first of all if there are none."""
+
+    def __init__(self, games: list[Loaded], meanwhile: bool) -> None:
+        self._games = games
+        self._solved = None if meanwhile else [one.solved() for one in games]
+        self._pending: Background[list[SolvedGame]] | None = None
+
+    def start(self, save: Callable[[list[SolvedGame]], None]) -> None:
+        self._save = save
+        if self._solved is None:
+            self._pending = Background(lambda: [one.solved(apart=True) for one in self._games])
+        else:
+            save(self._solved)
+
+    def save_if_done(self) -> None:
+        if self._pending and self._pending.done():
+            self.wait()
+
+    def wait(self) -> None:
+        if self._pending:
+            self._save(self._pending.result())
+            self._pending = None
 
 
 def _why_again(name: str, changed_files: set[str]) -> str:

@@ -1,9 +1,13 @@
 """What is played: a design's games, each with each pair of policy classes."""
 
+import math
+import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from selfplay.common.errors import InputError
 from selfplay.common.snapshot import fingerprint
@@ -31,22 +35,38 @@ class Loaded:
     log: dict[str, Any] | None  # the findings of the log that it comes from
     code: str  # the fingerprint of users' own classes, if they are asked during play
 
-    def solved(self) -> SolvedGame:
-        solution, classes = self.prepared.solution, self.prepared.classes
-        solved = SolvedGame(
+    def unsolved(self) -> SolvedGame:
+        """With all that is known before solving."""
+        classes, unknown = self.prepared.classes, np.zeros(0)
+        return SolvedGame(
             name=self.name,
             game=self.prepared.game,
             policies=(classes[0].name, classes[1].name),
+            value_loss=math.nan,
+            value_bounds=self.prepared.game.extremes,
+            certified=False,
+            strategy_a=unknown,
+            strategy_b=unknown,
+            log=self.log,
+            exact=all(own.exact for own in classes),
+            family=self.family,
+        )
+
+    def solved(self, apart: bool = False) -> SolvedGame:
+        """If `apart`, it changes nothing that another thread may be sending to a worker."""
+        prepared = self.prepared
+        if apart and not self.code:  # users' classes are sent from a snapshot
+            prepared = pickle.loads(pickle.dumps(prepared))
+        solution = prepared.solution
+        solved = replace(
+            self.unsolved(),
             value_loss=solution.value_loss,
             value_bounds=solution.bounds,
             certified=solution.certified,
             strategy_a=solution.strategy_a,
             strategy_b=solution.strategy_b,
-            log=self.log,
-            exact=solution.exact,
-            family=self.family,
         )
-        if test := self.prepared.test:
+        if test := prepared.test:
             held = {"rows": test.grid.size, **evaluate(solution, test).record()}
             solved = replace(solved, holdout=held)
         if self.family:  # a report shows it as a whole, and explains none of its games

@@ -1,4 +1,4 @@
-"""A design made definite: games read and solved, agents found, and every match checked."""
+"""A design made definite: games read, agents found, and every match checked."""
 
 import itertools
 import math
@@ -29,7 +29,8 @@ POPULATION_ROUNDS = 1000  # as in the RoShamBo competitions
 
 @dataclass(frozen=True)
 class Plan:
-    experiment: Experiment  # with no results yet
+    experiment: Experiment  # with no results or solutions yet
+    games: list[Loaded]  # in the order in which its groups first name them
     descriptions: tuple[str, ...]  # of each group's setup: its key in the store
     setups: dict[str, tuple[Setup, Group]]  # by description, so that none is played twice
     classes: dict[tuple[str, tuple[str, str]], Any]  # by game and names
@@ -52,14 +53,17 @@ class _Meeting(NamedTuple):
 
 def plan_of(design: Design) -> Plan:
     """Raises InputError, before any match is played, for whatever cannot be played or skipped."""
-    # What is quick to check comes first: solving a large game is not.
     roster = Roster(design)
     crossed = (members_of(design), design.policies, design.seeds, *design.settings.values())
     check_count(roster.pair_count * math.prod(map(len, crossed)))
     checker = _Checker(design, roster)
     meetings = checker.meetings()
 
-    solved = cache(Loaded.solved)
+    for loaded, a, b, settings, _memory in meetings:
+        if a.plays_equilibrium or b.plays_equilibrium or settings.measures:  # which may read it
+            _ = loaded.prepared.solution  # here, so that no worker need find it again
+
+    solved = cache(Loaded.unsolved)
     game_part = cache(lambda one: Part.of("A policy class", one.prepared, one.code))
     settings_part = cache(_settings_part)
     groups, descriptions, replays = [], [], {}
@@ -101,9 +105,9 @@ def plan_of(design: Design) -> Plan:
         replays=replays,
         judge=design.judge,
     )
-    games = {meeting.loaded for meeting in meetings}
+    games = list(dict.fromkeys(meeting.loaded for meeting in meetings))
     classes = {(one.name, solved(one).policies): one.prepared.classes for one in games}
-    return Plan(experiment, tuple(descriptions), setups, classes, roster.catcher.printouts)
+    return Plan(experiment, games, tuple(descriptions), setups, classes, roster.catcher.printouts)
 
 
 def _settings_part(settings: Settings) -> Part[Settings]:

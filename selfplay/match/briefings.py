@@ -75,13 +75,14 @@ def make_learners(
     handles, learners = (new_handle(), new_handle()), []
     on_slices = prepared.judged_on_slices(agents)
     for seat, agent in enumerate(agents):
-        knowledge = None
-        if agent.needs == "none":
+        knowledge = strategy = mix = None
+        if agent.plays_equilibrium:
             solution = prepared.solution
             strategy = (solution.strategy_a, solution.strategy_b)[seat].reshape(len(probs), -1)
-            losses, mix = prepared.scaled_losses(seat), solution.mixes[seat]
+            mix = solution.mixes[seat]
+        if agent.needs == "none":
             knowledge = FullKnowledge(
-                losses,
+                prepared.scaled_losses(seat),
                 probs,
                 strategy,
                 mix,

@@ -97,6 +97,8 @@ class Match:
     True
     """
 
+    _borrows_classes = False
+
     def __init__(
         self,
         game: Game,
@@ -113,9 +115,9 @@ class Match:
         a = default_agent(chosen.feedback, prepared.classes) if a is None else a
         agents = agent_of(a), agent_of(a if b is None else b)
         check_match(prepared, *agents, chosen)
+        self._borrows_classes = any(own.user_object is not None for own in prepared.classes)
         if record:
             check_recordable(chosen)
-        prepared.deferred_value()  # a class that refuses the game does so before play
         self._begin(
             prepared, agents, chosen, whole_number(seed, "seed", 0, MAX_SEED), None, bool(record)
         )
@@ -194,6 +196,8 @@ class Match:
             with self._seeded(keep_draws=False):
                 self._record(history := history.copy())
         arrays = history.arrays(self._moment())
+        if self._borrows_classes:
+            _ = prepared.solution  # now, since their owner might change them later
         if self.settings.plays_mixes:
             taken = state.samples[0]
             arrays["trajectory_rounds"] = state.trace_rounds[:taken] + 1

@@ -35,8 +35,9 @@ class PreparedGame:
         return cls(game, classes_of(game, policies))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Workers get the solution, and derive the tensors themselves.
-        return PreparedGame, (self.game, self.classes, self.test), {"solution": self.solution}
+        # Workers get the solution if there is one yet, and derive the tensors themselves.
+        solved = {"solution": self.solution} if self.is_solved else None
+        return PreparedGame, (self.game, self.classes, self.test), solved
 
     def __deepcopy__(self, memo: Any) -> "PreparedGame":
         return self  # nothing changes it
@@ -46,14 +47,14 @@ class PreparedGame:
         """Found on first use, so that a match can be refused without waiting for it."""
         return solve_classes(self.game, self.classes)
 
-    def deferred_value(self) -> float | Callable[[], float]:
-        """V as A's loss, or for tables a function that finds it.
+    @property
+    def is_solved(self) -> bool:
+        return "solution" in vars(self)
 
-        Solving a large table takes far longer than a match, so it waits until somebody reads V.
-        Other classes cannot wait: their user might change them.
-        """
+    def deferred_value(self) -> float | Callable[[], float]:
+        """V as A's loss, or a function that finds it. Solving can take far longer than a match."""
         game, classes = self.game, self.classes
-        if "solution" in vars(self) or not all(own.per_signal for own in classes):
+        if self.is_solved:
             return self.solution.value_loss
         return lambda: solve_classes(game, classes).value_loss
 

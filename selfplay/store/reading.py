@@ -57,6 +57,11 @@ class _Reader:
 
     def experiment(self, number: int) -> Experiment:
         plan = json.loads(self._one("SELECT plan FROM experiments WHERE id = ?", number))
+        if "solution" not in plan["games"][0]:
+            raise InputError(
+                f"Experiment {number} in {self._folder} has no V yet. If it was stopped, run its "
+                "command again: the finished matches are reused."
+            )
         games = [self._solved(**game) for game in plan["games"]]
         entrants = {
             name: Entrant(name, options, name in plan.get("leaving_class", ()))

@@ -74,18 +74,24 @@ class Store:
         self.connection, self.folder = connection, folder
         self.games: dict[str, Game] = {}  # those of the experiment, by their keys
         self._setup_ids: dict[str, int] = {}
+        self._plan: dict[str, Any] = {}
         self.invocation = 0  # the number of this call, once it has begun
         self._versions = library_versions()
 
     def begin(self, experiment: Experiment, descriptions: Sequence[str]) -> int:
-        """Record an experiment and each group's setup, and give the experiment's number."""
+        """Record an experiment and each group's setup, and give the experiment's number.
+
+        Its games need not be solved yet. It cannot be read until `add_solutions`.
+        """
         execute = self.connection.execute
         with self.connection:
             self._setup_ids = {
                 text: self._add("setups", text) for text in dict.fromkeys(descriptions)
             }
-            plan = self._describe(experiment, [self._setup_ids[text] for text in descriptions])
-            number = self._add("experiments", json.dumps(plan))
+            self._plan = self._describe(
+                experiment, [self._setup_ids[text] for text in descriptions]
+            )
+            number = self._add("experiments", json.dumps(self._plan))
             now = datetime.now(UTC).isoformat(timespec="seconds")
             command = shlex.join(sys.orig_argv).encode(errors="backslashreplace").decode()
             row = [number, now, command, json.dumps(self._versions)]
@@ -93,6 +99,14 @@ class Store:
             self.invocation = added.lastrowid or 0
             database.upgrade(self.connection)
         return number
+
+    def add_solutions(self, number: int, games: Sequence[SolvedGame]) -> None:
+        """For the games of the plan, in its order. The experiment keeps its key."""
+        with self.connection:
+            plain = zip(self._plan["games"], games, strict=True)
+            solved = [game | self._describe_solution(one) for game, one in plain]
+            text = json.dumps(self._plan | {"games": solved})
+            self.connection.execute("UPDATE experiments SET plan = ? WHERE id = ?", [text, number])
 
     def save(
         self,
@@ -136,7 +150,10 @@ class Store:
             "command": experiment.command,
             "seeds": groups[0].seeds,
             "on_slices": [place for place, group in enumerate(groups) if group.on_slices],
-            "games": [self._describe_game(solved, game_key(solved.game)) for solved in places],
+            "games": [
+                {"name": one.name, "game": game_key(one.game), "policies": one.policies}
+                for one in places
+            ],
             "agents": {name: dict(entrant.options) for name, entrant in entrants.items()},
             "groups": [
                 [setup, places[group.solved], group.a.name, group.b.name]
@@ -144,7 +161,7 @@ class Store:
             ],
         } | {name: value for name, value in optional.items() if value}
 
-    def _describe_game(self, solved: SolvedGame, game_key: str) -> dict[str, Any]:
+    def _describe_solution(self, solved: SolvedGame) -> dict[str, Any]:
         arrays = {
             "value": np.array([solved.value_loss, *solved.value_bounds]),
             "strategy_a": solved.strategy_a,
@@ -156,9 +173,6 @@ class Store:
             if field.default is not MISSING and getattr(solved, field.name) != field.default
         }
         return {
-            "name": solved.name,
-            "game": game_key,
-            "policies": solved.policies,
             "solution": self._add_blob("solutions", pack(arrays)),
             "certified": bool(solved.certified),
         } | optional

@@ -116,7 +116,7 @@ def test_the_checks_hold_in_both_builds(fault, error, rounds):
             self.fault, self.unused = fault, np.array(0.0)
 
         def strategy(self, t):
-            return int(np.zeros(3)[t // 50 * 3 * (1 - self.fault)] / (t - 50 * self.fault))
+            return int(np.zeros(3)[t // 50 * 3 * (1 - self.fault)]) // (t - 50 * self.fault)
 
     with pytest.raises(sp.LearnerError, match=f"(?s)round 50.*{error}"):
         sp.play(GAME, Faulty, "uniform", rounds=rounds)
