@@ -92,11 +92,16 @@ def ray_job_address() -> str | None:
 
 @contextmanager
 def open_executor(
-    workers: int | None, address: str | None, jobs: int, watcher: Watcher
+    workers: int | None,
+    address: str | None,
+    jobs: int,
+    watcher: Watcher,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[Executor]:
     """This process for 0 workers. Otherwise the first of these Rays that there is.
 
     The caller's; the one at `address`; a Ray job's, unless `workers` is given; one of our own.
+    While that last one starts, `meanwhile` is called.
     """
     check_place(workers, address)
     if workers == 0 or jobs == 0:
@@ -122,6 +127,7 @@ def open_executor(
         else:
             private = NodeSettings(cpus=workers or slurm.cpus(), most_cpus=jobs)
             head = started_head.get() or stack.enter_context(Node(private))
+            meanwhile()
             stack.enter_context(connection.joined_own(head))
         yield OnRay(watcher)
 

@@ -18,7 +18,7 @@ from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess
 from selfplay.experiments.printouts import Catcher, Printout
 from selfplay.experiments.setups import Task, versions_of
 from selfplay.games.prediction.holdout import evaluate
-from selfplay.match.match import play_match
+from selfplay.match.match import Match, play_match
 from selfplay.match.result import Result
 from selfplay.store.packing import pack_result
 from selfplay.store.writing import Failed, Finished
@@ -105,7 +105,7 @@ def _play(task: Task, batch: Batch, catcher: Catcher, tick: Tick) -> Finished | 
 
 def _result_of(task: Task, batch: Batch, tick: Tick) -> Result:
     setup, seed = task
-    match = setup.prepared.fresh(), setup.a.fresh(), setup.b.fresh(), setup.settings.fresh()
+    match = setup.fresh()
     if versions_of(*match[1:]) != setup.versions:
         raise StoppedError(
             f"A worker imported another version of selfplay, from {__file__}. Update that copy, "
@@ -117,6 +117,13 @@ def _result_of(task: Task, batch: Batch, tick: Tick) -> Result:
     test = match[0].test
     holdout = np.array(evaluate(result, test)) if test else None
     return replace(result, holdout=holdout, value_loss=math.nan)  # V is the driver's to find
+
+
+def compile_ahead(task: Task) -> None:
+    """Put a match's kernels on disk for the workers, if that runs no user's code and is cheap."""
+    setup, seed = task
+    if not setup.has_own_code and setup.memory + setup.game_bytes < MAX_BYTES:
+        Match.checked(*setup.fresh(), seed).advance(0)
 
 
 def _note_if_stuck(task: Task, outcome: Finished | Failed) -> bool:

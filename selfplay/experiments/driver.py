@@ -17,7 +17,7 @@ from selfplay.execution.executor import (
     check_place,
     open_executor,
 )
-from selfplay.experiments.batches import Outcome, play_tasks
+from selfplay.experiments.batches import Outcome, compile_ahead, play_tasks
 from selfplay.experiments.design import Design
 from selfplay.experiments.games import Loaded
 from selfplay.experiments.plan import Plan, plan_of
@@ -48,7 +48,10 @@ def conduct(
     with open_store(folder) as store:
         found = look_up(plan, store.connection)
         unchecked = {s: one[-1] if s.has_own_code else one[0] for s, one in found.items()}
-        with open_executor(workers, address, len(missing(plan, unchecked)), watcher) as executor:
+        tasks = missing(plan, unchecked)
+        with open_executor(
+            workers, address, len(tasks), watcher, lambda: compile_ahead(tasks[0])
+        ) as executor:
             number, played = play_plan(plan, found, executor, store, watcher, design.move_timeout)
             experiment = read_experiment(folder, number, store.games)
             if moves:

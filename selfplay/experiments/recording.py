@@ -48,6 +48,6 @@ def _moves(task: Task, rounds: int, move_timeout: float) -> Ints:
     if not rounds:  # it may have failed in `start`
         return np.zeros((0, 3), np.int64)
     setup, seed = task
-    parts = setup.prepared.fresh(), setup.a.fresh(), setup.b.fresh(), setup.settings.fresh()
+    parts = setup.fresh()
     with working_folder_kept(), Catcher().listening("", lambda: ""):  # it has been printed once
         return Match.checked(*parts, seed, move_timeout, record=True).advance(rounds).recorded

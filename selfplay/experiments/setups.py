@@ -58,6 +58,9 @@ class Setup:
     def parts(self) -> tuple[Part[Any], ...]:
         return self.prepared, self.a, self.b, self.settings
 
+    def fresh(self) -> tuple[PreparedGame, Agent, Agent, Settings]:
+        return self.prepared.fresh(), self.a.fresh(), self.b.fresh(), self.settings.fresh()
+
     @property
     def has_own_code(self) -> bool:
         return any(part.code for part in self.parts)

@@ -10,13 +10,14 @@ import inspect
 import os
 import pickle
 import secrets
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numba
+from filelock import FileLock
 from llvmlite import ir
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -27,6 +28,7 @@ from selfplay.common.user_code import is_ours
 from selfplay.kernels.jit import translate
 from selfplay.kernels.packing import Packed, StructPointer
 
+LONGEST_WAIT = 60  # seconds
 _C_TYPES: dict[Any, Any] = {
     numba.int64: ctypes.c_int64,
     numba.uint64: ctypes.c_uint64,
@@ -63,11 +65,11 @@ def entry(function: Callable[..., int], *arguments: Any) -> Entry:
     name = f"{function.__name__}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
     path = Path(os.environ.get("SELFPLAY_CACHE") or user_cache_path("selfplay")) / f"{name}.kernel"
     with global_compiler_lock:
-        try:
-            library = codegen.unserialize_library(pickle.loads(path.read_bytes()))
-        except (OSError, EOFError, pickle.UnpicklingError):
-            library = _compile(function, arguments, name)
-            _keep(path, pickle.dumps(library.serialize_using_object_code()))
+        if not (library := _load(path)):
+            with _alone_on(path):
+                if not (library := _load(path)):  # or else the process that we waited for made it
+                    library = _compile(function, arguments, name)
+                    _keep(path, pickle.dumps(library.serialize_using_object_code()))
         address = library.get_pointer_to_function(name)
     c_types = [_C_TYPES.get(argument, ctypes.c_void_p) for argument in arguments]
     calls = (
@@ -123,10 +125,26 @@ def finish(code: Any, library: Any) -> Any:
     return library
 
 
+def _load(path: Path) -> Any:
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
+        return cpu_target.target_context.codegen().unserialize_library(
+            pickle.loads(path.read_bytes())
+        )
+
+
+@contextmanager
+def _alone_on(path: Path) -> Iterator[None]:
+    """Wait while another process compiles the same. The lock only saves work, so it may fail."""
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=LONGEST_WAIT))
+        yield
+
+
 def _keep(path: Path, data: bytes) -> None:
-    """A rename needs no lock. Where nothing can be written, each process compiles for itself."""
+    """A reader sees all of it or none. Where nothing can be written, each process compiles."""
     with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(f".{secrets.token_hex(8)}")
         draft.write_bytes(data)
         draft.replace(path)
