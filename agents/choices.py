@@ -23,9 +23,14 @@ from selfplay.kernels.maths import copy, fill, natural, normalise
 @struct
 class Actions(NamedTuple):
     signals: Ints  # [cell]
+    single: bool  # whether there is just one row, which spares a specialised build the look-up
+
+    @classmethod
+    def of(cls, signals: Ints) -> "Actions":
+        return cls(signals, not signals.any())
 
     def row_of(self, cell: int) -> int:
-        return natural(self.signals[cell])
+        return 0 if self.single else natural(self.signals[cell])
 
     def action_of(self, choice: int, cell: int, x: Floats) -> int:
         return choice
@@ -101,7 +106,7 @@ def lines(axes: tuple[int, ...], coefficients: Floats) -> Lines:
 def all_choices(policies: PolicyClass) -> Choices:
     """All of a class's policies that switch between cells."""
     if policies.per_signal:
-        return Actions(policies.view.signals)
+        return Actions.of(policies.view.signals)
     if isinstance(policies, Halfspaces):
         return lines(policies.axes, policies.lines)
     return lookup(policies.listing())

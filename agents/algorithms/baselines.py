@@ -47,13 +47,15 @@ def _playing(briefing: Briefing, choices: Choices, strategies: ArrayLike) -> Lea
 
 def _playing_per_cell(briefing: Briefing, per_cell: Floats) -> Learner:
     view = briefing.policies.view
-    return _playing(briefing, Actions(view.signals), per_cell[view.first_cells])
+    return _playing(briefing, Actions.of(view.signals), per_cell[view.first_cells])
 
 
 def _playing_everywhere(briefing: Briefing, probabilities: ArrayLike) -> Learner:
     view = briefing.policies.view
     tabular = isinstance(briefing.policies, Tabular)
-    return _playing(briefing, Actions(view.signals if tabular else 0 * view.signals), probabilities)
+    return _playing(
+        briefing, Actions.of(view.signals if tabular else 0 * view.signals), probabilities
+    )
 
 
 def _knowledge(agent: Agent, briefing: Briefing) -> FullKnowledge:

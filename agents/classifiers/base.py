@@ -54,7 +54,7 @@ class PointLearner(SimplexLearner):
 
     def __init__(self, name: str, rule: Any, briefing: Briefing, helper: object = None) -> None:
         view = briefing.policies.view
-        super().__init__(rule, Actions(np.arange(view.grid.size)), view)
+        super().__init__(rule, Actions.of(np.arange(view.grid.size)), view)
         self.name, self.clock, self.helper = name, rule.clock, helper
 
     def raise_failure(self) -> None:

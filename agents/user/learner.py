@@ -146,7 +146,7 @@ class OwnLearner(SimplexLearner):
         self.name, self.asks = name, Asks.of(player)
         reads_x = "x" in self.asks.each_round
         view = briefing.view if reads_x else briefing.policies.view
-        choices = Actions(view.signals) if reads_x else all_choices(briefing.policies)
+        choices = Actions.of(view.signals) if reads_x else all_choices(briefing.policies)
         rows, count = shape = shape_of(choices, view)
         axes = np.array(view.seen if reads_x else (), dtype=np.int64)
         self._survey = survey = Survey(view, briefing.slices) if reads_x else None

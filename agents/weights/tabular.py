@@ -27,7 +27,7 @@ class TabularWeights(ArrayWeights):
         if not played:
             self.memory = Seen(np.full(view.grid.size, self.schedule.all_seen))
             shape = (view.signal_count, view.actions)
-            self.array = new_array(Actions(view.signals), shape, view.actions)
+            self.array = new_array(Actions.of(view.signals), shape, view.actions)
         if self.schedule.all_seen:  # each signal then comes up in every round, as if it were alone
             if self.schedule.reset:
                 self.array.totals[:] = 0

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +15,12 @@ from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.batches import Batcher
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
 from selfplay.experiments.printouts import Catcher, Printout
-from selfplay.experiments.setups import Task, versions_of
+from selfplay.experiments.setups import Task, in_parties, versions_of
+from selfplay.games.game import Game
 from selfplay.games.prediction.holdout import evaluate
-from selfplay.match.match import Match, play_match
+from selfplay.match.match import Match
 from selfplay.match.result import Result
+from selfplay.match.turns import PARTY, play_out
 from selfplay.store.packing import pack_result
 from selfplay.store.writing import Failed, Finished
 
@@ -70,18 +71,24 @@ def play_batch(batch: Batch, tick: Tick) -> Played:
     start = time.perf_counter()
     outcomes: list[Finished | Failed] = []
     size, catcher = 0, Catcher()
-    for task in batch.tasks:
-        forfeit = task.setup.forfeit()
-        outcome = forfeit or _play(task, batch, catcher, lambda s: tick(len(outcomes) + s))
-        _note_if_stuck(task, outcome)
-        outcomes.append(outcome)
-        size += len(outcome.arrays) if isinstance(outcome, Finished) else 0
+
+    def heard(done: float) -> None:
+        tick(len(outcomes) + done)
+
+    for tasks in in_parties(batch.tasks):
+        forfeit = tasks[0].setup.forfeit()
+        played = [forfeit] if forfeit else _play(tasks, batch, catcher, heard)
+        _note_if_stuck(tasks[0], played[0])
+        outcomes.extend(played)
+        size += sum(len(one.arrays) for one in played if isinstance(one, Finished))
         if size > MAX_BYTES or time.perf_counter() > start + batch.seconds:
             break
     return Played(outcomes, time.perf_counter() - start, catcher.printouts)
 
 
-def _play(task: Task, batch: Batch, catcher: Catcher, tick: Tick) -> Finished | Failed:
+def _play(tasks: list[Task], batch: Batch, catcher: Catcher, tick: Tick) -> list[Finished | Failed]:
+    """Several tasks are a party, which has no user's code, and so cannot fail."""
+    task = tasks[0]
     names = task.setup.a.name, task.setup.b.name
 
     def speaker() -> str | None:
@@ -89,32 +96,40 @@ def _play(task: Task, batch: Batch, catcher: Catcher, tick: Tick) -> Finished | 
 
     try:
         if not task.setup.has_own_code:
-            return Finished(pack_result(_result_of(task, batch, tick)))
+            return [Finished(pack_result(one)) for one in _results_of(tasks, batch, tick)]
         occasion = f"{' v '.join(names)} on {task.setup.game}, seed {task.seed}"
         with (
             working_folder_kept(),
             recording_reads() as recording,
             catcher.listening(occasion, speaker),
         ):
-            result = _result_of(task, batch, tick)
-        return Finished(pack_result(result), frozenset(recording.reads))
+            [result] = _results_of(tasks, batch, tick)
+        return [Finished(pack_result(result), frozenset(recording.reads))]
     except LearnerError as error:
         kind = Stuck if isinstance(error, MoveTimeoutError) else Failed
-        return kind(error.seat, error.round, error.traceback)
+        return [kind(error.seat, error.round, error.traceback)]
 
 
-def _result_of(task: Task, batch: Batch, tick: Tick) -> Result:
-    setup, seed = task
-    match = setup.fresh()
-    if versions_of(*match[1:]) != setup.versions:
+def _results_of(tasks: list[Task], batch: Batch, tick: Tick) -> list[Result]:
+    setup, seconds = tasks[0].setup, batch.move_timeout
+    parts = [task.setup.fresh() for task in tasks]
+    if versions_of(*parts[0][1:]) != setup.versions:
         raise StoppedError(
             f"A worker imported another version of selfplay, from {__file__}. Update that copy, "
             "or run the command from another folder."
         )
-    seconds = batch.move_timeout
-    play = partial(play_match, *match, seed, lambda done: tick(done / setup.rounds), seconds)
-    result = play_or_give_up(play, seconds) if batch.on_worker and setup.own_seats else play()
-    test = match[0].test
+
+    def play() -> list[Result]:
+        seeded = zip(parts, tasks, strict=True)
+        matches = [Match.checked(*own, task.seed, seconds) for own, task in seeded]
+        play_out(matches, lambda done: tick(len(tasks) * done / setup.rounds))
+        return [match.result() for match in matches]
+
+    results = play_or_give_up(play, seconds) if batch.on_worker and setup.own_seats else play()
+    return [_for_the_store(one, own[0].test) for one, own in zip(results, parts, strict=True)]
+
+
+def _for_the_store(result: Result, test: Game | None) -> Result:
     holdout = np.array(evaluate(result, test)) if test else None
     return replace(result, holdout=holdout, value_loss=math.nan)  # V is the driver's to find
 
@@ -152,7 +167,8 @@ class Backlog:
             game_bytes += task.setup.game_bytes
             return game_bytes <= MAX_BYTES
 
-        tasks = self._batcher.take(fits)
+        waiting = self._batcher.waiting
+        tasks = self._batcher.take(fits, PARTY if waiting and waiting[0].setup.party else 1)
         for task in tasks:
             for part in task.setup.parts:
                 self._executor.share(part)

@@ -25,7 +25,7 @@ from selfplay.experiments.printouts import Printouts
 from selfplay.experiments.recording import check_recording, write_moves
 from selfplay.experiments.replay import all_reads, changed_code, choose_revisions
 from selfplay.experiments.results import Results
-from selfplay.experiments.setups import Setup, Task
+from selfplay.experiments.setups import Setup, Task, gathered
 from selfplay.store import database
 from selfplay.store.lookup import Stored, packed_match, revisions
 from selfplay.store.reading import read_experiment
@@ -104,7 +104,9 @@ def missing(plan: Plan, chosen: Mapping[Setup, Stored]) -> list[Task]:
             for place, seed in enumerate(seeds)
             if seed not in stored
         )
-    return [task for tasks in by_game.values() for _, task in sorted(tasks, key=lambda t: t[0])]
+    return gathered(
+        task for tasks in by_game.values() for _, task in sorted(tasks, key=lambda t: t[0])
+    )
 
 
 def play_plan(

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from selfplay.experiments.setups import Part, Setup, versions_of
 from selfplay.match.match import check_match, default_rounds, seed_matters
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import MAX_ROUNDS, Settings
+from selfplay.match.turns import party_of
 from selfplay.store.keys import describe
 from selfplay.store.records import Entrant, Experiment, Group
 
@@ -88,6 +89,8 @@ def plan_of(design: Design) -> Plan:
             game_bytes=loaded.prepared.game.loss.nbytes,
             memory=memory,
         )
+        if not setup.has_own_code:
+            setup = replace(setup, party=party_of(*match))
         codes = [part.code for part in setup.parts]
         descriptions.append(describe(loaded.prepared, (a, b), settings, codes))
         setups.setdefault(descriptions[-1], (setup, groups[-1]))

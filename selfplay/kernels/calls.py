@@ -48,6 +48,16 @@ def on_stack(typing_context: Any, state: Any) -> Any:
 
 
 @primitive
+def struct_at(typing_context: Any, address: Any, model: Any) -> Any:
+    """The struct at an address, which has the very type of `model`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], arguments[1].type)
+
+    return model(types.int64, model), generate
+
+
+@primitive
 def vector_at(typing_context: Any, address: Any, length: Any) -> Any:
     """The floats at an address, as an array."""
     layout = (np.ndarray, np.dtype(np.float64), 1, None)

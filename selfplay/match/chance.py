@@ -17,6 +17,7 @@ class ContextDraws(NamedTuple):
     key: int
     limits: NDArray[np.uint64]  # with `cells`, Walker's table
     cells: Ints
+    single: bool  # whether there is just one context, and so nothing to draw
     continuous: bool
     corners: Floats  # [cell, feature]: the lower corner of each bin
     widths: Floats
@@ -27,6 +28,8 @@ class ContextDraws(NamedTuple):
 
     def draw(self, t: int) -> tuple[int, int]:
         """The cell of round t, and its cell in the fine grid."""
+        if self.single:
+            return 0, 0
         bits, count = random_bits(self.key, t), len(self.limits)
         column = natural(scale_bits(bits, count))
         cell = natural(self.cells[column, int(bits * np.uint64(count) >= self.limits[column])])
@@ -53,6 +56,7 @@ def new_contexts(prepared: PreparedGame, key: int) -> ContextDraws:
     return ContextDraws(
         key,
         *prepared.alias_table,
+        grid.size == 1 and not grid.continuous,
         grid.continuous,
         corners,
         widths,

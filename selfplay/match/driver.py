@@ -42,11 +42,14 @@ class Loop:
 
     def compiled(self) -> Callable[[int, int], object]:
         """A function of start and stop, which keeps the packed state alive."""
-        packs = [self._packed, *self._players()]
+        packs = self.packs()
         pointers = [pack.pointer_type(specialised=self.specialised) for pack in packs]
         code = entry(self.function, *pointers, INT, INT)
         call = code.call_with_gil if all(one.in_python for one in self.learners) else code.call
         return lambda start, stop: call(*[pack.address for pack in packs], start, stop)
+
+    def packs(self) -> list[Packed]:
+        return [self._packed, *self._players()]
 
     def _players(self) -> list[Packed]:
         if not self.specialised:
@@ -84,16 +87,26 @@ class Driver:
                 raise error.in_seat(seat) from None
 
     def play_until(
-        self, stop: int, play_rounds: Callable[[int, int], object], progress: Progress | None = None
+        self,
+        stop: int,
+        play_rounds: Callable[[int, int], object],
+        progress: Progress | None = None,
+        others: Sequence["Driver"] = (),
     ) -> None:
+        """`others` are those of further matches that `play_rounds` plays, in step with this one."""
+        drivers = [self, *others]
         while self.played < stop:
-            self.raise_failure()
-            self.get_ready()
+            for driver in drivers:
+                driver.raise_failure()
+                driver.get_ready()
             start, began = self.played, time.monotonic()
-            self.played = min(start + self._stride, stop, *self._pauses)
-            play_rounds(start, self.played)
+            end = min(start + self._stride, stop, *(min(one._pauses) for one in drivers))
+            for driver in drivers:
+                driver.played = end
+            play_rounds(start, end)
             seconds = max(time.monotonic() - began, 1e-6)
-            self._stride = int(POLL_SECONDS * (self.played - start) / seconds) + 1
+            self._stride = int(POLL_SECONDS * (end - start) / seconds) + 1
             if progress:
-                progress(self.played)
-        self.raise_failure()
+                progress(end)
+        for driver in drivers:
+            driver.raise_failure()

@@ -11,6 +11,7 @@ import numpy as np
 from selfplay.agents.base import Agent
 from selfplay.common.arrays import Floats, Ints
 from selfplay.kernels import inline, struct
+from selfplay.kernels.calls import struct_at
 from selfplay.kernels.maths import dot, fill, natural
 from selfplay.kernels.products import add_product, add_products
 from selfplay.kernels.separation import assume_separate
@@ -87,22 +88,66 @@ def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: i
 
 def expected_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: int) -> int:
     """Chance draws the context, and the two mixes meet there."""
-    a, b, total = m.a, m.b, m.total[0]
+    total = m.total[0]
     assume_separate((m, player_a, player_b))
     for t in range(start, stop):
-        m.trace(player_a, player_b, t)
-        cell, fine = m.contexts.draw(t)
-        seen_a, seen_b = a.sight.of_draw(t, cell, m.contexts), b.sight.of_draw(t, cell, m.contexts)
-        a.play(player_a, seen_a, 0, fine, m.weight(t))
-        b.play(player_b, seen_b, 0, fine, m.weight(t))
-        total += _meet_in(m, cell)
-        a.teach(player_a, seen_a)
-        if m.alternating:
-            player_a.mix(seen_a, a.mixes[0])
-            _meet_in(m, cell)
-        b.teach(player_b, seen_b)
+        total += _teach_mixes(m, player_a, player_b, t, _play_mixes(m, player_a, player_b, t))
     m.total[0] = total
     return 0
+
+
+@struct
+class Turns(NamedTuple):
+    addresses: Ints  # [match, its state or A or B]
+
+    def structs(self, match: int, m: LoopState, player_a: Any, player_b: Any) -> Any:
+        """Those of one match, which have the types of the given ones."""
+        own = self.addresses[natural(match)]
+        found = struct_at(own[0], m), struct_at(own[1], player_a), struct_at(own[2], player_b)
+        assume_separate(found)
+        return found
+
+
+def expected_in_turns(
+    turns: Turns, m: LoopState, player_a: Any, player_b: Any, start: int, stop: int
+) -> int:
+    """The same for several matches with one context each.
+
+    In a small game each step of a round waits for the one before. The processor fills that time
+    with the same step of the next match.
+    """
+    for t in range(start, stop):
+        for match in range(len(turns.addresses)):
+            own, a, b = turns.structs(match, m, player_a, player_b)
+            _play_mixes(own, a, b, t)
+        for match in range(len(turns.addresses)):
+            own, a, b = turns.structs(match, m, player_a, player_b)
+            own.total[0] += _teach_mixes(own, a, b, t, 0)
+    return 0
+
+
+@inline
+def _play_mixes(m: LoopState, player_a: Any, player_b: Any, t: int) -> int:
+    """Give the cell that was drawn."""
+    m.trace(player_a, player_b, t)
+    cell, fine = m.contexts.draw(t)
+    m.a.play(player_a, m.a.sight.of_draw(t, cell, m.contexts), 0, fine, m.weight(t))
+    m.b.play(player_b, m.b.sight.of_draw(t, cell, m.contexts), 0, fine, m.weight(t))
+    return cell
+
+
+@inline
+def _teach_mixes(m: LoopState, player_a: Any, player_b: Any, t: int, cell: int) -> float:
+    """Give A's centred loss."""
+    a, b = m.a, m.b
+    seen_a, seen_b = a.sight.of_draw(t, cell, m.contexts), b.sight.of_draw(t, cell, m.contexts)
+    loss = _meet_in(m, cell)
+    a.teach(player_a, seen_a)
+    if m.alternating:
+        player_a.mix(seen_a, a.mixes[0])
+        _meet_in(m, cell)
+    b.teach(player_b, seen_b)
+    return loss
 
 
 @inline

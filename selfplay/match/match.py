@@ -1,7 +1,7 @@
 """One match between two agents, in this process."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -25,7 +25,7 @@ from selfplay.match.prepared import PreparedGame, default_rounds
 from selfplay.match.result import Result
 from selfplay.match.settings import MAX_ROUNDS, MAX_SEED, Settings
 
-__all__ = ["Match", "check_match", "default_rounds", "play", "play_match", "seed_matters"]
+__all__ = ["Match", "check_match", "default_rounds", "play", "seed_matters"]
 
 WORTH_SPECIALISING = 2**17  # rounds
 
@@ -66,20 +66,6 @@ def play(
     """
     match = Match(game, a, b, policies=policies, seed=seed, record=record, **settings)
     return match.advance().result()
-
-
-def play_match(
-    prepared: PreparedGame,
-    a: Agent,
-    b: Agent,
-    settings: Settings,
-    seed: int,
-    progress: Progress | None = None,
-    move_timeout: float | None = None,
-) -> Result:
-    """`play`, for a match that `check_match` has passed. The result depends on the first five."""
-    match = Match.checked(prepared, a, b, settings, seed, move_timeout)
-    return match.advance(progress=progress).result()
 
 
 class Match:
@@ -133,7 +119,7 @@ class Match:
         move_timeout: float | None = None,
         record: bool = False,
     ) -> "Match":
-        """One that `check_match` has passed."""
+        """One that `check_match` has passed. Its result depends on the first five arguments."""
         match = cls.__new__(cls)
         match._begin(prepared, (a, b), settings, seed, move_timeout, record)
         return match
@@ -177,15 +163,25 @@ class Match:
                 f"The match is over: it has played its {self.round:,} rounds. For a longer one, "
                 "make it with more `rounds`."
             )
-        goal, play_rounds = min(self.round + more, self.settings.rounds), self._loop.compiled()
+        goal = min(self.round + more, self.settings.rounds)
         with self._seeded():
-            while len(self._history) < len(self._stops):
-                stop = self._stops[len(self._history)]
-                self._driver.play_until(min(stop, goal), play_rounds, progress)
-                if self.round < stop:
-                    break
-                self._record(self._history)
+            self._play_until(goal, self._loop.compiled(), progress)
         return self
+
+    def _play_until(
+        self,
+        goal: int,
+        play_rounds: Callable[[int, int], object],
+        progress: Progress | None,
+        others: Sequence["Match"] = (),
+    ) -> None:
+        while len(self._history) < len(self._stops):
+            stop, drivers = self._stops[len(self._history)], [one._driver for one in others]
+            self._driver.play_until(min(stop, goal), play_rounds, progress, drivers)
+            if self.round < stop:
+                break
+            for match in (self, *others):
+                match._record(match._history)
 
     def result(self) -> Result:
         """The match up to the current round."""

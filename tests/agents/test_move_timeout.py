@@ -13,7 +13,6 @@ import pytest
 import selfplay as sp
 from selfplay.agents.catalogue import agent_of
 from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog
-from selfplay.match.match import play_match
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 from tests.agents.softmax import GAME, Compiled, Softmax
@@ -21,7 +20,8 @@ from tests.agents.softmax import GAME, Compiled, Softmax
 
 def play(a, b="uniform", seconds=0.2, rounds=8):
     agents = agent_of(a), agent_of(b)
-    return play_match(PreparedGame.of(GAME), *agents, Settings(rounds), 0, move_timeout=seconds)
+    match = sp.Match.checked(PreparedGame.of(GAME), *agents, Settings(rounds), 0, seconds)
+    return match.advance().result()
 
 
 def loop():
