@@ -88,10 +88,15 @@ def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: i
 
 def expected_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: int) -> int:
     """Chance draws the context, and the two mixes meet there."""
-    total = m.total[0]
+    a, b, total = m.a, m.b, m.total[0]
     assume_separate((m, player_a, player_b))
     for t in range(start, stop):
-        total += _teach_mixes(m, player_a, player_b, t, _play_mixes(m, player_a, player_b, t))
+        m.trace(player_a, player_b, t)
+        cell, fine = m.contexts.draw(t)
+        seen_a, seen_b = a.sight.of_draw(t, cell, m.contexts), b.sight.of_draw(t, cell, m.contexts)
+        a.play(player_a, seen_a, 0, fine, m.weight(t))
+        b.play(player_b, seen_b, 0, fine, m.weight(t))
+        total += _teach_mixes(m, player_a, player_b, seen_a, seen_b, cell)
     m.total[0] = total
     return 0
 
@@ -119,28 +124,24 @@ def expected_in_turns(
     for t in range(start, stop):
         for match in range(len(turns.addresses)):
             own, a, b = turns.structs(match, m, player_a, player_b)
-            _play_mixes(own, a, b, t)
+            own.trace(a, b, t)
+            own.a.play(a, own.a.sight.of_cell(t, 0), 0, 0, own.weight(t))
         for match in range(len(turns.addresses)):
             own, a, b = turns.structs(match, m, player_a, player_b)
-            own.total[0] += _teach_mixes(own, a, b, t, 0)
+            own.b.play(b, own.b.sight.of_cell(t, 0), 0, 0, own.weight(t))
+        for match in range(len(turns.addresses)):
+            own, a, b = turns.structs(match, m, player_a, player_b)
+            seen_a, seen_b = own.a.sight.of_cell(t, 0), own.b.sight.of_cell(t, 0)
+            own.total[0] += _teach_mixes(own, a, b, seen_a, seen_b, 0)
     return 0
 
 
 @inline
-def _play_mixes(m: LoopState, player_a: Any, player_b: Any, t: int) -> int:
-    """Give the cell that was drawn."""
-    m.trace(player_a, player_b, t)
-    cell, fine = m.contexts.draw(t)
-    m.a.play(player_a, m.a.sight.of_draw(t, cell, m.contexts), 0, fine, m.weight(t))
-    m.b.play(player_b, m.b.sight.of_draw(t, cell, m.contexts), 0, fine, m.weight(t))
-    return cell
-
-
-@inline
-def _teach_mixes(m: LoopState, player_a: Any, player_b: Any, t: int, cell: int) -> float:
+def _teach_mixes(
+    m: LoopState, player_a: Any, player_b: Any, seen_a: Any, seen_b: Any, cell: int
+) -> float:
     """Give A's centred loss."""
     a, b = m.a, m.b
-    seen_a, seen_b = a.sight.of_draw(t, cell, m.contexts), b.sight.of_draw(t, cell, m.contexts)
     loss = _meet_in(m, cell)
     a.teach(player_a, seen_a)
     if m.alternating:
