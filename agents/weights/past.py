@@ -12,19 +12,16 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.kernels import inline, struct
 from selfplay.kernels.maths import natural
 
-WAYS = 8
-
 
 @inline
 def locate(cuts: Floats, x: float) -> int:
     """How many of the sorted `cuts` are at most x."""
-    below, span = 0, len(cuts)
-    while span >= WAYS:  # loads that do not wait for each other, where halving would make three
-        step, passed = span // WAYS, 0
-        for way in range(1, WAYS):
+    below, span = 0, len(cuts)  # the answer is from `below` to `below + span`
+    while span >= 4:  # three loads that do not wait for each other, where halving would make two
+        step, passed = span >> 2, 0
+        for way in (1, 2, 3):
             passed += cuts[natural(below + way * step - 1)] <= x
-        below += passed * step
-        span = step if passed < WAYS - 1 else span - passed * step
+        below, span = below + passed * step, step + (span & 3)
     passed = 0
     for i in range(span):
         passed += cuts[natural(below + i)] <= x
