@@ -132,7 +132,9 @@ class Nodes(NamedTuple):
         for i in range(len(self.grammar.widest)):  # the same for all kinds, so it can be unrolled
             if i < count:
                 weight = self.term_weight(node, left, kind, first + i, plain)
-                drawn = first + i if (rest >= 0) & (weight > 0) else drawn
+                # Take it if rest >= 0 and weight > 0. Their signs say so in fewer steps than tests.
+                signs = ~np.float64(rest).view(np.int64) & -np.float64(weight).view(np.int64)
+                drawn += (first + i - drawn) & (signs >> 63)
                 rest -= weight
         return drawn
 
