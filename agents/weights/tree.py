@@ -134,7 +134,7 @@ class Nodes(NamedTuple):
                 weight = self.term_weight(node, left, kind, first + i, plain)
                 # Take it if rest >= 0 and weight > 0. Their signs say so in fewer steps than tests.
                 signs = ~np.float64(rest).view(np.int64) & -np.float64(weight).view(np.int64)
-                drawn += (first + i - drawn) & (signs >> 63)
+                drawn += (first + i - drawn) & int(signs >> 63)
                 rest -= weight
         return drawn
 

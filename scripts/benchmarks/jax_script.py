@@ -6,7 +6,7 @@ strategies. Its compiling is not timed.
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -128,3 +128,37 @@ def drawn_until_gap(game: sp.Game, feedback: str, step: float, target: float, se
         if gap <= target:
             return seconds, gap
     raise RuntimeError(f"JAX did not reach a gap of {target}")
+
+
+def _bandit_match(rounds: int, loss: Any, pull: Any, key: Any) -> Any:
+    """The learner of own_learners.py in self-play, under Bernoulli noise. It gives the last gap."""
+    actions = len(loss)
+
+    def moved(mix: Any, t: Any, action: Any, suffered: Any) -> Any:
+        estimate = (jnp.arange(actions) == action) * suffered / (mix + t**-0.375)
+        weights = mix * jnp.exp(-(t**-0.625) * (pull * t**-0.125 * jnp.log(mix) + estimate))
+        return jnp.maximum(weights / weights.sum(), 1 / (actions * (t + 1) ** 2))
+
+    def one_round(mixes: Any, given: Any) -> tuple[Any, None]:
+        (t, draws), (of_a, of_b) = given, mixes
+        a, b = (jnp.sum(jnp.cumsum(mix)[:-1] < draws[seat]) for seat, mix in enumerate(mixes))
+        lost_a, lost_b = draws[2] < loss[a, b], draws[3] < 1 - loss[a, b]
+        return (moved(of_a, t, a, lost_a), moved(of_b, t, b, lost_b)), None
+
+    given = jnp.arange(1.0, rounds + 1), jax.random.uniform(key, (rounds, 4))
+    a, b = jax.lax.scan(one_round, (jnp.full(actions, 1 / actions),) * 2, given)[0]
+    return (a @ loss).max() - (loss @ b).min()
+
+
+def bandit_sweep(losses: np.ndarray, pulls: Sequence[float], rounds: int) -> Callable[[int], Trial]:
+    """A trial of every game with every pull, all in one batch."""
+    over_games = jax.vmap(partial(_bandit_match, rounds), (0, None, 0))
+    sweep = jax.jit(jax.vmap(over_games, (None, 0, None)))
+
+    def trial(seed: int) -> Trial:
+        keys, began = jax.random.split(jax.random.key(seed), len(losses)), time.perf_counter()
+        gap = float(sweep(jnp.asarray(losses), jnp.asarray(pulls), keys).mean())
+        return time.perf_counter() - began, gap
+
+    trial(0)  # compiles
+    return trial
