@@ -85,8 +85,10 @@ class Channel(NamedTuple):
         if not (abs(mass - 1) <= min(ROUNDING * len(vector), MOST_ROUNDING) and least(vector) >= 0):
             self.failed[0] |= request == STRATEGY
             return False
-        for choice in range(len(out)):
-            out[choice] = vector[choice] / mass
+        copy(vector, out)
+        if abs(mass - 1) > 1e-15:  # mostly it is not, and play need not wait for a division
+            for choice in range(len(out)):
+                out[choice] /= mass
         return True
 
     def send(self, request: int, row: int) -> bool:

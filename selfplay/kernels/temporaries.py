@@ -5,6 +5,8 @@ numbers that costs more than the arithmetic. No array outlives a call of a user'
 first few come from the stack, and the counts are plain ones that the compiler can see through.
 """
 
+import re
+
 from llvmlite.binding import parse_assembly
 from numba.core.codegen import JITCodeLibrary
 
@@ -90,6 +92,8 @@ class StackArraysLibrary(JITCodeLibrary):  # type: ignore[misc]
         body, end, after = rest.partition("\n}\n")
         body = body.replace(":\n", f":{_ROOM}\n", 1)  # after the first label
         body = body.replace(_ALLOCATE, "@from_stack(ptr %room, ptr %used, ")
+        # Loops that were marked as finished while their lengths were unknown can now be unrolled.
+        body = re.sub(r", !llvm\.loop !\d+", "", body)
         declared = "\ndeclare ptr @from_stack(ptr, ptr, i64, i32)"
         self._final_module = module = parse_assembly(before + name + body + end + after + declared)
         module.name = inlined.name
