@@ -138,7 +138,8 @@ def _alone_on(path: Path) -> Iterator[None]:
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=LONGEST_WAIT))
+            stack.enter_context(FileLock(lock := path.with_suffix(".lock"), timeout=LONGEST_WAIT))
+            stack.callback(lock.unlink, missing_ok=True)
         yield
 
 

@@ -55,3 +55,22 @@ def test_a_file_that_was_cut_short_is_written_again(answer, tmp_path):
 
 def test_a_cache_that_cannot_be_written_is_done_without(answer, tmp_path):
     assert answer(10, cache=tmp_path / "helper.py" / "cache") == 22
+
+
+def test_processes_that_need_one_kernel_at_once_compile_it_once(tmp_path):
+    slow = """
+import sys, time
+from selfplay.kernels import entries
+def slowly(*arguments, compile=entries._compile):
+    print("compiling", file=sys.stderr)
+    time.sleep(3)
+    return compile(*arguments)
+entries._compile = slowly
+"""
+    (tmp_path / "program.py").write_text(slow + PROGRAM)
+    (tmp_path / "helper.py").write_text(HELPER.format(10))
+    keys = {"env": os.environ | {"SELFPLAY_CACHE": str(tmp_path / "cache")}, "text": True}
+    keys |= {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    started = [subprocess.Popen([sys.executable, tmp_path / "program.py"], **keys) for _ in "abc"]
+    printed = "".join(process.communicate()[0] for process in started)
+    assert sorted(printed.split()) == ["22", "22", "22", "compiling"]
