@@ -33,6 +33,7 @@ class Progress:
         low, high = sorted(game.in_own_sense(float(end)) for end in bounds())
         if math.isfinite(high - low):
             self._due = seconds + min(seconds / 2, LONGEST_PAUSE)
-            ends = " and ".join(precise(end, (high - low) / 10) for end in (low, high))
+            step = (high - low) / 10  # half of it on each side makes up for rounding
+            ends = " and ".join(precise(end, step) for end in (low - step / 2, high + step / 2))
             said = f"Solving {game.name}: after {seconds:.0f} s, V {self._verb} between {ends}."
             print(one_line(said), file=sys.stderr)

@@ -19,8 +19,7 @@ import os, threading, time
 class Gated:
     exact = True
     def best_response(self, x, costs):
-        solving = os.getpid() == int(open({pid!r}).read())
-        while solving and threading.current_thread().daemon and not os.path.exists({gate!r}):
+        while threading.current_thread().daemon and not os.path.exists({gate!r}):  # it is solving
             time.sleep(0.01)
         return costs.argmin(1)
 """
@@ -40,9 +39,8 @@ def test_a_match_solves_only_when_v_is_read(policies, opponent, monkeypatch):
 
 @pytest.mark.slow
 def test_workers_play_while_v_is_found_and_a_stop_then_loses_nothing(tmp_path):
-    gate, pid, out = tmp_path / "gate", tmp_path / "pid", tmp_path / "out"
-    (tmp_path / "own.py").write_text(GATED.format(gate=str(gate), pid=str(pid)))
-    pid.write_text("0")
+    gate, out = tmp_path / "gate", tmp_path / "out"
+    (tmp_path / "own.py").write_text(GATED.format(gate=str(gate)))
     words = ["run", "penalty-kicks", "--policies", "own.py:Gated", "--a", "uniform"]
     words += ["--rounds", 50, "--seeds", 3, "--workers", 1]
 
@@ -54,7 +52,6 @@ def test_workers_play_while_v_is_found_and_a_stop_then_loses_nothing(tmp_path):
             return known and store.execute("SELECT count(*) FROM matches").fetchone()[0]
 
     with driver(words, out) as process:
-        pid.write_text(str(process.pid))
         wait_until(lambda: stored() == 3, process)
         process.terminate()
         process.wait()
