@@ -12,6 +12,15 @@ from tests.experiments.support import MATCHES, alive, all_bits, query, stored, w
 pytestmark = pytest.mark.slow
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "study.sbatch"
+LEAGUE = """
+import os, random, socket, time
+entrants = [1, 2, 3]
+def play(a, b, seed):
+    os.makedirs(os.path.join({played_on!r}, socket.gethostname()), exist_ok=True)
+    if len(os.listdir({played_on!r})) < 3:
+        time.sleep(0.1)  # or the league could be over before the last node has joined
+    return random.random() < a / (a + b)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -93,13 +102,11 @@ def test_the_example_resumes_on_fewer_nodes_after_scancel(slurm, bench, undistur
 
 
 def test_a_league_is_played_on_all_nodes(slurm, tmp_path):
-    (tmp_path / "bots.py").write_text(
-        "import random\n"
-        "entrants = [1, 2, 3]\n"
-        "def play(a, b, seed): return random.random() < a / (a + b)\n"
-    )
+    (played_on := tmp_path / "hosts").mkdir()
+    (tmp_path / "bots.py").write_text(LEAGUE.format(played_on=str(played_on)))
     line = f"selfplay league {tmp_path}/bots.py --battles 2000 --pairing all --out {tmp_path}"
     assert "on 3 nodes" in slurm.run(f"srun -N3 -n3 {line}/slurm 2>&1")
+    assert sorted(host.name for host in played_on.iterdir()) == ["host-0", "host-1", "host-2"]
     slurm.run(f"{line}/alone --workers 0")
     logs = [(tmp_path / place / "battles.csv").read_text() for place in ("slurm", "alone")]
     assert logs[0] == logs[1]

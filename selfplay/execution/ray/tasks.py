@@ -79,7 +79,8 @@ class OnRay:
                 tick(sum(flight.progress for flight in self._flights.values()))
                 if ended and ending:
                     yield ended.job, ending if isinstance(ending, Lost) else pickle.loads(ending)
-            if time.monotonic() > self._checked + CHECK_SECONDS:
+            joined = any(flight.node not in self._known for flight in self._flights.values())
+            if joined or time.monotonic() > self._checked + CHECK_SECONDS:
                 for task in self._check_cluster():
                     yield self._flights.pop(task).job, Lost(crashed=False)
 
@@ -134,6 +135,7 @@ class OnRay:
         """Count the nodes and CPUs, and give the tasks that went down with a node."""
         self._checked = time.monotonic()
         nodes = connection.nodes()
+        self._known = {None, *(node["NodeID"] for node in nodes)}
         connection.keep_uploaded(self._runtime_env)
         working = [n["Resources"] for n in nodes if n["Alive"] and n["Resources"].get("CPU")]
         self._cpus = int(sum(resources["CPU"] for resources in working))
