@@ -15,7 +15,7 @@ from selfplay.agents.rules.simplex import SimplexAgent
 from selfplay.agents.rules.steps import project
 from selfplay.common.arrays import Floats
 from selfplay.kernels import inline, struct
-from selfplay.kernels.maths import copy, dot, exp, fma, least, normalise, total
+from selfplay.kernels.maths import copy, dot, exp, fma, normalise, total
 
 
 @struct
@@ -32,12 +32,13 @@ class OptimisticWeights(NamedTuple):
         eta = self.eta
         if self.adaptive:
             eta = math.sqrt(self.log_size / (self.log_size + self.surprise[row, 0]))
-        for choice in range(len(out)):
-            out[choice] = self.totals[row, choice] + self.last[row, choice]
-        best = least(out)
-        for choice in range(len(out)):
-            logit = fma(eta, best - out[choice], self.log_prior[row, choice])
-            out[choice] = exp(logit)
+        totals, last = self.totals[row], self.last[row]
+        best = totals[0] + last[0]
+        for choice in range(1, len(out)):
+            best = min(best, totals[choice] + last[choice])
+        for choice in range(len(out)):  # adding again is quicker than reading what was just stored
+            ahead = best - (totals[choice] + last[choice])
+            out[choice] = exp(fma(eta, ahead, self.log_prior[row, choice]))
         normalise(out)
 
     def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
