@@ -72,8 +72,8 @@ class Rows(Contexts):
         if labels is not None and len(labels) != count:
             raise InputError(f"labels holds {len(labels)} lists, but x has {count} features.")
         columns, table = [], np.empty(frame.shape, dtype=np.int64)
-        for axis, name in enumerate(distinct_names(features, count, "The list of features")):
-            series = frame.iloc[:, axis]
+        names = distinct_names(features, count, "The list of features")
+        for axis, (name, (_, series)) in enumerate(zip(names, frame.items(), strict=True)):
             if labels is not None and len(labels[axis]):
                 series = _decoded(series, labels[axis], name)
             column, table[:, axis] = _feature(series, name)

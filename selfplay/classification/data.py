@@ -121,7 +121,7 @@ def _from_frame(source: Source, real: bool) -> _Examples:
     rows, left_out = _labelled_rows(np.isnan(coded(pd.Series(targets), "The label")[0]))
     frame = frame.drop(columns=[*source.ignored, *named])
     frame = frame.iloc[rows if left_out else slice(None), axes_of(list(frame), source.wanted)]
-    columns = [typed(frame[name], name) for name in frame]
+    columns = [typed(column, name) for name, column in frame.items()]
     notes += [f"Left out: {phrase}." for phrase in left_out]
     return _Examples(_script(list(frame), columns, rows, notes), targets[rows], labels.iloc[rows])
 

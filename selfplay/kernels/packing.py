@@ -28,7 +28,8 @@ class Packed:
 
     def __init__(self, state: Any) -> None:
         self._layout = _layout(state, specialised=False)
-        self._words = np.empty(_length(self._layout), dtype=np.int64)
+        self._codes = _codes(self._layout)
+        self._words = np.empty(len(self._codes), dtype=np.int64)
         self.address: int = self._words.ctypes.data
         self.store(state)
 
@@ -40,8 +41,7 @@ class Packed:
         self.state = state
         words: list[int | float] = []
         _flatten(state, words)
-        codes = "".join(["d" if isinstance(word, float) else "q" for word in words])
-        pack_into(codes, self._words.data, 0, *words)
+        pack_into(self._codes, self._words.data, 0, *words)
 
     def pointer_type(self, specialised: bool = False) -> "StructPointer":
         """The type of `address`. If specialised, flags and short rows are compile-time facts."""
@@ -74,11 +74,13 @@ def _layout(value: Any, specialised: bool) -> Layout:
 
 
 @cache
-def _length(layout: Layout) -> int:
-    """In words."""
+def _codes(layout: Layout) -> str:
+    """For `pack_into`, one for each word."""
     if issubclass(layout[0], tuple):
-        return sum(map(_length, layout[1]))
-    return int(1 + layout[2]) if layout[0] is np.ndarray else int(layout[0] is not bytes)
+        return "".join(map(_codes, layout[1]))
+    if layout[0] is np.ndarray:
+        return "q" * int(1 + layout[2])
+    return {bytes: "", float: "d"}.get(layout[0], "q")
 
 
 class StructPointer(types.Opaque):  # type: ignore[misc]
@@ -95,7 +97,7 @@ class StructPointer(types.Opaque):  # type: ignore[misc]
     def field(self, name: str) -> tuple[int, Layout]:
         """A field's offset in words, and its layout."""
         position = self.instance_class._fields.index(name)
-        return sum(map(_length, self.fields[:position])), self.fields[position]
+        return len("".join(map(_codes, self.fields[:position]))), self.fields[position]
 
 
 class BuiltInArray(types.Array):  # type: ignore[misc]
@@ -142,7 +144,7 @@ def read_field(context: Any, builder: Any, pointer: StructPointer, value: Any, n
     if kind is bytes:
         items = np.frombuffer(layout[1], np.uint8)
         return context.make_constant_array(builder, numba_type(layout), items)
-    words = [builder.load(builder.gep(start, [WORD(i)])) for i in range(_length(layout))]
+    words = [builder.load(builder.gep(start, [WORD(i)])) for i in range(len(_codes(layout)))]
     for word in words:  # only Python changes them, so no store makes LLVM read them again
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
     if kind is np.ndarray:
