@@ -135,10 +135,11 @@ def _load(path: Path) -> Any:
 @contextmanager
 def _alone_on(path: Path) -> Iterator[None]:
     """Wait while another process compiles the same. The lock only saves work, so it may fail."""
+    lock = path.with_stem(f"{path.stem}-lock")  # the suffix tells it from a file that a bot reads
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):
             path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(lock := path.with_suffix(".lock"), timeout=LONGEST_WAIT))
+            stack.enter_context(FileLock(lock, timeout=LONGEST_WAIT))
             stack.callback(lock.unlink, missing_ok=True)
         yield
 

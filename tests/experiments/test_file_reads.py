@@ -11,6 +11,7 @@ import pytest
 
 from selfplay.common.file_reads import recording_reads
 from selfplay.experiments.api import run, tournament
+from selfplay.kernels import entries
 
 # The first seed, which is the one that is replayed, does not even read the file.
 BOT = """
@@ -160,4 +161,12 @@ def test_a_search_for_installed_packages_reads_no_data(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(entry)
     with recording_reads() as recording:
         assert importlib.metadata.entry_points()
+    assert not recording.reads
+
+
+def test_waiting_for_a_kernel_that_is_being_compiled_is_no_read(monkeypatch):
+    monkeypatch.setattr(entries, "LONGEST_WAIT", 0.01)
+    kernel = Path("cache", "step.kernel")
+    with entries._alone_on(kernel), recording_reads() as recording, entries._alone_on(kernel):
+        pass
     assert not recording.reads
