@@ -2,8 +2,10 @@
 
 import shlex
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.execution import hosts, real_slurm
@@ -45,9 +47,12 @@ def typed(shell, line):
 
 
 def assert_nothing_is_left(slurm, out):
+    def is_ours(process):
+        with suppress(psutil.NoSuchProcess):  # it may end at any moment
+            return not process.name().startswith(("slurm", "munged"))
+
     def ours():
-        running = (p for n in range(3) for p in alive(slurm.hosts.processes(n)))
-        return [p for p in running if not p.name().startswith(("slurm", "munged"))]
+        return [p for n in range(3) for p in alive(slurm.hosts.processes(n)) if is_ours(p)]
 
     wait_until(lambda: not ours(), seconds=30)
     assert not list(out.glob(".selfplay-slurm*"))
