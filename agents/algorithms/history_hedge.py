@@ -15,7 +15,7 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.games.policies.tabular import Tabular
 from selfplay.kernels import inline, struct
-from selfplay.kernels.maths import copy, dot, exp, fill, least, natural, normalise
+from selfplay.kernels.maths import copy, dot, fill, natural, normalise, weigh
 
 DEPTH = 3  # a reply, the reply to the reply to that, and one more
 FIRST_DISCOUNTS = (1, 0.99, 0.95, 0.85, 0.6)
@@ -38,7 +38,7 @@ class Layer(NamedTuple):
 
     def vote(self, which: int, t: int, votes: Floats) -> None:
         step = self.step * math.sqrt(max(1 - self.discounts[which], 1 / t))
-        _weigh(self.losses[which], step, self.weights)
+        weigh(self.losses[which], step, self.weights)
         fill(votes, 0.0)
         for expert in range(len(self.advice)):
             votes[natural(self.advice[expert])] += self.weights[expert]
@@ -49,13 +49,6 @@ class Layer(NamedTuple):
             for expert in range(len(totals)):
                 suffered = losses[natural(self.advice[expert])]
                 totals[expert] = self.discounts[which] * totals[expert] + suffered
-
-
-@inline
-def _weigh(losses: Floats, step: float, out: Floats) -> None:
-    best = least(losses)
-    for expert in range(len(out)):
-        out[expert] = exp(step * (best - losses[expert]))
 
 
 @struct
@@ -75,7 +68,7 @@ class HistoryRule(NamedTuple):
 
     def propose(self, seen: Observation, out: Floats) -> None:
         self.plan(seen.cell)
-        _weigh(self.totals, STEP / math.sqrt(self.planned[0]), self.weights)
+        weigh(self.totals, STEP / math.sqrt(self.planned[0]), self.weights)
         fill(out, 0.0)
         for mix in range(len(self.mixes)):
             for action in range(len(out)):

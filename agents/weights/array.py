@@ -10,7 +10,7 @@ from selfplay.common.arrays import Floats
 from selfplay.games.contexts import View
 from selfplay.games.strategy import Strategy
 from selfplay.kernels import inline, struct
-from selfplay.kernels.maths import SMALL, Bits, choose, exp, least, small_exp, total
+from selfplay.kernels.maths import SMALL, Bits, choose, exp, small_exp, total, weigh
 
 # Weights only shrink. A row is rebuilt from its totals when its mass falls below FADED, long
 # before a weight that was held at FLOOR could matter. The floor keeps out slow subnormal numbers.
@@ -48,10 +48,7 @@ class WeightArray(NamedTuple):
     factors: Floats  # [action], scratch
 
     def rebuild_row(self, row: int) -> None:
-        totals, weights = self.totals[row], self.weights[row]
-        best = least(totals)
-        for choice in range(len(weights)):
-            weights[choice] = exp(self.rate * (best - totals[choice]))
+        weigh(self.totals[row], self.rate, self.weights[row])
 
     def mass_of(self, row: int) -> float:
         mass = total(self.weights[row])

@@ -174,6 +174,14 @@ def dot(left: Floats, right: Floats) -> float:
 
 
 @inline
+def weigh(losses: Floats, step: float, out: Floats) -> None:
+    """Write exp(−step · loss), scaled so that the greatest is 1."""
+    best = least(losses)
+    for i in range(len(out)):
+        out[i] = exp(step * (best - losses[i]))
+
+
+@inline
 def normalise(weights: Floats) -> None:
     """Scale `weights` to sum to 1, in place. Zeros become uniform."""
     mass = total(weights)
