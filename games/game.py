@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Literal
@@ -10,15 +9,23 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfplay.common.arrays import Floats, Ints, finite_floats
+from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.options import whole_number
 from selfplay.common.text import digits, listed, short
 from selfplay.common.text_table import Brief, TextTable
-from selfplay.games.contexts import Contexts, Feature, Grid, View, distinct_names
+from selfplay.games.arguments import (
+    grid_of,
+    loss_of,
+    names_of,
+    probabilities_of,
+    refuse_pairs,
+    rows_of,
+    seen_axes,
+)
+from selfplay.games.contexts import Contexts, View
 from selfplay.games.rows import Rows
 
-MAX_EDGE = 1e300  # so that widths and their multiples do not overflow
 _SHOWN_CONTEXTS, _SHOWN_ACTIONS = 6, 8  # in a notebook
 
 
@@ -64,21 +71,21 @@ class Game:
         notes: Sequence[str] = (),
     ) -> None:
         self.sense: Literal["payoff", "loss"] = "loss" if payoff is None else "payoff"
-        self.loss = _loss(payoff, loss)
+        self.loss = loss_of(payoff, loss)
         if all(given is None for given in (x, probs, edges, labels, features, sees_a, sees_b)):
-            _refuse_pairs(loss if payoff is None else payoff, self.loss.shape, self.sense)
+            refuse_pairs(loss if payoff is None else payoff, self.loss.shape, self.sense)
         self.grid: Contexts = (
-            _grid(self.loss.shape[:-2], edges, labels, features)
+            grid_of(self.loss.shape[:-2], edges, labels, features)
             if x is None
-            else _rows(self.loss.shape, x, edges, labels, features)
+            else rows_of(self.loss.shape, x, edges, labels, features)
         )
-        self.probs, repairs = _probabilities(probs, self.grid.shape)
+        self.probs, repairs = probabilities_of(probs, self.grid.shape)
         rows, columns = self.loss.shape[-2:]
-        self.actions_a = _names(actions_a, rows, "actions_a")
-        self.actions_b = _names(actions_b, columns, "actions_b")
+        self.actions_a = names_of(actions_a, rows, "actions_a")
+        self.actions_b = names_of(actions_b, columns, "actions_b")
         self.views = (
-            View(self.grid, _seen(self.grid, sees_a), rows),
-            View(self.grid, _seen(self.grid, sees_b), columns),
+            View(self.grid, seen_axes(self.grid, sees_a), rows),
+            View(self.grid, seen_axes(self.grid, sees_b), columns),
         )
         self.name = name
         self.source = source
@@ -229,134 +236,3 @@ class Game:
     def __repr__(self) -> str:
         actions = f"{len(self.actions_a)} × {len(self.actions_b)}"
         return f"<Game {self.name!r}: {self.grid}, {actions} actions, {self.sense}>"
-
-
-def _loss(payoff: ArrayLike | None, loss: ArrayLike | None) -> Floats:
-    if payoff is not None and loss is None:
-        tensor = 0.0 - finite_floats(payoff, "The payoff tensor")
-    elif loss is not None and payoff is None:
-        tensor = finite_floats(loss, "The loss tensor")
-    else:
-        raise InputError("Give exactly one of payoff= (A maximises) and loss= (A minimises).")
-    if tensor.ndim < 2 or tensor.size == 0:
-        raise InputError(
-            f"The tensor has shape {tensor.shape}. It must be [context…, action of A, "
-            "action of B], with at least one of each."
-        )
-    if math.isinf(float(tensor.max()) - float(tensor.min())):
-        raise InputError("The entries differ by more than a float can hold. Use larger units.")
-    tensor.flags.writeable = False
-    return tensor
-
-
-def _refuse_pairs(given: Any, shape: tuple[int, ...], sense: str) -> None:
-    """Other libraries take both players' payoffs as tuples, which would pass here as contexts."""
-    if len(shape) != 3:
-        return
-    pairs = isinstance(given, list | tuple) and all(
-        isinstance(row, list | tuple) and all(isinstance(cell, tuple) for cell in row)
-        for row in given
-    )
-    if pairs and shape[2] == 2:
-        both, own = "a grid with both players' payoffs in each cell", "the first of each pair"
-    elif isinstance(given, tuple) and shape[0] == 2:
-        both, own = "a matrix for each player", "the first matrix"
-    else:
-        return
-    raise InputError(
-        f"These tuples could be {both}, or the matrices of {shape[0]} contexts. If they are both "
-        f"players' and the game is zero-sum, give A's alone as {sense}=: {own}. If they are "
-        "contexts, use lists or an array."
-    )
-
-
-def _names(given: Sequence[object] | None, count: int, what: str) -> tuple[str, ...]:
-    return distinct_names(range(count) if given is None else given, count, what)
-
-
-def _grid(
-    shape: tuple[int, ...],
-    edges: Sequence[ArrayLike] | None,
-    labels: Sequence[Sequence[object]] | None,
-    features: Sequence[str] | None,
-) -> Grid:
-    if edges is not None and labels is not None:
-        raise InputError("Give edges (a continuous context) or labels (a finite one), not both.")
-    for what, given in (("edges", edges), ("labels", labels)):
-        if given is not None and len(given) != len(shape):
-            raise InputError(
-                f"{what} must hold one list per feature, as in {what}=[[…]]. It holds "
-                f"{len(given)} items, but the tensor has {len(shape)} context axes."
-            )
-    if features is None:
-        stem = "context" if edges is None else "x"
-        features = [stem] if len(shape) == 1 else [f"{stem}{i + 1}" for i in range(len(shape))]
-    axes = enumerate(zip(distinct_names(features, len(shape), "features"), shape, strict=True))
-    return Grid(
-        tuple(
-            Feature(name, _names(None if labels is None else labels[i], size, f"labels[{i}]"))
-            if edges is None
-            else Feature(name, edges=_edges(edges[i], size, f"edges[{i}]"))
-            for i, (name, size) in axes
-        )
-    )
-
-
-def _rows(shape: tuple[int, ...], x: Any, edges: Any, labels: Any, features: Any) -> Rows:
-    if edges is not None:
-        raise InputError("Give x (rows of data) or edges (a continuous context), not both.")
-    rows = Rows.of(x, features, labels)
-    if shape[:-2] != rows.shape:
-        raise InputError(
-            f"The tensor has shape {shape}, and x has {rows}. It needs one matrix for each row: "
-            f"shape ({rows.size}, actions of A, actions of B)."
-        )
-    return rows
-
-
-def _edges(given: ArrayLike, bins: int, what: str) -> Floats:
-    edges = finite_floats(given, what)
-    if edges.shape != (bins + 1,):
-        raise InputError(f"{what} has shape {edges.shape}, but {bins} bins need {bins + 1} edges.")
-    if np.abs(edges).max() > MAX_EDGE:
-        raise InputError(f"{what} must lie within ±{MAX_EDGE:g}. Use larger units.")
-    if not (np.diff(edges) > 0).all():
-        raise InputError(f"{what} must increase from each edge to the next.")
-    return edges
-
-
-def _seen(grid: Contexts, given: Sequence[int | str] | None) -> tuple[int, ...]:
-    if given is None:
-        return tuple(range(len(grid.features)))
-    chosen = [given] if isinstance(given, str | int) else given
-    return tuple(sorted({grid.axis(feature) for feature in chosen}))
-
-
-def _probabilities(given: ArrayLike | None, shape: tuple[int, ...]) -> tuple[Floats, list[str]]:
-    if given is None:
-        return finite_floats(np.full(shape, 1 / math.prod(shape)), "probs"), []
-    probs = finite_floats(given, "probs")
-    if probs.shape != shape and not probs.size == math.prod(shape) == 1:
-        raise InputError(f"probs has shape {probs.shape}, but the contexts have shape {shape}.")
-    if (probs < 0).any():
-        raise InputError(f"probs holds {probs.min():g}. Probabilities cannot be negative.")
-    total = float(probs.sum())
-    if abs(total - 1) < 1e-12:  # dividing would change the last bits at every round trip
-        return probs.reshape(shape), []
-    notes = []
-    if abs(total - 1) > 1e-6:
-        if abs(total - 1) > _rounding_slack(probs):
-            raise InputError(
-                f"The context probabilities sum to {total:.6g}, not 1. Correct them, "
-                "or divide each by their sum."
-            )
-        notes = [f"The context probabilities sum to {total:.6g}; they were scaled to sum to 1."]
-    return finite_floats((probs / total).reshape(shape), "probs"), notes
-
-
-def _rounding_slack(probs: Floats) -> float:
-    """How far from 1 the sum may be if each probability was rounded to the digits shown."""
-    for places in range(2, 9):
-        if np.allclose(probs, probs.round(places), rtol=0, atol=1e-12):
-            return min(probs.size * 0.5 / 10.0**places, 0.05) + 1e-12
-    return 0.0
