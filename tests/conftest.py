@@ -10,7 +10,13 @@ from tests.experiments.support import MATCHES, Bench, all_bits
 
 def pytest_collection_modifyitems(items):
     """The long files go first, so that no worker is left with one at the end."""
-    long = "test_cluster.py", "test_slurm.py", "test_docs.py", "test_match.py"
+    long = (
+        "test_cluster.py",
+        "test_slurm.py",
+        "test_docs.py",
+        "test_match.py",
+        "test_convergence.py",
+    )
     items.sort(key=lambda item: item.path.name not in long)
 
 
