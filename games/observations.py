@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -108,9 +109,8 @@ class Estimate:
         for player, other, actions, strategy in sides:
             plays, totals = counts.sum(other), outcomes.sum(other)
             optimal = strategy.reshape(plays.shape)
-            for cell, action in np.argwhere(
-                np.broadcast_to(plays.any(1)[:, None], plays.shape)
-            ).tolist():
+            occurring = np.flatnonzero(plays.any(1)).tolist()
+            for cell, action in product(occurring, range(len(actions))):
                 own = int(plays[cell, action])
                 records.append(
                     {
@@ -195,8 +195,8 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
     """The game behind a log of plays, in a file or a data frame, with an interval for its V.
 
     Each cell is the mean of its plays, and each context's probability is its share of them.
-    `seed` decides the draws of the interval and the tests. The other
-    keywords are those of `load_game`.
+    `seed` decides the draws of the interval and the tests. The other keywords are those of
+    `load_game`.
 
     >>> import pandas as pd
     >>> log = pd.DataFrame({"Shot": [*"LLRR"] * 9, "Dive": [*"LRLR"] * 9})

@@ -57,12 +57,9 @@ class Asks(NamedTuple):
         name = type(player).__name__
         has = [method for method in LEADING if callable(getattr(player, method, None))]
         if "strategy" not in has:
-            others = [key for key, one in vars(type(player)).items() if inspect.isfunction(one)]
-            but = (
-                f", only {', '.join(others)}"
-                if (others := [o for o in others if o[0] != "_"])
-                else ""
-            )
+            members = vars(type(player)).items()
+            others = [key for key, one in members if inspect.isfunction(one) and key[0] != "_"]
+            but = f", only {', '.join(others)}" if others else ""
             raise InputError(f"{name} is no bot: it has no method `strategy`{but}. {SHORTEST}")
         needs = getattr(player, "needs", None)
         if isinstance(needs, str) and needs not in NEEDS:

@@ -86,13 +86,8 @@ class PythonServer:
         """The usual two requests are answered here, since a further call would cost a tenth."""
         words, dog = self._words, self.watchdog
         vector: Any = self.message.vector.data
-        stand_in, ask, update, keeps_moves = (
-            self.stand_in,
-            self._ask,
-            self._update,
-            self._keeps_moves,
-        )
-        live = stand_in.live
+        stand_in, ask, update = self.stand_in, self._ask, self._update
+        live, keeps_moves = stand_in.live, self._keeps_moves
         try:  # a generator resumes inside this, so even a Ctrl-C that is pending gets caught
             while True:
                 yield

@@ -233,7 +233,7 @@ def _carry_out(
     exporter: Exporter | None = None,
     moves: Path | None = None,
 ) -> None:
-    """Ray starts first, and comes up while we import, read the design and solve its games."""
+    """Ray starts first, and comes up while we import and read the design."""
     from selfplay.execution.launch import launched
 
     out = out.expanduser()

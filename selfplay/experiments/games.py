@@ -35,13 +35,18 @@ class Loaded:
     log: dict[str, Any] | None  # the findings of the log that it comes from
     code: str  # the fingerprint of users' own classes, if they are asked during play
 
+    @property
+    def policies(self) -> tuple[str, str]:
+        a, b = self.prepared.classes
+        return a.name, b.name
+
     def unsolved(self) -> SolvedGame:
         """With all that is known before solving."""
         classes, unknown = self.prepared.classes, np.zeros(0)
         return SolvedGame(
             name=self.name,
             game=self.prepared.game,
-            policies=(classes[0].name, classes[1].name),
+            policies=self.policies,
             value_loss=math.nan,
             value_bounds=self.prepared.game.extremes,
             certified=False,

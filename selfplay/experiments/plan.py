@@ -34,8 +34,12 @@ class Plan:
     games: list[Loaded]  # in the order in which its groups first name them
     descriptions: tuple[str, ...]  # of each group's setup: its key in the store
     setups: dict[str, tuple[Setup, Group]]  # by description, so that none is played twice
-    classes: dict[tuple[str, tuple[str, str]], Any]  # by game and names
     printouts: list[Printout]  # of the bots' files, as they were loaded
+
+    @property
+    def classes(self) -> dict[tuple[str, tuple[str, str]], Any]:
+        """By game and names."""
+        return {(one.name, one.policies): one.prepared.classes for one in self.games}
 
     @property
     def size(self) -> int:
@@ -64,7 +68,7 @@ def plan_of(design: Design) -> Plan:
         if a.plays_equilibrium or b.plays_equilibrium or settings.measures:  # which may read it
             _ = loaded.prepared.solution  # here, so that no worker need find it again
 
-    solved = cache(Loaded.unsolved)
+    unsolved = cache(Loaded.unsolved)
     game_part = cache(lambda one: Part.of("A policy class", one.prepared, one.code))
     settings_part = cache(_settings_part)
     groups, descriptions, replays = [], [], {}
@@ -74,7 +78,7 @@ def plan_of(design: Design) -> Plan:
         first, second = (Entrant(one.name, one.options, one.leaves_class) for one in (a, b))
         seeded = design.seeds, seed_matters(*match)
         on_slices = any(loaded.prepared.judged_on_slices((a, b)))
-        groups.append(Group(solved(loaded), first, second, settings, *seeded, on_slices))
+        groups.append(Group(unsolved(loaded), first, second, settings, *seeded, on_slices))
         if design.kind == "tournament":
             sources = loaded.given, roster.given[a.name], roster.given[b.name]
             replays[groups[-1]] = replay_of(design, *sources, settings.rounds)
@@ -109,8 +113,7 @@ def plan_of(design: Design) -> Plan:
         judge=design.judge,
     )
     games = list(dict.fromkeys(meeting.loaded for meeting in meetings))
-    classes = {(one.name, solved(one).policies): one.prepared.classes for one in games}
-    return Plan(experiment, games, tuple(descriptions), setups, classes, roster.catcher.printouts)
+    return Plan(experiment, games, tuple(descriptions), setups, roster.catcher.printouts)
 
 
 def _settings_part(settings: Settings) -> Part[Settings]:

@@ -138,7 +138,8 @@ class Roster:
                 agent: Agent = Watchdog(seconds).call(lambda: agent_of(entry.given))
         except OutOfTime:
             raise InputError(f"{name} was still loading after {seconds:g} seconds.") from None
-        if entry.may_be_helper and isinstance(agent, OwnAgent) and None in agent.asks[:3]:
+        unfinished = isinstance(agent, OwnAgent) and None in (agent.asks.start, agent.asks.update)
+        if entry.may_be_helper and unfinished:
             raise InputError(f"{entry.label} is only the start of a bot, which others build on.")
         code = _code_of(agent)
         agent = replace(agent, label=self._names.claim(entry.label or agent.name))

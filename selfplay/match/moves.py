@@ -34,13 +34,14 @@ def moves_frame(game: Game, moves: Ints) -> "pd.DataFrame":
     import pandas as pd
 
     grid, (cells, a, b) = game.grid, moves.T
+    contexts = cells
     if grid.is_product and grid.features:
         occurring, places = np.unique(cells, return_inverse=True)
         contexts = _named(places, [grid.label(cell) for cell in occurring.tolist()])
     return pd.DataFrame(
         {
             "round": np.arange(1, len(moves) + 1),
-            "context": contexts if grid.is_product and grid.features else cells,
+            "context": contexts,
             "a": _named(a, game.actions_a),
             "b": _named(b, game.actions_b),
             "payoff": 0.0 - game.flat_loss[cells, a, b],

@@ -97,8 +97,10 @@ class Result:
 
     def _class_of(self, seat: int) -> PolicyClass:
         own, view = self.policies[seat], self.game.views[seat]
-        if self._classes or is_built_in(own):
-            return self._classes[seat] if self._classes else class_of(view, own)
+        if self._classes:
+            return self._classes[seat]
+        if is_built_in(own):
+            return class_of(view, own)
         if view.grid.is_product:  # whatever the class was, the frequencies say it all
             return class_of(view, "tabular")
         raise InputError(

@@ -141,9 +141,9 @@ def _group_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> Ite
 
 def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
     solved, latest = groups[0].group.solved, groups[0].judges_latest
-    at_least = " These are lower bounds." * (not all(one.group.exact for one in groups))
+    inexact = " These are lower bounds." * (not all(one.group.exact for one in groups))
     bounded = " Solid lines are upper bounds, and dotted lines lower bounds."
-    at_least += bounded * any(summary.gap_has_bounds for summary in groups)
+    at_least = inexact + bounded * any(summary.gap_has_bounds for summary in groups)
     reading = (
         " The dashed line shows the slope of 1/√n. A line that leaves by the bottom has reached 0, "
         "up to rounding."
@@ -173,7 +173,7 @@ def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
         "regret",
         "Each player's total regret, divided by √n: a level line is regret that grows as √n."
         + " It is against policies that switch on a fine grid." * solved.game.grid.continuous
-        + " These are lower bounds." * (not all(one.group.exact for one in groups)),
+        + inexact,
         partial(curves.regret_figure, groups),
         folded=True,
     )
