@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from copy import copy, deepcopy
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from selfplay.common.generators import draws_undone, global_state
 from selfplay.common.quick_copies import fresh_copy
 from selfplay.common.snapshot import fingerprint, whole_copy
+from selfplay.common.views import deep_copy
 
 Call = Callable[[Any], Any]  # calls one method of the object that it is given
 
@@ -76,7 +77,7 @@ class StandIn:
             self.restless = True
             with suppress(Exception):  # what the trial cannot show keeps its cautious value
                 self._try_out(strategy)
-        return whole_copy(self.live) if self.entangled else deepcopy(self.live, copied)
+        return whole_copy(self.live) if self.entangled else deep_copy(self.live, copied)
 
     def _try_out(self, strategy: Call) -> None:
         trial = whole_copy(self.live)
@@ -87,5 +88,5 @@ class StandIn:
         self.restless = len(states) > 1
         trial = whole_copy(self.live)
         before = fingerprint(trial)
-        strategy(deepcopy(trial))
+        strategy(deep_copy(trial))
         self.entangled = fingerprint(trial) != before

@@ -2,12 +2,12 @@
 
 import io
 import pickle
-from copy import deepcopy
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from selfplay.common.snapshot import CACHED_FUNCTION, GENERATORS, CodePickler, contents_of
 from selfplay.common.user_code import is_users
+from selfplay.common.views import deep_copy
 
 Value = TypeVar("Value")
 
@@ -28,7 +28,7 @@ def fresh_copy(value: Value) -> Value:
     its module, so a learner can append to a list that the user's script reads afterwards."""
     classes = [cls for cls in type(value).__mro__ if is_users(cls.__module__)]
     if not any(_is_data(*member) for cls in classes for member in vars(cls).items()):
-        return deepcopy(value)
+        return deep_copy(value)
     copier = _ClassCopier(classes)
     copy: Value = _load(copier.bytes_of(value), copier.shared)
     return copy

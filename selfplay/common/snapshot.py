@@ -21,10 +21,12 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from cloudpickle import cloudpickle
+from numpy import ndarray
 from numpy.random import BitGenerator, RandomState
 
 from selfplay.common.errors import InputError
 from selfplay.common.user_code import is_users
+from selfplay.common.views import view_of, views_among
 
 Value = TypeVar("Value")
 
@@ -89,10 +91,24 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self) -> None:
         self._buffer = io.BytesIO()
         self._namespaces: dict[int, _Namespace] = {}
+        self._arrays: list[Any] = []
+        self._views: dict[int, tuple[Any, ...]] = {}
         self.generators: list[Any] = []
         super().__init__(self._buffer, protocol=5)
 
     def bytes_of(self, value: Any) -> bytes:
+        """Which arrays share memory is known only after a first pass over them all."""
+        data = self._dumped(value)
+        self._views = views_among(self._arrays)
+        if not self._views:
+            return data
+        self.clear_memo()
+        self.generators.clear()
+        self._buffer.seek(0)
+        self._buffer.truncate()
+        return self._dumped(value)
+
+    def _dumped(self, value: Any) -> bytes:
         try:
             self.dump(value)
         except (pickle.PickleError, TypeError, AttributeError, ValueError, RuntimeError) as error:
@@ -122,6 +138,12 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
     def _library(self, item: Any) -> Any:
         """What libraries make of the user's code, and pickle would refuse or get wrong."""
         kind = type(item)
+        if kind is ndarray:
+            self._arrays.append(item)
+            return (view_of, self._views[id(item)]) if id(item) in self._views else NotImplemented
+        if self._views and kind.__module__.startswith("pandas") and hasattr(kind, "iloc"):
+            # pandas shares memory only until one side writes, and a copy would not know to stop.
+            return item.copy().__reduce_ex__(5)
         if kind is TypeVar:
             return TypeVar, (item.__name__,)
         if kind in _LOCKS:
@@ -178,6 +200,9 @@ class _Fingerprinter(CodePickler):
     def __init__(self, reseeded: bool) -> None:
         self._reseeded = reseeded
         super().__init__()
+
+    def bytes_of(self, value: Any) -> bytes:
+        return self._dumped(value)
 
     def persistent_id(self, item: Any) -> Any:
         if self._reseeded and isinstance(item, GENERATORS):
