@@ -19,6 +19,7 @@ from selfplay.agents.user.learner import OwnAgent
 from selfplay.agents.user.plain import FunctionBot
 from selfplay.agents.weights import has_weights
 from selfplay.common.errors import InputError, unknown
+from selfplay.common.generators import GlobalGenerators
 from selfplay.common.options import parse_options
 from selfplay.common.user_code import (
     defined_in,
@@ -66,18 +67,21 @@ def headline(cls: type) -> str:
     return inspect.cleandoc(cls.__doc__ or "").splitlines()[0]
 
 
-def agent_of(given: Any) -> Agent:
+def agent_of(given: Any, seed: int = 0, seat: int = 0) -> Agent:
     """The agent for "name:option=value,…", "file.py:Name:option=value,…", or a user's bot.
 
     A file with one learner needs no Name. Text may begin with a label, as in "Alice=alice.py".
+    The seed and the seat decide what a user's file and constructor draw from the global generators.
     """
     if isinstance(given, str):
         label, given = split_label(given)
         if label:
-            return replace(agent_of(given), label=label)
-        return _from_file(given) if is_reference(given) else _from_name(given.strip())
-    if isinstance(given, type):
-        given = _construct(given, {})
+            return replace(agent_of(given, seed, seat), label=label)
+        if not is_reference(given):
+            return _from_name(given.strip())
+    if isinstance(given, str | type):
+        with GlobalGenerators(seed, stream=2 + seat).in_use():  # the match itself has stream 1
+            given = _from_file(given) if isinstance(given, str) else _construct(given, {})
     if isinstance(given, Agent):
         return given
     if callable(given) and not hasattr(given, "strategy"):

@@ -8,7 +8,6 @@ Each may ask for more by name (asks.py). The match loop reaches it through a Rel
 """
 
 import traceback
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -67,7 +66,7 @@ class OwnAgent(Agent):
     """Each match plays a fresh copy of the user's object."""
 
     family = "own"
-    version = 2
+    version = 3
     player: Any
     given: dict[str, Any] = field(default_factory=dict)
 
@@ -215,9 +214,10 @@ class OwnLearner(SimplexLearner):
     def advance(self, played: int) -> None:
         if not played:
             self.install(self.relay)
+        self.stand_in.audit_due = True
 
     def publish(self) -> None:
-        with draws_undone() if self.in_python else nullcontext():
+        with draws_undone():
             super().publish()
 
     def latest(self) -> Strategy:

@@ -7,7 +7,7 @@ import ctypes
 import inspect
 import io
 from collections.abc import Generator
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from copy import deepcopy
 from functools import cache, partial
 from threading import get_ident
@@ -93,7 +93,11 @@ class PythonServer:
                 yield
                 if dog.thread is None:  # a match that has a timeout stays in one thread
                     dog.thread = get_ident()
-                if (request := words[REQUEST]) > STRATEGY or stand_in.twin is not None:
+                if (
+                    (request := words[REQUEST]) > STRATEGY
+                    or stand_in.twin is not None
+                    or stand_in.audit_due
+                ):
                     words[REPLY] = self.serve()
                 elif request == UPDATE:
                     if keeps_moves:
@@ -118,7 +122,10 @@ class PythonServer:
         if request == UPDATE and self._keeps_moves:
             self._note_moves()
         if request in (UPDATE, STRATEGY):
+            foreseen = self._foreseen() if request == STRATEGY and stand_in.audit_due else None
             result = call(stand_in.live)
+            if foreseen is not None:
+                stand_in.audit(foreseen, result)
             if stand_in.twin is not None:
                 with redirect_stdout(io.StringIO()):
                     stand_in.follow(call, t, result)
@@ -135,6 +142,12 @@ class PythonServer:
             self.message.vector[:] = result
         return DONE
 
+    def _foreseen(self) -> Any:
+        """What a copy says that the live object is about to answer, if a copy can say."""
+        self.stand_in.audit_due = False
+        with redirect_stdout(io.StringIO()), suppress(Exception, SystemExit):
+            return self.stand_in.ask_new_copy(self._strategy).copy()
+
     def _note_moves(self) -> None:
         list.append(self.facts["my_moves"], self._words[relay.ACTION])
         list.append(self.facts["their_moves"], self._words[relay.OPPONENT_ACTION])
@@ -143,6 +156,7 @@ class PythonServer:
         self._update(player)  # whatever that returns
 
     def _strategy(self, player: Any) -> Floats:
+        self.watchdog.calls[0] += 2  # a request may ask several copies, and each gets the full time
         return self._as_mix(self._ask(player))
 
     def _as_mix(self, given: Any) -> Floats:

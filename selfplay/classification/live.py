@@ -35,7 +35,14 @@ class Prediction(NamedTuple):
 class LiveLearner:
     """Chooses among numbered actions. A refused call changes nothing."""
 
-    def __init__(self, actions: int, labelled: bool, options: Options, points: Any = None) -> None:
+    def __init__(
+        self,
+        actions: int,
+        labelled: bool,
+        options: Options,
+        points: Any = None,
+        own_generators: bool = True,
+    ) -> None:
         rounds = options.rounds
         horizon = None if rounds is None else whole_number(rounds, "rounds", 1, MAX_ROUNDS)
         table = np.empty((0, 0)) if points is None else _table_of(points)
@@ -48,7 +55,7 @@ class LiveLearner:
         self.points = None if listed is None else listed[:, axes]
         self._cells: dict[bytes, int] = {}  # of the points, if the learner needs them
         on_points = partial(self._class_on_points, options.agent)
-        self.runner = Runner(options, self.hypotheses, on_points, horizon, labelled)
+        self.runner = Runner(options, self.hypotheses, on_points, horizon, labelled, own_generators)
         self.rounds = 0  # how many outcomes it has been told
         self._suffered = 0.0
         self._waiting: dict[bytes, list[Prediction]] = {}  # by input, the oldest first

@@ -39,4 +39,4 @@ class Options:
 
     @cached_property
     def agent(self) -> Agent | None:
-        return None if self.learner is None else agent_of(self.learner)
+        return None if self.learner is None else agent_of(self.learner, self.seed)

@@ -50,7 +50,7 @@ class OwnAdversary:
         self.labels = whole_number(getattr(own, "labels", 2), "labels", 2, MAX_LABELS)
         options = replace(options, features=getattr(own, "features", None))
         self.learner = LiveLearner(
-            self.labels, self.labelled, options, getattr(own, "points", None)
+            self.labels, self.labelled, options, getattr(own, "points", None), own_generators=False
         )
         check_size(rounds, len(self.learner.features), self.labels)
         if self.learner.points is None:

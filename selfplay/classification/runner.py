@@ -4,6 +4,7 @@ Both ways call the same steps with the same random bits, so they make the same p
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from selfplay.classification.options import Options
 from selfplay.classification.script import Script
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.common.generators import GlobalGenerators
 from selfplay.games.policies.base import PolicyClass
 from selfplay.match.driver import Driver, Loop, Progress
 
@@ -46,7 +48,10 @@ class Runner:
         on_points: Callable[[], PolicyClass],
         rounds: int | None,
         labelled: bool,
+        own_generators: bool = False,
     ) -> None:
+        """With `own_generators`, the seed decides a user's global draws in each call. Without,
+        that is left to the caller, who can do it once for a whole run."""
         feedback, seeds = options.feedback, Seeds.of(options.seed)
         agent = options.agent or agent_of(default_agent(feedback))
         policies = hypotheses.without_points(agent, rounds)
@@ -63,8 +68,11 @@ class Runner:
         self.actions, self.bandit = policies.view.actions, feedback == "bandit"
         self.expected = isinstance(agent, WeightedMajority)
         agent.check(self.briefing)
-        self._learner = agent.learner(self.briefing)
-        self._driver = Driver([self._learner])
+        needs_generators = own_generators and agent.is_users
+        self._generators = GlobalGenerators(options.seed) if needs_generators else None
+        with self._seeded():
+            self._learner = agent.learner(self.briefing)
+            self._driver = Driver([self._learner])
         self._bits = np.random.PCG64(seeds.draws)
         self._hidden = np.full(self.actions, np.nan)
 
@@ -89,19 +97,22 @@ class Runner:
         return state
 
     def probabilities(self, cell: int, x: Floats) -> Floats:
-        chances = self._learner.mix(self._next_round(cell, x), self.actions)
+        with self._seeded(keep_draws=False):
+            chances = self._learner.mix(self._next_round(cell, x), self.actions)
         self._learner.raise_failure()
         return chances
 
     def act(self, cell: int, x: Floats) -> int:
-        action = self._learner.act(self._next_round(cell, x), self._bits.random_raw(), 0.0)
+        with self._seeded():
+            action = self._learner.act(self._next_round(cell, x), self._bits.random_raw(), 0.0)
         self._learner.raise_failure()
         return action
 
     def learn(self, cell: int, x: Floats, action: int, losses: Floats) -> None:
         """End the round that the last `act` began."""
         t, shown = self._driver.played + 1, self._hidden if self.bandit else losses
-        self._learner.learn(Observation(t, cell, x, action, losses[action], shown))
+        with self._seeded():
+            self._learner.learn(Observation(t, cell, x, action, losses[action], shown))
         self._driver.played = t
         self._learner.raise_failure()
 
@@ -111,9 +122,13 @@ class Runner:
         A learner divides the loss by the action's chance now, which may have become tiny. So the
         round is kept with probability now / then, as if the action had just been drawn.
         """
-        now = self._learner.play_mix(self._next_round(cell, x), self.actions, 0.0)[action]
+        with self._seeded():
+            now = self._learner.play_mix(self._next_round(cell, x), self.actions, 0.0)[action]
         if np.random.Generator(self._bits).random() * chance < now:
             self.learn(cell, x, action, losses)
+
+    def _seeded(self, keep_draws: bool = True) -> AbstractContextManager[None]:
+        return self._generators.in_use(keep_draws) if self._generators else nullcontext()
 
     def _next_round(self, cell: int, x: Floats) -> Observation:
         """Get the learner ready for a round, and give what it sees of it."""

@@ -1,12 +1,20 @@
-"""Python's and NumPy's global random generators, from which much of users' code draws."""
+"""The global random generators of Python and NumPy, from which much of users' code draws.
 
+In code that numba has compiled, `random` and `np.random` are two further generators.
+"""
+
+import ctypes
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
+
+_COMPILED_STATE_BYTES = 2520  # numba's rnd_state_t, with the normal variate that it keeps in hand
 
 
 class GlobalGenerators:
@@ -14,12 +22,14 @@ class GlobalGenerators:
 
     _in_use: ClassVar["GlobalGenerators | None"] = None
 
-    def __init__(self, seed: int) -> None:
-        words = np.random.SeedSequence([seed, 1]).generate_state(8)
+    def __init__(self, seed: int, stream: int = 1) -> None:
+        """The streams of one seed are independent."""
+        words = np.random.SeedSequence([seed, stream]).generate_state(12)
         with draws_undone():
             random.seed(words[:4].tobytes())
             set_bit_generator(np.random.MT19937(0))
-            np.random.seed(words[4:])  # noqa: NPY002
+            np.random.seed(words[4:8])  # noqa: NPY002
+            seed_compiled(words[8:10].tobytes(), words[10:].tobytes())
             self._state = global_state()
 
     @contextmanager
@@ -64,13 +74,32 @@ def reseed(generator: Any, words: list[int]) -> None:
         generator.seed(words)
 
 
+def seed_compiled(for_python: bytes | int, for_numpy: bytes | int) -> None:
+    """Seed what `random` and `np.random` give in compiled code, in this thread."""
+    for address, seed in zip(_compiled_states(), (for_python, for_numpy), strict=True):
+        _numba_runtime().rnd_seed(address, seed)
+
+
 def global_state() -> tuple[Any, ...]:
     of_numpy = get_bit_generator(), np.random.get_state(legacy=False)  # noqa: NPY002
-    return random.getstate(), *of_numpy
+    compiled = [ctypes.string_at(address, _COMPILED_STATE_BYTES) for address in _compiled_states()]
+    return random.getstate(), *of_numpy, compiled
 
 
 def _install(state: tuple[Any, ...]) -> None:
-    of_python, bit_generator, of_numpy = state
+    of_python, bit_generator, of_numpy, compiled = state
     random.setstate(of_python)
     set_bit_generator(bit_generator)
     np.random.set_state(of_numpy)  # noqa: NPY002
+    for address, data in zip(_compiled_states(), compiled, strict=True):
+        ctypes.memmove(address, data, len(data))
+
+
+def _compiled_states() -> tuple[int, int]:
+    """Their addresses, which differ between threads."""
+    return _numba_runtime().rnd_get_py_state_ptr(), _numba_runtime().rnd_get_np_state_ptr()
+
+
+@cache
+def _numba_runtime() -> Any:
+    return import_module("numba._helperlib")  # late, since numba takes long to import

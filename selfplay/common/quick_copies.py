@@ -5,9 +5,9 @@ import pickle
 from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
+from selfplay.common.deep_copies import deep_copy
 from selfplay.common.snapshot import CACHED_FUNCTION, GENERATORS, CodePickler, contents_of
 from selfplay.common.user_code import is_users
-from selfplay.common.views import deep_copy
 
 Value = TypeVar("Value")
 

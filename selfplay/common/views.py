@@ -5,26 +5,14 @@ pickle and copy.deepcopy give each NumPy array its own memory. So in a copy of a
 """
 
 from collections.abc import Iterable
-from copy import deepcopy
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-Value = TypeVar("Value")
 Array = NDArray[Any]
-
-
-def deep_copy(value: Value, memo: dict[int, Any] | None = None) -> Value:
-    """As copy.deepcopy, but views stay views. `memo` must be empty, and gets what was copied."""
-    memo = {} if memo is None else memo
-    copy = deepcopy(value, memo)
-    originals = memo.get(id(memo), ())  # where deepcopy keeps them alive
-    if not (views := views_among(originals)):
-        return copy
-    return deepcopy(value, {key: view_of(*parts) for key, parts in views.items()})
 
 
 def views_among(items: Iterable[Any]) -> dict[int, tuple[Any, ...]]:
@@ -61,7 +49,7 @@ def _overlapping(arrays: list[Array]) -> list[tuple[int, int, list[Array]]]:
     plain = (array for array in arrays if array.size and not array.dtype.hasobject)
     for array in sorted(plain, key=byte_bounds):
         start, stop = byte_bounds(array)
-        group = []
+        group: list[Array] = []
         if groups and start < groups[-1][1]:
             start, earlier_stop, group = groups.pop()
             stop = max(stop, earlier_stop)

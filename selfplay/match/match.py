@@ -99,14 +99,13 @@ class Match:
         prepared = PreparedGame.of(game, policies)
         chosen = Settings.of(default_rounds(prepared), **settings)
         a = default_agent(chosen.feedback, prepared.classes) if a is None else a
-        agents = agent_of(a), agent_of(a if b is None else b)
+        seed = whole_number(seed, "seed", 0, MAX_SEED)
+        agents = agent_of(a, seed, seat=0), agent_of(a if b is None else b, seed, seat=1)
         check_match(prepared, *agents, chosen)
         self._borrows_classes = any(own.user_object is not None for own in prepared.classes)
         if record:
             check_recordable(chosen)
-        self._begin(
-            prepared, agents, chosen, whole_number(seed, "seed", 0, MAX_SEED), None, bool(record)
-        )
+        self._begin(prepared, agents, chosen, seed, None, bool(record))
 
     @classmethod
     def checked(

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from selfplay.common.deep_copies import deep_copy
 from selfplay.common.quick_copies import fresh_copy
 from selfplay.common.snapshot import whole_copy
-from selfplay.common.views import deep_copy
 
 
 class WithClassData(SimpleNamespace):
