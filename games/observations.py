@@ -272,13 +272,13 @@ def _minimax_tests(log: Log, seed: int) -> tuple[float | None, float | None]:
         return None, None
     rest, b = np.divmod(log.cells, log.layout.shape[-1])
     contexts, a = np.divmod(rest, log.layout.shape[-2])
-    for_a, for_b = (equal_means_p(contexts, other, log.outcomes, seed) for other in (b, a))
+    for_a, for_b = (equal_means_p(contexts, *own, log.outcomes, seed) for own in ((b, a), (a, b)))
     return for_a, for_b
 
 
 def _test_sentence(player: str, other: str, p: float | None) -> str:
     if p is None:
-        return f"{player} cannot be tested for minimax play, as {other} hardly varies its action."
+        return f"{player} cannot be tested for minimax play, as some pairs of actions are too rare."
     if p > 1 - LEVEL:
         return f"{player}'s play is consistent with minimax (p = {p:.2g})."
     return (

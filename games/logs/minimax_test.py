@@ -5,6 +5,7 @@ uses in a context. So to compare A's actions is to test B.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from selfplay.common.arrays import Floats, Ints
@@ -16,12 +17,18 @@ MOST_SHUFFLES, LEAST_SHUFFLES = 1999, 199
 WORK = 20_000_000  # plays × shuffles
 
 
-def equal_means_p(contexts: Ints, actions: Ints, outcomes: Floats, seed: int) -> float | None:
-    """The p-value for "in each context, all actions do equally well". None if none has two."""
+def equal_means_p(
+    contexts: Ints, actions: Ints, against: Ints, outcomes: Floats, seed: int
+) -> float | None:
+    """The p-value for "in each context, all actions do equally well", or None.
+
+    against: the actions of the player whose mix is tested.
+    """
     shares = (outcomes - outcomes.min()) / (np.ptp(outcomes) or 1)
     won_or_lost, pairs = np.isin(shares, (0, 1)).all(), contexts * (actions.max() + 1) + actions
     order = np.lexsort((outcomes, pairs))  # so that the log's order changes nothing
-    order = order[won_or_lost | (np.bincount(pairs)[pairs[order]] >= FEWEST_SCORES)]
+    enough = won_or_lost | (np.bincount(pairs)[pairs] >= FEWEST_SCORES)
+    order = order[(enough & _met_all(contexts, pairs, against))[order]]
     starts = np.flatnonzero(np.diff(contexts[order])) + 1
     total, freedom, small, compared = 0.0, 0, [], False
     for rows in np.split(order, starts):
@@ -31,7 +38,8 @@ def equal_means_p(contexts: Ints, actions: Ints, outcomes: Floats, seed: int) ->
             # A few plays may have missed a rare outcome, which no shuffle can show. So allow for
             # the most variance that this mean could have. Wins and defeats have just that.
             surplus, most = own - own.mean(), own.mean() * (1 - own.mean())
-            total += float(_disagreement(surplus[None], counts, own.var() + most)[0])
+            imagined = own.var() + np.maximum(most, 0 if won_or_lost else _rare(surplus, counts))
+            total += float(_disagreement(surplus[None], counts, imagined)[0])
             if counts.min() >= PLENTY or len(rows) > LONG:
                 freedom += len(counts) - 1
             else:
@@ -50,7 +58,29 @@ def equal_means_p(contexts: Ints, actions: Ints, outcomes: Floats, seed: int) ->
     return p if won_or_lost else max(p, float(chdtrc(freedom, total)))
 
 
-def _disagreement(surplus: Floats, counts: Ints, imagined: float) -> Floats:
+def _met_all(contexts: Ints, pairs: Ints, against: Ints) -> NDArray[np.bool_]:
+    """The plays whose action has met each opposing action of its context, of two or more.
+
+    An entry with no data may be large enough to make up any difference. And a player who was
+    seen to use one action may have a rare second one, with such entries.
+    """
+    size = against.max() + 1
+    met, used = (
+        np.bincount(np.unique(own * size + against) // size)[own] for own in (pairs, contexts)
+    )
+    return np.asarray((met == used) & (used > 1))
+
+
+def _rare(surplus: Floats, counts: Ints) -> Floats:
+    """For each action, the squares of two more plays like those that make up most of its variance.
+
+    If these are rare and large, a log with too few of them has a wrong mean and a small variance.
+    """
+    squares, fourths = (np.add.reduceat(surplus**k, counts.cumsum() - counts) for k in (2, 4))
+    return np.asarray(2 * fourths / np.where(squares > 0, squares, 1))
+
+
+def _disagreement(surplus: Floats, counts: Ints, imagined: Floats | float) -> Floats:
     """Of the actions' means, in units of their errors. `surplus` is [shuffle, play], by action.
 
     Equal means need not come with equal spreads, so each action has its own. Since a few
