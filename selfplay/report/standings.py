@@ -68,7 +68,7 @@ def leaderboard(ranking: Ranking, most: int) -> TextTable:
     note = "The places that an entrant may truly have are at 95%."
     if isinstance(league := ranking, LeagueRanking):
         columns.insert(2, ("Mix", lambda one: percent(league.weight_of(one.agent) or math.nan)))
-    ratings = [round(standing.rating) for standing in ranking.finishers[:most]]
+    ratings = [round(standing.rating, 0) for standing in ranking.finishers[:most]]
     if ratings != sorted(ratings, reverse=True):
         note += (
             " The order is not that of the ratings: it goes by each entrant's expected result "

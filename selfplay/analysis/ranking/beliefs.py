@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import expit, ndtri
 
-from selfplay.analysis.intervals import LEVEL, UPPER, Band, mean_and_error, reaching, seed_weights
+from selfplay.analysis.intervals import UPPER, mean_and_error, seed_weights, student
 from selfplay.analysis.ranking.dispersion import Noise, Results, noise_of
-from selfplay.analysis.ranking.head_to_head import DRAWS, Belief, HeadToHead, draws_for
+from selfplay.analysis.ranking.head_to_head import DRAWS, Belief, HeadToHead, Ratings, draws_for
 from selfplay.analysis.ranking.model import Model
 from selfplay.analysis.ranking.ratings import ELO, Fit, Prior, Tally, differences, fit, likeliest
 from selfplay.common.arrays import Floats
@@ -67,8 +67,9 @@ def from_seeds(entrants: Sequence[str], advantages: Floats) -> Belief:
     covariance, predicted = best.covariance[:-1, :-1], _shares(best.ratings)
     shifts = (battles * (advantages - means)).sum(2) @ covariance
     left = advantages - means - (0.25 - predicted**2) * differences(shifts)
-    doubt = rng.normal(size=(draws, len(entrants))) / best.prior.ratings @ covariance
-    ratings = reaching(ELO * best.ratings, ELO * (best.ratings + weights @ shifts + doubt), LEVEL)
+    of_seeds = np.cov(shifts.T) / seeds * (student(seeds) / ndtri(UPPER)) ** 2
+    of_prior = covariance @ covariance / best.prior.ratings**2
+    ratings = Ratings(ELO * best.ratings[None], ELO**2 * (of_seeds + of_prior)[None])
     by_chance = float((battles * left**2).sum()) / seeds / (seeds - 1)
     return Belief(table, ratings, _has_prior(best), predicted, by_chance, tables)
 
@@ -93,18 +94,18 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
     def tables() -> Iterator[Floats]:
         return (span * (batch - 0.5) for batch in model.rate_draws(rng, *draws_for(size)))
 
-    drawn = model.rating_draws(rng, 5 * DRAWS)
     predicted, _ = _pooled(Tally(tally.battles * expit(best.odds + best.seat), tally.battles))
     return Belief(
         table,
-        _rating_band(best, noise, drawn),
+        _ratings(best, model, noise),
         _has_prior(best),
         span * predicted,
         span**2 * noise.of_battles * _misfit_by_chance(battles, best, rates),
         tables if size <= MOST_DRAWN else None,
-        drawn,
+        model.rating_draws(rng, 5 * DRAWS),
         seat=float(ELO * best.seat) if model.seat_shows else None,
         cluster=noise.cluster,
+        passed_over=noise.passed_over,
     )
 
 
@@ -116,15 +117,16 @@ def _weighed(tally: Tally, noise: float) -> Tally:
     return Tally(tally.wins * weights, tally.battles * weights)
 
 
-def _rating_band(best: Fit, noise: Noise, drawn: Floats) -> Band:
-    """The model pulls ratings towards the field, which is unfair to an entrant far from it.
+def _ratings(best: Fit, model: Model, noise: Noise) -> Ratings:
+    """The intervals are for the likeliest ratings of the true table, so twists have no part.
 
-    So the interval takes in the usual one around the likeliest rating too.
+    The usual interval is too narrow where winners were paired with winners. The model's pulls
+    ratings towards the field, which is unfair to an entrant far from it. So both are taken in.
     """
-    reach = ndtri(UPPER) * np.sqrt(noise.rating_variances(best))
-    low, high = np.quantile(drawn, [1 - UPPER, UPPER], axis=0)
-    low, high = np.minimum(low, best.ratings - reach), np.maximum(high, best.ratings + reach)
-    return Band(ELO * best.ratings, ELO * low, ELO * high)
+    points = [one.ratings for one in (best, *model.untwisted)]
+    of_model = (one.covariance[:-1, :-1] + noise.luck_covariance for one in model.untwisted)
+    covariances = [noise.rating_covariance(best), *of_model]
+    return Ratings(ELO * np.array(points), ELO**2 * np.array(covariances))
 
 
 def _misfit_by_chance(battles: Floats, best: Fit, rates: Floats) -> float:
@@ -151,5 +153,5 @@ def _has_prior(best: Fit) -> bool:
 
 
 def _without_intervals(table: HeadToHead, best: Fit) -> Belief:
-    ratings = Band(ELO * best.ratings, best.ratings + np.nan, best.ratings + np.nan)
+    ratings = Ratings(ELO * best.ratings[None], table.expected[None] + np.nan)
     return Belief(table, ratings, _has_prior(best), table.span * _shares(best.ratings))

@@ -12,7 +12,7 @@ import numpy as np
 from selfplay.analysis.intervals import Band, percentiles, reaching
 from selfplay.analysis.ranking.alpha_rank import alpha_rank
 from selfplay.analysis.ranking.cycles import cyclic_triples, have_cycles, strongest_cycle
-from selfplay.analysis.ranking.head_to_head import Belief, HeadToHead
+from selfplay.analysis.ranking.head_to_head import Belief, HeadToHead, Ratings
 from selfplay.analysis.ranking.methods import METHODS, Method
 from selfplay.analysis.ranking.nash_averaging import RESOLUTION, nash_weights, quick_weights
 from selfplay.common.arrays import Floats
@@ -42,6 +42,7 @@ class Comparison:
 
     table: HeadToHead
     bands: Mapping[str, Band]  # by the key of each of METHODS
+    ratings: Ratings
     nash_rank: tuple[int, ...]
     chance_best: Floats  # each entrant's mean Nash weight over the draws, or NaN
     places: Floats  # [entrant, best or worst place in 95% of the draws], or NaN
@@ -54,6 +55,7 @@ class Comparison:
     cycle: tuple[int, ...]  # the strongest that is beyond chance: each beats the next
     seat_advantage: float | None
     cluster: str | None
+    passed_over: str | None
 
     def figures(self, entrant: int) -> dict[str, Any]:
         """One entrant's Nash rank, and its figure and interval by each method."""
@@ -73,11 +75,19 @@ class Comparison:
             bands={
                 key: Band(*(ends[list(order)] for ends in band)) for key, band in self.bands.items()
             },
+            ratings=self.ratings.in_order(order),
             nash_rank=tuple(self.nash_rank[entrant] for entrant in order),
             chance_best=self.chance_best[list(order)],
             places=self.places[list(order)],
             cycle=tuple(map(list(order).index, self.cycle)),
         )
+
+    def anchored(self, name: str) -> "Comparison":
+        """With the ratings as leads over this entrant. They are unknown if it took no part."""
+        entrants = self.table.entrants
+        unknown = Band(*np.full((3, len(entrants)), np.nan))
+        band = self.ratings.band(entrants.index(name)) if name in entrants else unknown
+        return replace(self, bands={**self.bands, "rating": band})
 
     def links(self) -> list[tuple[int, int]]:
         """The winner and loser of each step of the cycle."""
@@ -102,7 +112,7 @@ def compare(belief: Belief, evolution: Evolution) -> Comparison:
     weights /= weights.sum()
     estimates = _figures(whole, weights, evolution) | {"nash_average": averages}
     draws = _draws(belief, weights, evolution)
-    bands = {"rating": belief.ratings} | {
+    bands = {"rating": belief.ratings.band()} | {
         one.key: _band(one, estimates[one.key], draws.figures.get(one.key), belief)
         for one in METHODS
         if one.key in estimates
@@ -116,6 +126,7 @@ def compare(belief: Belief, evolution: Evolution) -> Comparison:
     return Comparison(
         table,
         bands,
+        belief.ratings,
         tuple(nash_rank.tolist()),
         draws.chance_best,
         places,
@@ -128,6 +139,7 @@ def compare(belief: Belief, evolution: Evolution) -> Comparison:
         cycle=strongest_cycle(sure, table.advantages - np.nan_to_num(table.errors)),
         seat_advantage=belief.seat,
         cluster=belief.cluster,
+        passed_over=belief.passed_over,
     )
 
 

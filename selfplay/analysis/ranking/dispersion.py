@@ -13,6 +13,9 @@ from selfplay.analysis.ranking.ratings import Fit
 from selfplay.common.arrays import Floats, Ints
 
 LEAST_EFFECT = 1.1  # a smaller one widens an interval by under 5%
+SURE = 3.5  # standard deviations
+FEWEST_LABELS = 3.5  # a verdict has two or three, and so few clusters would tell next to nothing
+MANY_LABELS = 20  # more than any verdict has
 
 
 class Results(NamedTuple):
@@ -32,9 +35,16 @@ class Noise(NamedTuple):
     of_battles: float  # so many battles of a pair tell as much as one independent win or defeat
     luck: Floats  # the variance that each rating gains from the few clusters that it was seen in
     cluster: str | None = None
+    passed_over: str | None = None  # a column that adds more, but may repeat the result
 
-    def rating_variances(self, best: Fit) -> Floats:
-        return self.of_battles * best.errors**2 + self.luck
+    @property
+    def luck_covariance(self) -> Floats:
+        size, deviations = len(self.luck), np.sqrt(self.luck)
+        correlations = (size * np.eye(size) - 1) / (size - 1)  # since the ratings' mean is 0
+        return np.asarray(correlations * np.outer(deviations, deviations))
+
+    def rating_covariance(self, best: Fit) -> Floats:
+        return self.of_battles * best.covariance[:-1, :-1] + self.luck_covariance
 
 
 def noise_of(results: Results, best: Fit) -> Noise:
@@ -45,11 +55,47 @@ def noise_of(results: Results, best: Fit) -> Noise:
     entrants, both = np.append(results.first, results.second), np.append(surplus, -surplus)
     for name, codes in results.clusters.items():
         effect, freedom = _design_effect(np.tile(codes, 2), entrants, both)
-        if results.clusters_certain or effect > max(LEAST_EFFECT, 1 + 3.5 * (2 / freedom) ** 0.5):
+        if results.clusters_certain or effect > max(LEAST_EFFECT, 1 + SURE * (2 / freedom) ** 0.5):
             of_battles = plain.of_battles * _effect_on_pairs(results, codes)
             luck = _luck(np.tile(codes, 2), entrants, both, best, of_battles, freedom)
             found.append(Noise(of_battles, luck, name))
-    return max(found, key=lambda one: np.log(one.rating_variances(best)).sum(), default=plain)
+    found.sort(key=lambda one: -np.log(one.rating_covariance(best).diagonal()).sum())
+    passed_over = None
+    for one in found:
+        codes = results.clusters[str(one.cluster)]
+        if results.clusters_certain or not _may_repeat_result(codes, results, surplus):
+            return one._replace(passed_over=passed_over)
+        passed_over = passed_over or one.cluster
+    return plain._replace(passed_over=passed_over)
+
+
+def _may_repeat_result(codes: Ints, results: Results, surplus: Floats) -> bool:
+    """Whether a column may follow from the result, as a second verdict or "White mates" does.
+
+    Luck belongs to entrants, so it does not tell which seat won. But it seems to where the entrants
+    keep their seats. So among many labels, only battles of different pairings are compared.
+    """
+    sizes = np.bincount(codes)
+    labels = sizes[sizes > 1].sum() ** 2 / (sizes[sizes > 1] ** 2).sum()  # how many, in effect
+    pairings = np.unique([codes, results.first, results.second], axis=1, return_inverse=True)[1]
+    surplus = surplus - surplus.mean()
+    of_labels, of_pairings = (_products(own.ravel(), surplus) for own in (codes, pairings))
+    if labels >= MANY_LABELS:
+        return _correlated(of_labels - of_pairings, least=0.1)
+    return labels < FEWEST_LABELS or _correlated(of_labels) or _correlated(of_pairings, least=0.5)
+
+
+def _products(groups: Ints, surplus: Floats) -> Floats:
+    """Over each two battles of one group: the sum of their standardized products, and how many."""
+    sums, sizes = np.bincount(groups, surplus), np.bincount(groups)
+    products = (sums @ sums - surplus @ surplus) / surplus.var()
+    return np.array([products, sizes @ (sizes - 1)]) / 2
+
+
+def _correlated(products: Floats, least: float = 0) -> bool:
+    """Whether the correlation is above `least`, and beyond chance."""
+    total, count = products
+    return bool(total > max(least * count, SURE * math.sqrt(count)))
 
 
 def _mildness(results: Results, chances: Floats, entrants: int) -> float:

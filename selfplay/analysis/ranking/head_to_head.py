@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
-from selfplay.analysis.intervals import Band
+from selfplay.analysis.intervals import UPPER, Band
 from selfplay.common.arrays import Floats
 
 DRAWS = 400  # tables behind the intervals. A large table has a quarter of them.
@@ -42,12 +44,31 @@ class HeadToHead:
         return replace(self, entrants=tuple(self.entrants[i] for i in order), **ordered)
 
 
+class Ratings(NamedTuple):
+    """Estimates in points, with mean 0. The first is printed, and the intervals take in all."""
+
+    points: Floats  # [estimate, entrant]
+    covariances: Floats  # [estimate, entrant, entrant], or NaN
+
+    def band(self, anchor: int | None = None) -> Band:
+        """With an anchor, each entrant's lead over that one."""
+        points, variances = self.points, self.covariances.diagonal(axis1=1, axis2=2)
+        if anchor is not None:
+            points = points - points[:, [anchor]]
+            variances = variances + variances[:, [anchor]] - 2 * self.covariances[:, anchor]
+        reach = ndtri(UPPER) * np.sqrt(variances.clip(0))
+        return Band(points[0], (points - reach).min(0), (points + reach).max(0))
+
+    def in_order(self, order: Sequence[int]) -> "Ratings":
+        return Ratings(self.points[:, order], self.covariances[:, order][:, :, order])
+
+
 @dataclass(frozen=True, eq=False)
 class Belief:
     """A table with its uncertainty. Charts, seeds and battles each have a way to this."""
 
     table: HeadToHead
-    ratings: Band  # in points
+    ratings: Ratings
     with_prior: bool  # whether they needed one
     predicted: Floats  # the advantages, as the ratings and the seats have them
     by_chance: float = np.nan  # the sum of battles × (advantage − predicted)² that noise would give
@@ -56,6 +77,7 @@ class Belief:
     rating_draws: Floats | None = None
     seat: float | None = None  # the first seat's advantage in points, if the results show one
     cluster: str | None = None  # the column for which the intervals were widened
+    passed_over: str | None = None  # a column that would widen them more, but may repeat the result
 
     @property
     def modelled(self) -> bool:

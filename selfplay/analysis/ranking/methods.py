@@ -47,6 +47,7 @@ METHODS = (
         "rating",
         "Rating",
         "rating",
-        "Bradley and Terry's, on Elo's scale, with mean 0: a lead of 400 means odds of 10 to 1.",
+        "Bradley and Terry's, on Elo's scale: a lead of 400 means odds of 10 to 1. Their mean is "
+        "0, unless an anchor was named.",
     ),
 )

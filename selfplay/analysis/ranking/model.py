@@ -24,6 +24,7 @@ MOST_UPSETS = 5
 SEAT = 0.5  # the deviation of the first seat's advantage, if it has one
 SEAT_ODDS = 4.0  # that it has. To miss one costs more than to allow for one in vain
 SEAT_LEVEL = 0.99  # how sure an advantage must be, to be reported
+HINT_LEVEL = 0.8  # and to widen the ratings' intervals
 NEGLIGIBLE = 7.0  # in log odds against the best prior
 
 Weighed = list[tuple[float, Fit]]  # each with its log odds
@@ -36,17 +37,21 @@ class Model:
     chances: Floats  # of each fit
     seat_shows: bool
     luck: Floats  # the variance of the part of each fitted rating that its clusters gave it
+    untwisted: tuple[Fit, ...] = ()  # without a seat unless one shows, and with one if it may
 
     @classmethod
     def of(cls, tally: Tally, seats: bool, luck: Floats) -> "Model":
-        plain = fit(tally, Prior(WEAK))
-        weighed, shows = _with_twists(tally, plain), False
-        if seats and _seat_can_be_told(tally, plain):
-            seated = _with_twists(tally, fit(tally, Prior(WEAK, seat=SEAT), plain))
-            shows = _seat_shows(seated)
+        weak = fit(tally, Prior(WEAK))
+        untwisted = [_like_the_field(tally, weak)]
+        weighed, shows = _with_twists(tally, untwisted[0]), False
+        if seats and _seat_can_be_told(tally, weak):
+            with_seat = _like_the_field(tally, fit(tally, Prior(WEAK, seat=SEAT), weak))
+            seated = _with_twists(tally, with_seat)
+            shows = _seat_shows(seated, SEAT_LEVEL)
+            untwisted = untwisted * (not shows) + [with_seat] * _seat_shows(seated, HINT_LEVEL)
             weighed = weighed * (not shows) + [(o + math.log(SEAT_ODDS), f) for o, f in seated]
         odds, fits = zip(*_likely(weighed), strict=True)
-        return cls(tally, fits, softmax(odds), shows, luck)
+        return cls(tally, fits, softmax(odds), shows, luck, tuple(untwisted))
 
     def mean_rates(self) -> Floats:
         """Each entrant's expected result against each, by MacKay's formula for a logistic mean."""
@@ -129,9 +134,12 @@ def _spread(tally: Tally, plain: Fit) -> float:
     return float(min(2 * WEAK, math.sqrt(weights @ squares) * stretch))
 
 
-def _with_twists(tally: Tally, weak: Fit) -> Weighed:
+def _like_the_field(tally: Tally, weak: Fit) -> Fit:
+    return fit(tally, weak.prior._replace(ratings=_spread(tally, weak)), weak)
+
+
+def _with_twists(tally: Tally, plain: Fit) -> Weighed:
     """Fits with twists of each size, and the same beside a few upsets if there are any."""
-    plain = fit(tally, weak.prior._replace(ratings=_spread(tally, weak)), weak)
     weighed, upset = _by_size(tally, plain), plain
     cost = math.log(np.count_nonzero(tally.battles + tally.battles.T) / 2 + 1)  # of picking a pair
     for count in range(MOST_UPSETS + 1):
@@ -182,9 +190,9 @@ def _seat_can_be_told(tally: Tally, plain: Fit) -> bool:
     return bool(seated.covariance[-1, -1] < (0.7 * SEAT) ** 2)
 
 
-def _seat_shows(seated: Weighed) -> bool:
+def _seat_shows(seated: Weighed, level: float) -> bool:
     chances = softmax([odds for odds, _ in seated])
     seats, variances = np.array([(one.seat, one.covariance[-1, -1]) for _, one in seated]).T
     mean = chances @ seats
     error = math.sqrt(chances @ (variances + (seats - mean) ** 2))
-    return bool(abs(mean) > ndtri((1 + SEAT_LEVEL) / 2) * error)
+    return bool(abs(mean) > ndtri((1 + level) / 2) * error)

@@ -3,8 +3,8 @@
 import math
 from collections import namedtuple
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -62,6 +62,7 @@ class Ranking:
     name: str = ""
     notes: tuple[str, ...] = ()
     seat: str = ""  # the first seat's column
+    anchor: str | None = None  # the entrant whose rating is 0. Without one, the ratings' mean is 0
 
     @property
     def finishers(self) -> tuple[Standing, ...]:
@@ -131,6 +132,16 @@ class Ranking:
         table = self.comparison.table
         return float(0.5 + table.expected[names.index(str(a)), names.index(str(b))] / table.span)
 
+    def anchored(self, name: str) -> Self:
+        """The same ranking, with each rating and its interval as the lead over this entrant."""
+        parts = {key: part.anchored(name) for key, part in self.parts.items()}
+        if not self.comparison:
+            return replace(self, parts=parts, anchor=name)
+        comparison = self.comparison.anchored(name)
+        rated = (one._replace(**comparison.figures(i)) for i, one in enumerate(self.finishers))
+        standings = (*rated, *self.dropouts)
+        return replace(self, standings=standings, comparison=comparison, parts=parts, anchor=name)
+
     def rows(self) -> list[dict[str, Any]]:
         """The standings, with the columns that this kind of ranking has."""
         columns = _OF_ALL | (_OF_TOURNAMENTS if self.groups else _OF_RESULTS)
@@ -152,6 +163,7 @@ class Ranking:
             "ranking": self.rows(),
             "winner": self.winner,
             "chance_of_cycles": self.chance_of_cycles,
+            "anchor": self.anchor,
             "seat_advantage": self.seat_advantage,
             "cluster": self.cluster,
             "head_to_head": np.where(known, table.advantages, math.nan).tolist(),

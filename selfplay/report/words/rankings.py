@@ -186,6 +186,14 @@ def _about_method(ranking: Ranking) -> list[str]:
             f"Battles with the same {quoted(ranking.cluster)} share their luck, so the intervals "
             "were widened."
         )
+    if (column := ranking.comparison.passed_over) is not None:
+        said.append(
+            f"The column {quoted(column)} goes with the results. It was not taken for a cluster, "
+            "as it may only repeat them. If it was known before each battle, and battles that "
+            "share it share their luck, name it with --column cluster=NAME."
+        )
+    if ranking.anchor is not None:
+        said.append(f"Each rating, with its interval, is the lead over {ranking.anchor}.")
     if table.unmet_pairs:
         said.append(
             f"{table.unmet_pairs:,} of {math.comb(len(table.entrants), 2):,} pairs never met, and "

@@ -7,6 +7,7 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import root
 from scipy.special import expit
 
 from selfplay.analysis.ranking.beliefs import from_battles
@@ -51,6 +52,17 @@ FRESH = {
     "home advantage and cycles": Design(8, 200, 30, twists=0.5, seat=100),
     "8 prompts, 5 entrants": Design(5, 200, 80, prompts=8),
     "a runaway leader": Design(7, 60, 15, lead=350),
+    "two entrants, 5 battles": Design(2, 100, 5),
+    "two entrants, 200,000 battles": Design(2, 108, 200_000),
+    "a triangle": Design(3, 200, 10_000),
+    "a triangle in fixed seats": Design(3, 200, 10_000, pairing="weaker first"),
+    "5 entrants in fixed seats": Design(5, 200, 100, pairing="weaker first"),
+    "a gauntlet": Design(7, 200, 2000, pairing="gauntlet"),
+    "a short gauntlet": Design(4, 200, 20, pairing="gauntlet"),
+    "a long-running ladder": Design(8, 500, 2000, pairing="neighbours"),
+    "two entrants in fixed seats, 60 prompts": Design(
+        2, 80, 1200, pairing="weaker first", prompts=60
+    ),
 }
 
 
@@ -58,6 +70,7 @@ def pairs_of(design, rng):
     first, second = np.triu_indices(design.entrants, 1)
     counts = {
         "neighbours": design.each * (second == first + 1),
+        "gauntlet": design.each * (first == 0),
         "newcomer": np.where(second == design.entrants - 1, 1, design.each),
         "sparse": design.each * (rng.random(len(first)) < 0.25) + (second == first + 1),
     }.get(design.pairing, design.each)
@@ -76,6 +89,22 @@ def swiss(design, odds, rng):
     return np.concatenate(rounds, axis=1)
 
 
+def true_ratings(odds, first, second, seat):
+    """Those that predict each entrant's expected wins in these battles, and the first seat's."""
+    battles = np.zeros_like(odds)
+    np.add.at(battles, (first, second), 1)
+
+    def misses(terms):
+        ratings, fitted_seat = terms[:-1], terms[-1]
+        wins = battles * (expit(ratings[:, None] - ratings + fitted_seat) - expit(odds + seat))
+        of_seat = wins.sum() if seat else fitted_seat
+        return np.append(wins.sum(1) - wins.sum(0) + ratings.sum(), of_seat)
+
+    found = root(misses, np.append(odds.mean(1), seat))
+    assert np.abs(found.fun).max() < 1e-3
+    return ELO * found.x[:-1]
+
+
 def contest(design, rng):
     """The true advantages and ratings, and some results."""
     size = design.entrants
@@ -88,7 +117,7 @@ def contest(design, rng):
     luck = rng.normal(size=(design.prompts or 1, size)) * 0.6 * bool(design.prompts)
     played = odds[first, second] + design.seat / ELO + luck[prompt, first] - luck[prompt, second]
     if design.prompts:  # the truth is the mean over all prompts, whose luck flattens the odds
-        ratings, odds = (own / np.sqrt(1 + np.pi * 2 * 0.6**2 / 8) for own in (ratings, odds))
+        odds = odds / np.sqrt(1 + np.pi * 2 * 0.6**2 / 8)
     drawn = design.draws * 2 * np.minimum(expit(played), expit(-played))
     dice = rng.random(len(first))
     rates = ((dice < expit(played) - drawn / 2) + 1.0 * (dice < expit(played) + drawn / 2)) / 2
@@ -101,7 +130,7 @@ def contest(design, rng):
     results = Results(
         place[first], place[second], rates, np.ones(len(first)), between, True, clusters
     )
-    ratings = ELO * (ratings - ratings.mean())
+    ratings = true_ratings(odds, first, second, design.seat / ELO)
     return expit(odds[np.ix_(order, order)]) - 0.5, ratings[order], results, order
 
 
@@ -118,6 +147,9 @@ def simulated(design, runs, seed=1):
             return (bands[key].low - 1e-6 <= true) & (true <= bands[key].high + 1e-6)
 
         errors = bands["rating"].mean - ratings
+        anchor = order.argmax()  # the weakest
+        leads, true_leads = found.ratings.band(anchor), ratings - ratings[anchor]
+        leads, true_leads = np.delete(leads, anchor, axis=1), np.delete(true_leads, anchor)
         rows.append(
             {
                 "ratings": covered("rating", ratings)[order.argsort()],
@@ -131,21 +163,25 @@ def simulated(design, runs, seed=1):
                 "cluster": found.cluster is not None,
                 "width": np.mean(bands["rating"].high - bands["rating"].low),
                 "squared error": np.mean(errors**2),
+                "leads": np.mean((leads[1] <= true_leads) & (true_leads <= leads[2])),
+                "width of leads": np.mean(leads[2] - leads[1]),
+                "squared error of leads": np.mean((leads[0] - true_leads) ** 2),
                 "misfit": found.unexplained,
                 "by chance": found.unexplained_by_chance,
             }
         )
     means = {key: np.mean([row[key] for row in rows], axis=0) for key in rows[0]}
     worst = {f"worst {key}": means[key].min() for key in ("ratings", "averages")}
-    means["width"] /= 2 * 1.96 * np.sqrt(means.pop("squared error"))  # against what would just do
+    for of in ("", " of leads"):  # against what would just do
+        means[f"width{of}"] /= 2 * 1.96 * np.sqrt(means.pop(f"squared error{of}"))
     return {key: float(np.mean(mean)) for key, mean in (worst | means).items()}
 
 
 if __name__ == "__main__":
     for name, design in (DESIGNS | FRESH).items():
-        own = {
-            key: f"{share:.0%}" for key, share in simulated(design, int(sys.argv[1]), 11).items()
-        }
+        shares = simulated(design, int(sys.argv[1]), 11)
+        own = {key: f"{share:.0%}" for key, share in shares.items()}
         covered = (f"{own[key]} ({own[f'worst {key}']})" for key in ("ratings", "averages"))
         others = (own[key] for key in ("weight", "first is best", "top rating is best"))
-        print("", name, *covered, *others, "", sep=" | ", flush=True)
+        widths = f"{shares['width']:.2f}", own["leads"]
+        print("", name, next(covered), *widths, *covered, *others, "", sep=" | ", flush=True)
