@@ -90,6 +90,8 @@ class Agent(ABC):
     reads_x: ClassVar[bool] = False  # whether it chooses among actions by x, whatever the class
     leaves_class: ClassVar[bool] = False  # whether its play may be no mix of the class's policies
     label: str = field(default="", kw_only=True, compare=False, repr=False)
+    # The options in the user's text, even those that equal their defaults.
+    written: dict[str, Any] = field(default_factory=dict, kw_only=True, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for option in fields(self):

@@ -31,8 +31,20 @@ from selfplay.common.user_code import (
 )
 from selfplay.games.policies.base import PolicyClass
 
-# What papers call the same algorithms.
-SYNONYMS = {"exp3": "exp4", "mwu": "hedge"}
+# What papers call the same algorithms. Those with two meanings, such as EG and OGD, are left out.
+SYNONYMS = {
+    "exp3": "exp4",
+    "exp3-ix": "exp4-ix",
+    "exp3p": "exp4p",
+    "fp": "fictitious-play",
+    "mwu": "hedge",
+    "ogda": "optimistic-gradient",
+    "omwu": "optimistic-hedge",
+    "prm+": "predictive-rm+",
+    "rm": "regret-matching",
+    "rm+": "regret-matching+",
+    "sfp": "smooth-fictitious-play",
+}
 
 
 @cache
@@ -104,9 +116,9 @@ def split_label(text: str) -> tuple[str, str]:
 
 def _from_name(text: str) -> Agent:
     family, _, listed = text.partition(":")
-    family = SYNONYMS.get(family, family)
-    if family not in _catalogue():
-        raise unknown("agent", family, [*_catalogue(), *SYNONYMS])
+    if family.lower() not in (*_catalogue(), *SYNONYMS):
+        raise unknown("agent", family, _catalogue())  # a similar abbreviation is another algorithm
+    family = SYNONYMS.get(family.lower(), family.lower())
     agent = _catalogue()[family]
     if family == "roshambo" and "=" not in listed:
         listed = f"bot={listed}"
@@ -118,9 +130,10 @@ def _from_name(text: str) -> Agent:
     for name in options:
         if name not in known:
             raise unknown(f"option of {family}:", name, known)
+    written = dict(options)
     memory = options.pop("memory", 0)
-    made = agent(**options, label=text)
-    return made if memory == 0 else WithMemory(made, memory, label=text)
+    made = agent(**options, label=text, written=written)
+    return made if memory == 0 else WithMemory(made, memory, label=text, written=written)
 
 
 def _from_file(text: str) -> Agent:

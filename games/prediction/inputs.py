@@ -1,6 +1,8 @@
 """New rows, coded as the game's own contexts were."""
 
 import math
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -10,7 +12,7 @@ import numpy as np
 
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
-from selfplay.common.text import exact, quoted, quoted_list
+from selfplay.common.text import quoted, quoted_list
 from selfplay.games.contexts import Feature
 from selfplay.games.rows import check_range, frame_of
 
@@ -71,20 +73,46 @@ class Input(NamedTuple):
         return number
 
     def _codes(self, values: Sequence[Any]) -> list[float]:
-        """A label as it is spelt or, if that leaves no doubt, in another case."""
+        """A label as it is spelt or, failing that, the one that means the same."""
         labels = self.labels or ()
         as_spelt, alike = {label: code for code, label in enumerate(labels)}, defaultdict(list)
         for code, label in enumerate(labels):
-            alike[label.strip().casefold()].append(code)
+            for meaning in _meanings(label, padded=True):
+                alike[meaning].append(code)
+        only_words = labels and all(isinstance(meaning, str) for meaning in alike)
 
         def code_of(value: Any) -> int:
-            # A column of whole numbers turns into floats once a value is missing.
-            spelt = [str(value), *([exact(value)] if isinstance(value, float) else [])]
-            found = [as_spelt[text] for text in spelt if text in as_spelt][:1]
-            found = found or alike.get(spelt[0].strip().casefold(), [])
-            return found[0] if len(found) == 1 else len(labels)
+            if str(value) in as_spelt:
+                return as_spelt[str(value)]
+            found = sorted({code for one in _meanings(str(value)) for code in alike.get(one, ())})
+            if found[1:]:
+                raise InputError(
+                    f"{self.name} is {quoted(str(value))}, which may be any of the labels "
+                    f"{quoted_list([labels[code] for code in found])}. Give one as it is spelt."
+                )
+            if only_words and isinstance(value, Real | np.bool_):
+                raise InputError(
+                    f"{self.name} must be a label such as {quoted(labels[0])}, not {value}."
+                )
+            return found[0] if found else len(labels)
 
         return list(map(code_of, values))
+
+
+def _meanings(label: str, padded: bool = False) -> set[str | float]:
+    """The text in any case, and the number that it spells: True, 1 and 1.0 are one value.
+
+    No number is written as 3.10 or 007, so these are names. With `padded`, they are numbers too.
+    """
+    word = unicodedata.normalize("NFC", label).strip().casefold()
+    digits = {"true": "1", "false": "0"}.get(word, word)
+    if not re.fullmatch(r"-?\d{1,99}(\.\d+)?(e[-+]\d+)?", digits):
+        return {word}
+    number = int(digits) if digits.lstrip("-").isdigit() else float(digits)
+    if not padded and str(number) != digits:
+        return {word}
+    is_single = abs(number) < 2**24 and float(np.float32(number)) == number
+    return {word, float(str(np.float32(number))) if is_single else number}  # 0.1, not 0.100000001
 
 
 def frame_with(given: Any, needed: Sequence[str], every: Sequence[str]) -> Any:

@@ -1,5 +1,6 @@
 """A predictor's probabilities for the rows of a file."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from selfplay.common.arrays import Floats
-from selfplay.common.errors import unknown
+from selfplay.common.errors import InputError, unknown
 from selfplay.common.text import counted, listed, quoted_list
 from selfplay.games.prediction.inputs import Input, frame_with
 from selfplay.games.prediction.predictor import Predictor
 from selfplay.games.tables.cells.missing import NO_NUMBER
 from selfplay.games.tables.cells.numbers import matches
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.sheet import as_label
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.layout.header import table_in
 from selfplay.games.tables.opening import opened
@@ -57,6 +59,14 @@ def _values(own: Input, column: Column) -> Any:
             column.cells, column.place, matches(column.cells, NO_NUMBER)
         )
     names, codes = column.levels(allow_empty=True)
+    read_as = defaultdict(list)
+    for label in own.labels:
+        read_as[as_label(label)].append(label)
+    for alike in (read_as[name] for name in names if read_as[name][1:]):
+        raise InputError(
+            f"{own.name} has the labels {quoted_list(alike)}, which are read alike from a file. "
+            "Rename one and export again, or give a data frame to predict_proba."
+        )
     return np.array([name or None for name in names], object)[codes]
 
 

@@ -1,17 +1,33 @@
 """How many threads linear algebra gets."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+# The limit belongs to the whole process. So the first user sets it, and the last one lifts it.
+_lock, _limit, _users = Lock(), ExitStack(), 0
 
-def one_thread() -> AbstractContextManager[Any]:
+
+@contextmanager
+def one_thread() -> Iterator[None]:
     """On all but huge matrices, threads spend longer waking each other than working, and far longer
     on a busy machine. With one, the last bits do not depend on the machine's cores either."""
-    limited: AbstractContextManager[Any] = _libraries().limit(limits=1, user_api="blas")
-    return limited
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
 
 
 @cache

@@ -113,22 +113,28 @@ def chances_of_highest(samples: Floats) -> list[float]:
     return list((highest / highest.sum(1, keepdims=True)).mean(0).tolist())
 
 
+def paired_p(differences: Floats, resolution: float) -> Floats:
+    """For each column, the two-sided t-test of a mean within `resolution` of 0. One row gives 1."""
+    if (seeds := len(differences)) < 2:
+        return np.ones(differences.shape[1:])
+    size = np.maximum(np.abs(differences.mean(0)) - resolution, 0)
+    error = np.maximum(differences.std(0, ddof=1) / math.sqrt(seeds), 1e-100)
+    return np.asarray(2 * stdtr(seeds - 1, -size / error))
+
+
+def significant(p: Floats) -> NDArray[np.bool_]:
+    """Which tests reject, by the rule of Benjamini and Hochberg."""
+    ordered = np.sort(p)
+    passing = ordered <= (1 - LEVEL) * np.arange(1, len(ordered) + 1) / len(ordered)
+    return np.asarray(p <= ordered[passing].max(initial=-1))
+
+
 def told_apart(samples: Floats, resolution: float) -> NDArray[np.bool_]:
     """Which columns have different means, as a symmetric matrix.
 
-    Each pair gets a paired t-test, and the Benjamini-Hochberg rule allows for the number of
-    pairs. Differences up to `resolution` are rounding.
+    Each pair gets a paired t-test. Differences up to `resolution` are rounding.
     """
-    seeds, columns = samples.shape
-    apart = np.zeros((columns, columns), dtype=bool)
-    if seeds == 1:
-        return apart
-    pairs = np.triu_indices(columns, 1)
-    differences = samples[:, pairs[0]] - samples[:, pairs[1]]
-    size = np.maximum(np.abs(differences.mean(0)) - resolution, 0)
-    error = np.maximum(differences.std(0, ddof=1) / math.sqrt(seeds), 1e-100)
-    chances = 2 * stdtr(seeds - 1, -size / error)
-    ordered = np.sort(chances)
-    passing = ordered <= (1 - LEVEL) * np.arange(1, len(ordered) + 1) / len(ordered)
-    apart[pairs] = chances <= ordered[passing].max(initial=-1)
+    apart = np.zeros((samples.shape[1],) * 2, dtype=bool)
+    pairs = np.triu_indices(len(apart), 1)
+    apart[pairs] = significant(paired_p(samples[:, pairs[0]] - samples[:, pairs[1]], resolution))
     return apart | apart.T

@@ -1,4 +1,4 @@
-"""Some cluster file systems have no file locks, and SQLite then reports a failing disk."""
+"""Some cluster file systems have no file locks, or only locks that other machines do not see."""
 
 import errno
 import sys
@@ -8,6 +8,8 @@ from pathlib import Path
 from selfplay.common.errors import InputError
 
 _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+# Mount options of Lustre, NFS and SMB.
+_LOCAL = {"localflock", "nolock", "local_lock=all", "local_lock=flock", "local_lock=posix", "nobrl"}
 
 
 def require_locks(folder: Path) -> None:
@@ -16,6 +18,12 @@ def require_locks(folder: Path) -> None:
         return
     import fcntl
 
+    if local := _LOCAL.intersection(_mount_options(folder)):
+        raise InputError(
+            f"The file system of {folder} is mounted with `{min(local)}`, so other machines do not "
+            "see its file locks, and two of them could damage the results. Choose a folder "
+            "elsewhere, or ask for shared locks: `flock` on Lustre, `local_lock=none` on NFS."
+        )
     try:
         with tempfile.TemporaryFile(dir=folder) as probe:
             for lock in (fcntl.flock, fcntl.lockf):  # the folder's own lock, and SQLite's
@@ -28,3 +36,11 @@ def require_locks(folder: Path) -> None:
                 "cannot be kept safely without them. Choose a folder elsewhere, or ask for this "
                 "one to be mounted with locks: on Lustre, that is the option `flock`."
             ) from None
+
+
+def _mount_options(folder: Path) -> list[str]:
+    import psutil
+
+    options = {Path(one.mountpoint): one.opts for one in psutil.disk_partitions(all=True)}
+    mounts = (place for place in (folder.resolve(), *folder.resolve().parents) if place in options)
+    return next((options[mount].split(",") for mount in mounts), [])

@@ -75,7 +75,9 @@ def plan_of(design: Design) -> Plan:
     setups: dict[str, tuple[Setup, Group]] = {}
     for loaded, a, b, settings, memory in meetings:
         match = loaded.prepared, a, b, settings
-        first, second = (Entrant(one.name, one.options, one.leaves_class) for one in (a, b))
+        first, second = (
+            Entrant(one.name, one.written | one.options, one.leaves_class) for one in (a, b)
+        )
         seeded = design.seeds, seed_matters(*match)
         on_slices = any(loaded.prepared.judged_on_slices((a, b)))
         groups.append(Group(unsolved(loaded), first, second, settings, *seeded, on_slices))

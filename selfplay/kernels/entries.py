@@ -140,8 +140,9 @@ def _alone_on(path: Path) -> Iterator[None]:
         with suppress(OSError, NotImplementedError):
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(FileLock(lock, timeout=LONGEST_WAIT))
-            stack.callback(lock.unlink, missing_ok=True)
         yield
+    with suppress(OSError):  # Windows refuses while any process holds it
+        lock.unlink()
 
 
 def _keep(path: Path, data: bytes) -> None:

@@ -44,3 +44,16 @@ def test_the_manual_has_each_agents_feedback_options_and_defaults(name):
         shown = re.search(rf"`{option}(?:=(.+?))?`", row)
         assert shown, option
         assert shown[1] is None or type(default)(shown[1]) == default
+
+
+@pytest.mark.parametrize(
+    ("short", "name"),
+    [("omwu", "optimistic-hedge"), ("OGDA", "optimistic-gradient"), ("RM+", "regret-matching+")],
+)
+def test_the_abbreviations_of_papers_name_the_same_agents(short, name):
+    assert agent_of(short).key == agent_of(name).key
+
+
+def test_an_unknown_abbreviation_is_not_taken_for_a_similar_one():
+    with pytest.raises(sp.InputError, match=r"Unknown agent 'ogd'\. Choose from"):
+        agent_of("ogd")

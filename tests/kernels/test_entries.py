@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import psutil
 import pytest
+
+from selfplay.kernels.entries import _alone_on
 
 PROGRAM = """
 from helper import answer
@@ -74,3 +78,17 @@ entries._compile = slowly
     started = [subprocess.Popen([sys.executable, tmp_path / "program.py"], **keys) for _ in "abc"]
     printed = "".join(process.communicate()[0] for process in started)
     assert sorted(printed.split()) == ["22", "22", "22", "compiling"]
+
+
+def test_the_lock_is_deleted_only_once_it_is_free(tmp_path, monkeypatch):
+    """Windows refuses to delete a file that is open."""
+    unlink, held = Path.unlink, []
+
+    def watched(path, **keys):
+        held.append(str(path) in {file.path for file in psutil.Process().open_files()})
+        unlink(path, **keys)
+
+    monkeypatch.setattr(Path, "unlink", watched)
+    with _alone_on(tmp_path / "kernel.code"):
+        assert list(tmp_path.iterdir())
+    assert (any(held), list(tmp_path.iterdir())) == (False, [])

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from selfplay.analysis.intervals import UPPER, Estimate, mean_and_error, student
+from selfplay.analysis.intervals import LEVEL, UPPER, Estimate, mean_and_error, paired_p, student
 from selfplay.analysis.ranking import contests
 from selfplay.analysis.ranking.contests import Finished
-from selfplay.common.arrays import Floats
+from selfplay.common.arrays import ROUNDING, Floats
 from selfplay.store.records import Experiment, Failure, Group
 
 # The 43 RoShamBo bots' own aggregates, worked out from the table of their matches that OpenSpiel
@@ -63,6 +63,7 @@ class Scoreboard:
     scores: tuple[Score, ...]  # by falling aggregate, and then those that did not finish
     opponents: tuple[str, ...]
     left_out: Mapping[str, str]  # opponents that failed, and why. They count for nobody.
+    rivals: tuple[str, ...]  # the agents whose aggregate may be as high as the first one's
 
     @property
     def is_benchmark(self) -> bool:
@@ -90,24 +91,58 @@ def scoreboards_of(
         agents = [a for a in contests.agents_of(groups) if a not in population and a not in reasons]
         scores = [_score(agent, counted, finished) for agent in agents]
         scores.sort(key=lambda score: -score.aggregate if score.returns else math.inf)
+        scored = [score.agent for score in scores if score.returns]
+        rivals = tuple(one for one in scored[1:] if not _leads(scored[0], one, counted, finished))
         scores += [Score(agent, {}, reason=reason) for agent, reason in reasons.items()]
-        boards.append(Scoreboard(tuple(groups), tuple(scores), opponents, left_out))
+        boards.append(Scoreboard(tuple(groups), tuple(scores), opponents, left_out, rivals))
     return tuple(boards)
 
 
 def _score(agent: str, groups: Sequence[Group], finished: Finished) -> Score:
-    """Where an agent meets an opponent in both seats, the two count equally."""
-    groups = [group for group in groups if agent in (group.a.name, group.b.name)]
+    groups = _of(groups, agent)
     if not (seeds := contests.whole_seeds(groups, finished)):
         return Score(agent, {})
-    seats = defaultdict(list)
-    for group, loss in zip(groups, contests.losses_by_seed(groups, finished, seeds).T, strict=True):
-        opponent, sign = (group.b, -1) if group.a.name == agent else (group.a, 1)
-        seats[opponent.name].append(sign * group.settings.rounds * loss)
-    totals = np.array([np.mean(both, axis=0) for both in seats.values()])  # [opponent, seed]
+    against = _totals(agent, groups, contests.losses_by_seed(groups, finished, seeds))
+    totals = np.array([*against.values()])
     (mean,), (error,) = map(np.ndarray.tolist, mean_and_error(totals.mean(0)[:, None]))
-    returns = dict(zip(seats, totals.mean(1).tolist(), strict=True))
+    returns = dict(zip(against, totals.mean(1).tolist(), strict=True))
     return Score(agent, returns, Estimate(mean, mean - error, mean + error), "", _interval(totals))
+
+
+def _of(groups: Sequence[Group], *agents: str) -> list[Group]:
+    return [group for group in groups if group.a.name in agents or group.b.name in agents]
+
+
+def _totals(agent: str, groups: Sequence[Group], losses: Floats) -> dict[str, Floats]:
+    """Its payoff in each seed, by opponent. Where they meet in both seats, both count equally."""
+    seats = defaultdict(list)
+    for group, loss in zip(groups, losses.T, strict=True):
+        if agent in (group.a.name, group.b.name):
+            opponent, sign = (group.b, -1) if group.a.name == agent else (group.a, 1)
+            seats[opponent.name].append(sign * group.settings.rounds * loss)
+    return {opponent: np.mean(both, axis=0) for opponent, both in seats.items()}
+
+
+def _leads(first: str, second: str, groups: Sequence[Group], finished: Finished) -> bool:
+    groups = _of(groups, first, second)
+    if not (seeds := contests.whole_seeds(groups, finished)):
+        return False
+    losses = contests.losses_by_seed(groups, finished, seeds)
+    return _clearly_above(
+        *(np.array([*_totals(one, groups, losses).values()]) for one in (first, second))
+    )
+
+
+def _clearly_above(first: Floats, second: Floats) -> bool:
+    """Of two agents' totals [opponent, seed], whether the first has the higher aggregate.
+
+    It has if each of its sums (see `_interval`) is above the second's least, seed by seed. Noise
+    decides which of those looks least, so the risk is shared among them.
+    """
+    above, below = (totals.mean(0) + totals for totals in (first, second))
+    leads = (above - below[below.mean(1).argmin()]).T
+    p = paired_p(leads, ROUNDING * np.abs(above).max())
+    return bool((leads.mean(0) > 0).all() and p.max() <= (1 - LEVEL) / len(below))
 
 
 def _interval(totals: Floats) -> tuple[float, float]:

@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from selfplay.analysis import pairs
 from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
-from selfplay.analysis.intervals import Estimate
 from selfplay.analysis.rate import WINDOW
 from selfplay.analysis.sweeps import Sweep
 from selfplay.analysis.verdict import MARGIN, stakes
@@ -156,19 +156,6 @@ def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
     return f"{_subject(groups[0])} {listed(parts, len(parts), last=', and ')}."
 
 
-def _least(groups: Sequence[GroupSummary], gap: str) -> tuple[GroupSummary, list[GroupSummary]]:
-    """The group whose gap is the least share of its range, and those that are as good."""
-
-    def share(summary: GroupSummary) -> Estimate:
-        mean, low, high = summary.band(gap).last
-        size, rounding = summary.group.solved.game.range or math.inf, summary.zero(gap)
-        return Estimate(mean / size, low / size, max(high, rounding) / size)
-
-    best = min(groups, key=share)
-    reach = share(best).high
-    return best, [one for one in groups if one is not best and not share(one).low > reach]
-
-
 def _names(chosen: Sequence[GroupSummary], groups: Sequence[GroupSummary]) -> list[str]:
     differing = naming.varying([summary.group for summary in groups])
     named = (naming.name(summary.group, differing).partition(", ") for summary in chosen)
@@ -183,11 +170,11 @@ def _doubt(best: GroupSummary, rivals: Sequence[str]) -> str:
 
 
 def best_of(groups: Sequence[GroupSummary]) -> GroupSummary:
-    return _least(groups, groups[0].judged)[0]
+    return pairs.least(groups, groups[0].judged)[0]
 
 
 def about_least_gap(groups: Sequence[GroupSummary]) -> str:
-    best, rivals = _least(groups, groups[0].judged)
+    best, rivals = pairs.least(groups, groups[0].judged)
     name, *others = _names([best, *rivals], groups)
     ranges = {summary.group.solved.game.range for summary in groups}
     least = "least, for its game's range," if len(ranges) > 1 else "least"
@@ -199,7 +186,7 @@ def about_other_gap(groups: Sequence[GroupSummary]) -> Iterator[str]:
     """Where mixes are played, say so if the latest strategies would have another winner."""
     if groups[0].judges_latest or not all(one.group.settings.plays_mixes for one in groups):
         return
-    best, rivals = _least(groups, "latest_gap")
+    best, rivals = pairs.least(groups, "latest_gap")
     if best_of(groups) not in (best, *rivals):
         yield (
             f"The latest strategies have another winner, {_names([best], groups)[0]}. To judge "
@@ -209,7 +196,7 @@ def about_other_gap(groups: Sequence[GroupSummary]) -> Iterator[str]:
 
 def about_sweep(sweep: Sweep, differing: Sequence[str]) -> str:
     values = {summary: option_value(value) for value, summary in sweep.points.items()}
-    best, rivals = _least(list(values), sweep.first.judged)
+    best, rivals = pairs.least(list(values), sweep.first.judged)
     name = naming.name(sweep.group, differing, naming.pairing(sweep.a, sweep.b))
     doubt = _doubt(best, [values[one] for one in rivals])
     return f"For {name}, the {gap_name(best)} was least at {sweep.option} = {values[best]}{doubt}."

@@ -65,7 +65,7 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
         low, high = best.aggregate_interval
         aggregate, _ = text.with_interval(best.aggregate, low, high)
         subject = "had the highest aggregate," if scored[1:] else "had an aggregate of"
-        rivals = [one.agent for one in scored[1:] if not one.aggregate_interval[1] < low]
+        rivals = board.rivals
         doubt = f", but the seeds do not rule out {listed(rivals, most=4)}" * bool(rivals)
         field = counted(len(board.opponents), "opponent")
         yield f"Against {field}, {best.agent} {subject} {aggregate}{doubt}."

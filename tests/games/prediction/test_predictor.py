@@ -98,7 +98,7 @@ def test_a_missing_value_is_below_all_and_a_new_label_is_none_of_the_old(policie
 
 def test_labels_that_are_numbers_or_flags_are_found_however_they_come():
     by_zone = deciding({"zone": pd.Categorical([3, 10, 20])}, [0, 1, 0], "trees:1")
-    for zones in ([10, 3], [10.0, None], ["10", "10.0"]):
+    for zones in ([10, 3], [10.0, None], ["10.0", "3"]):
         assert by_zone.predict_proba({"zone": zones})[:, 1].tolist() == [1, 0]
     by_flag = deciding({"late": [True, False]}, [1, 0], "stumps")
     assert by_flag.predict_proba({"late": [True, "FALSE"]})[:, 1].tolist() == [1, 0]
