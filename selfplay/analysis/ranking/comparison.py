@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.analysis.intervals import Band, percentiles, reaching
+from selfplay.analysis.intervals import UPPER, Band, percentiles, reaching
 from selfplay.analysis.ranking.alpha_rank import alpha_rank
 from selfplay.analysis.ranking.cycles import cyclic_triples, have_cycles, strongest_cycle
 from selfplay.analysis.ranking.head_to_head import Belief, HeadToHead, Ratings
@@ -117,6 +117,10 @@ def compare(belief: Belief, evolution: Evolution) -> Comparison:
         for one in METHODS
         if one.key in estimates
     }
+    if belief.modelled and draws.figures:
+        # Among near equals, few draws give any one all the weight, although one may well have it.
+        band, unbeaten = bands["nash_weight"], (draws.win_shares < UPPER).all(0)
+        bands["nash_weight"] = band._replace(high=np.where(unbeaten, 1, band.high))
     nash_rank = 1 + (averages > averages[:, None] + rounding).sum(1)
     places = np.quantile(draws.places, [0.025, 0.975], axis=0, method="inverted_cdf").T
     squares = float((table.battles * table.advantages**2).sum()) or math.nan

@@ -65,7 +65,7 @@ def test_the_intervals_cover_and_nothing_false_is_claimed(name):
     shares = simulated(design, runs=50)
     # The aims are 90% and 85%. So few runs measure them to about 3 and 5 points.
     assert min(shares["ratings"], shares["leads"], shares["averages"]) >= 0.85, shares
-    assert shares["weight"] >= 0.75 or name == "near equals", shares
+    assert shares["weight"] >= 0.75, shares
     assert shares["width"] < 1.3, shares
     assert shares["wrong winner"] <= 0.05, shares
     for sign, real in (
