@@ -10,6 +10,11 @@ from selfplay.analysis.ranking.population import _clearly_above
 from selfplay.report.brief import brief_of
 
 
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def study(games, agents, **keys):
     return sp.study(games=games, agents=agents, workers=0, report=False, **keys)
 
