@@ -41,6 +41,8 @@ def print_table(table: TextTable) -> None:
 
 def show(brief: Brief) -> None:
     say(brief.title, "bold")
+    if brief.example:
+        say(brief.example)
     if brief.answer:
         say()
         say(brief.answer)

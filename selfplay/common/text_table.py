@@ -56,6 +56,7 @@ class Brief(NamedTuple):
     tables: Sequence[TextTable] = ()
     failures: Sequence[Setback] = ()
     details: Sequence[str] = ()
+    example: str = ""  # one row of the input in words. It stands before the answer
 
     def html(self) -> str:
         items = "".join(f"<li>{escape(failure.line)}</li>" for failure in self.failures)
@@ -63,7 +64,11 @@ class Brief(NamedTuple):
             # The classes stop a notebook from reading $…$ in a label as mathematics.
             '<div class="tex2jax_ignore mathjax_ignore">',
             f"<p><strong>{escape(self.title)}</strong></p>",
-            *(f"<p>{escape(text)}</p>" for text in (self.answer, *self.caveats) if text),
+            *(
+                f"<p>{escape(text)}</p>"
+                for text in (self.example, self.answer, *self.caveats)
+                if text
+            ),
             *(table.html() for table in self.tables),
             *[f"<ul>{items}</ul>"] * bool(items),
             *(f"<p>{escape(text)}</p>" for text in self.details),

@@ -39,7 +39,8 @@ def brief_of(
         failures = _cut(league_failure_list(subject), entrants)
         return Brief(title, answer, caveats + leagues.caveats(subject), shown, failures, details)
     title = f"A ranking of {subject.name}"
-    return Brief(title, headline(subject), caveats, shown, (), [*details, " ".join(subject.notes)])
+    details = [*details, " ".join(subject.notes)]
+    return Brief(title, headline(subject), caveats, shown, (), details, subject.example)
 
 
 def _contest_tables(summary: Summary, most: int) -> list[TextTable]:

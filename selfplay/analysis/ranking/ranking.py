@@ -61,6 +61,7 @@ class Ranking:
     # Of a table of results: its name, and how it was read.
     name: str = ""
     notes: tuple[str, ...] = ()
+    example: str = ""  # one row in words, by which a ranking that is upside down shows at once
     seat: str = ""  # the first seat's column
 
     @property
