@@ -9,6 +9,7 @@ from selfplay.games.catalogue import from_catalogue, in_catalogue
 from selfplay.games.game import Game
 from selfplay.games.tables.cells.files import (
     TABLES,
+    as_argument,
     is_frame,
     is_table,
     located,
@@ -16,6 +17,7 @@ from selfplay.games.tables.cells.files import (
     read_bytes,
 )
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Keywords, settled
 
 _SUFFIXES = (*TABLES, ".npy", ".npz", ".nfg")
 
@@ -28,17 +30,22 @@ def load_game(
     With `log`, the table has one row per observed play, and the game is estimated from it.
     Its notes then give the interval for V in the class `policies`.
 
-    A table that could be read in two ways is refused. These keywords say which way is meant:
+    A table that could be read in two ways is refused, with a call for each. These keywords
+    say which way is meant:
 
     columns: the columns by role, as in {"a": "Shot", "b": "Dive", "payoff": "Goal"}. The other
-        roles are loss, winner, score_a, score_b, wins, draws, losses, context (a name or a list),
-        probability, count, cluster and row.
-    win: the word in the outcome's column that means that A won.
+        roles are loss, winner, loser, score_a, score_b, side_a, wins, draws, losses, context (a
+        name or a list), probability, count, cluster and row.
+    outcomes: what the words or numbers of the outcome's column mean, as in {"A>>B": "a"}. A
+        meaning is "a" or "b" for that side's win, "draw" or "skip".
+    win: the word that means that A won. One other word is then B's win.
     tie: a word that means a draw, or a list of them.
+    rows: "games" if a game has one row, or "sides" if it has one for each side.
     symmetric: both seats hold the same entrants, so pool their results.
     total: with `symmetric`, what two opponents' results sum to.
     sense: "payoff" if A maximises the numbers, or "loss" if A minimises them.
-    cells: "numbers" or "pairs", for a grid of cells such as 3,3. "wins" ranks a grid of wins.
+    cells: "numbers" or "pairs", for a grid of cells such as 3,3. To rank a grid that
+        counts wins, "wins", and one of scores such as 2-1, "scores".
     summaries: "keep" or "drop", for a grid's row or column that may be a total.
     header: whether the first row names the columns.
     decimal: "point" or "comma".
@@ -63,14 +70,28 @@ def load_game(
     if isinstance(name_or_path, str) and _is_name(name_or_path, source):
         return _as_said(from_catalogue(name_or_path), said)
     if is_table(source):
-        from selfplay.games.tables.kinds import read_table_game
-
-        return read_table_game(source, said)
+        return _from_table(source, reading)
     with naming(source):
         game = _read(source)
         if said.sense and source.suffix.lower() == ".npy":  # a bare array does not say
             return _as_said(game.replace(**{said.sense: game.payoff}), said, "sense")
         return _as_said(game, said)
+
+
+def _from_table(source: Any, keywords: Keywords) -> Game:
+    from selfplay.games.tables.kinds import read_table_game
+    from selfplay.games.tables.opening import Sheets
+
+    sheets: Sheets = {}
+
+    def read(given: Keywords) -> Game:
+        if given.get("log"):  # one answer to a table that gives an entry twice
+            return load_game(source, **given)
+        return read_table_game(source, Reading.of(given), sheets)
+
+    return settled(
+        read, keywords, lambda game: game.notes[0], f"sp.load_game({as_argument(source)}"
+    )
 
 
 def _as_said(game: Game, reading: Reading, *applied: str) -> Game:

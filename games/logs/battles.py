@@ -1,53 +1,29 @@
-"""Entrants' results against each other, from a chart, a row per pair, or a log of battles."""
+"""Entrants' results against each other, from any number of files, with each game once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import functools
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from selfplay.common.arrays import Floats, Ints, check_entries
+from selfplay.common.arrays import Ints
 from selfplay.common.errors import InputError
-from selfplay.common.text import counted, plural, quoted
-from selfplay.games.game import Game
-from selfplay.games.logs.plays import complete_rows, incomplete_phrase, layout_of, total_of
-from selfplay.games.tables.cells.files import is_table, located, names_of
+from selfplay.common.text import counted, listed, number, short
+from selfplay.games.logs.results import Battles, Part, cluster_codes, part_of
+from selfplay.games.logs.side_rows import Mirrors, once_each
+from selfplay.games.tables.cells.files import as_argument, is_frame, located
+from selfplay.games.tables.cells.labels import Levels, relabelled, united
 from selfplay.games.tables.cells.options import Reading
-from selfplay.games.tables.kinds import is_long, roles_in
-from selfplay.games.tables.layout.charts import are_tallies, fitting_total, mirrored, pooling_note
-from selfplay.games.tables.layout.grid import Matrix, read_grid
-from selfplay.games.tables.long_table import without_summaries
-from selfplay.games.tables.opening import opened
-from selfplay.games.tables.roles.axes import joined
-from selfplay.games.tables.roles.outcomes import counts_of, draws_of, in_wins, outcomes_of
-from selfplay.games.tables.roles.roles import Roles
-from selfplay.games.tables.roles.sides import own_order
+from selfplay.games.tables.cells.questions import Keywords, Question, settled
+from selfplay.games.tables.opening import Sheets
 
-MOST_CLUSTERS = 30  # columns that are tried
-
-
-@dataclass(frozen=True, eq=False)
-class Battles:
-    """One entry for each battle, or for each pair's mean result. The seats are not yet pooled."""
-
-    name: str
-    entrants: tuple[str, ...]
-    contexts: tuple[str, ...]  # empty if there are none
-    context: Ints
-    first: Ints
-    second: Ints
-    result: Floats  # of `first`; higher is better
-    count: Floats | None  # the battles behind each, if that is known
-    total: float  # what two opponents' results sum to
-    notes: tuple[str, ...]
-    draws: Floats | None = None  # how many of each `count` were drawn, if that is known
-    seat: str = ""  # the column of `first`, if to stand there may be worth something
-    clusters: Mapping[str, Ints] = field(default_factory=dict)  # columns that may group the luck
-    clustered: bool = False  # whether the user said that one does
+__all__ = ["Battles", "read_battles"]
 
 
 def read_battles(source: Any, **keywords: Any) -> Battles:
-    """The results in a table, a game or a matrix. The keywords are `load_game`'s.
+    """The results in a table, a list of tables, a game or a matrix. The keywords are `load_game`'s.
 
     >>> import pandas as pd
     >>> from selfplay.games.logs.battles import read_battles
@@ -55,126 +31,127 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
     >>> found = read_battles(battles)
     >>> found.entrants, found.first.tolist(), found.result.tolist()
     (('ant', 'bee'), [0, 1], [1.0, 0.0])
+    >>> found.example
+    'Row 1: ant beat bee. 2 games, 0 draws and 0 skipped rows.'
     """
-    reading = Reading.of(keywords | {"symmetric": True})
-    if not is_table(source):
-        reading.check_applies("sense", "cells")
-        return _of_matrix(_matrix(source, reading), reading, getattr(source, "name", "table"))
-    source = located(source)
-    with opened(source, reading) as (sheet, reading):
-        name, title = names_of(source)
-        if is_long(sheet, reading):
-            return _of_table(roles_in(sheet, reading), name, title)
-        return _of_matrix(read_grid(sheet, reading, title)[0], reading, name)
+    several = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_file, source))
+    sources = [located(own) if _is_file(own) else own for own in (source if several else [source])]
+    paths = [os.path.realpath(own) for own in sources if isinstance(own, os.PathLike)]
+    if twice := [path for path in paths if paths.count(path) > 1]:
+        raise InputError(f"{twice[0]} is given twice, so its games would count twice.")
+    sheets: Sheets = {}
+
+    def read(given: Keywords) -> Battles:
+        reading = Reading.of({**given, "symmetric": True})
+        return _together([part_of(own, reading, sheets) for own in sources], reading)
+
+    shown = ", ".join(as_argument(own) if _is_file(own) else "results" for own in sources)
+    call = f"sp.rank([{shown}]" if several else f"sp.rank({shown}"
+    return settled(read, keywords, lambda battles: battles.example, call)
 
 
-def _matrix(source: Any, reading: Reading) -> Matrix:
-    if isinstance(game := source, Game):
-        if game.grid.size > 1:
-            raise InputError(
-                f"This game has {game.grid.size:,} contexts. To rank by context, give a table with "
-                "a row for each pair in each context."
-            )
-        values, actions = game.in_own_sense(game.flat_loss[0]), (game.actions_a, game.actions_b)
-        return Matrix(values, [*actions[0]], [*actions[1]], reading.sense or game.sense)
-    try:
-        values = np.array(source, dtype=np.float64)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.ndim != 2 or np.isinf(values).any():
-        raise InputError(
-            "Give a file, a data frame, or a square matrix of finite numbers with NaN for a pair "
-            "that never met."
-        )
-    return Matrix(values, None, None, reading.sense or "payoff")
+def _is_file(source: Any) -> bool:
+    return is_frame(source) or isinstance(source, str | os.PathLike)
 
 
-def _of_matrix(matrix: Matrix, reading: Reading, name: str) -> Battles:
-    chart, entrants = matrix.as_chart()
-    cells = np.flatnonzero(~np.isnan(chart))
-    results = chart.ravel()[cells]
-    counts, notes = None, matrix.notes
-    if reading.cells == "wins" or (reading.total is None and are_tallies(chart)):
-        if results.min(initial=0) < 0:
-            raise InputError("A grid of wins cannot hold a negative number.")
-        counts, results, total = results, np.ones(len(cells)), 1.0
-        verb = "lost to" if matrix.sense == "loss" else "beat"
-        notes += (f"Each number was read as how often the row {verb} the column.",)
-    else:
-        if (said := reading.total) is None:
-            said = fitting_total(cells, len(chart), results, matrix.percent)
-        total, notes = said, (*notes, pooling_note(said))
-    results = total - results if matrix.sense == "loss" else results
-    pairs = np.divmod(cells, len(chart))
-    return Battles(name, (*entrants,), (), 0 * cells, *pairs, results, counts, total, notes)
-
-
-def _of_table(roles: Roles, name: str, title: str) -> Battles:
-    lines = len(roles.table)
-    roles = complete_rows(roles)
-    layout, results, counts = layout_of(roles), outcomes_of(roles), counts_of(roles)
-    size = layout.shape[-1]
-    cells, total = layout.cells(), total_of(roles, layout, results)
-    occurring, context = np.unique(cells // size**2, return_inverse=True)
-    check_entries(len(occurring) * size**2, "The chart")
-    levels = (
-        zip(*np.unravel_index(occurring, layout.shape[:-2]), strict=True) if layout.contexts else ()
+def _together(parts: list[Part], reading: Reading) -> Battles:
+    battles = parts[0].battles if len(parts) == 1 else _joined(parts)
+    sizes = [len(part.battles.first) for part in parts]
+    kept = np.ones(sum(sizes), dtype=bool)
+    if battles.count is not None:
+        # Each side's own file may tell the same game, so all the files are looked at together.
+        kinds: tuple[Mirrors, ...] = ("either", "likely games", "sides", "games")
+        mirrors = min((part.mirrors for part in parts), key=kinds.index)
+        try:
+            kept = once_each(battles.rows(), mirrors, reading.rows if mirrors != "games" else None)
+        except Question as question:
+            raise Question(f"{battles.name}: {question.args[0]}", question.answers) from None
+    leads = battles.result - battles.total / 2
+    decisive = kept & (leads != 0) & (battles.first != battles.second)
+    row = int((decisive if battles.count is None else decisive & (battles.count > 0)).argmax())
+    index = int(np.cumsum(sizes).searchsorted(row, side="right"))
+    place = parts[index].place(row - sum(sizes[:index]), in_file=len(parts) > 1)
+    sentence = _in_words(battles, row) if decisive.any() else "no game was decided"
+    if not kept.all():
+        battles = _only(battles, kept)
+    tally = _tally(battles, sum(part.skipped for part in parts))
+    return replace(
+        battles, example=f"{place if decisive.any() else 'In all'}: {sentence}. {tally}."
     )
-    contexts = tuple(
-        ", ".join(axis.labels[level] for axis, level in zip(layout.contexts, own, strict=True))
-        for own in levels
-    )
-    single = total > 0 and np.isin(results / total, (0, 0.5, 1)).all()
-    battles = counts is None and (single or len(np.unique(cells)) < len(cells))
-    thing = "battle" if battles else "result"
-    roles.table.left_out += incomplete_phrase(lines - len(cells), thing)
-    if not battles and (fewer := without_summaries(roles, layout)) is not None:
-        return _of_table(fewer, name, title)
-    if roles.only_wins and not np.isin(mirrored(cells, size), cells).any():
-        raise InputError(
-            f"Column {quoted(roles['wins'].title)} counts wins, but nothing counts the defeats. "
-            "Name those with --column losses=NAME, or all the games with --column count=NAME."
-        )
-    what = f"{counted(len(cells), thing)} of {counted(size, 'entrant')}, as {plural(roles.sense)}"
-    counts = np.ones(len(cells)) if battles else counts
-    results = total - results if roles.sense == "loss" else results
-    draws = draws_of(roles)
-    if counts is not None and in_wins(roles) and roles.outcome != "wins":
-        draws = counts * (results == 0.5)
-    (a, b), (first, second) = (roles["a"], roles["b"]), (layout.a.codes, layout.b.codes)
-    if own_order(a, b) is False:
-        a, first, second, results = b, second, first, total - results
+
+
+def _joined(parts: Sequence[Part]) -> Battles:
+    every = [part.battles for part in parts]
+    if len({(own.total, own.count is None, bool(own.contexts)) for own in every}) > 1:
+        kinds = [
+            f"{own.name} has {'results' if own.count is None else 'battles'} that sum to "
+            f"{own.total:g}{', by context' * bool(own.contexts)}"
+            for own in every
+        ]
+        raise InputError(f"These files hold different things: {listed(kinds)}. Rank each alone.")
+
+    def stacked(key: str) -> Any:
+        return np.concatenate([getattr(own, key) for own in every])
+
+    def levels(labels: str, key: str) -> Levels:
+        names = [getattr(own, labels) for own in every]
+        starts = np.cumsum([0, *map(len, names)])
+        codes = [getattr(own, key) + start for own, start in zip(every, starts, strict=False)]
+        return relabelled([name for own in names for name in own], np.concatenate(codes))
+
+    def cluster(title: str) -> Ints:
+        """A prompt or a judge is the same in every file. An empty cell is a cluster of its own."""
+        cells = [part.columns[title].levels(allow_empty=True) for part in parts]
+        return cluster_codes(functools.reduce(united, cells))
+
+    titles = dict.fromkeys(title for own in every for title in own.clusters)
+
+    first, second = levels("entrants", "first"), levels("entrants", "second")
+    contexts = levels("contexts", "context") if every[0].contexts else Levels([], 0 * first.codes)
     return Battles(
-        name,
-        tuple(layout.a.labels),
-        contexts,
-        context,
-        first,
-        second,
-        results,
-        counts,
-        total,
-        (roles.line(title, what), *roles.table.notes, pooling_note(total)),
-        draws,
-        seat="" if roles.only_wins or a == roles[roles.outcome] else a.title,
-        clusters=_clusters(roles, first * size + second, counts),
-        clustered="cluster" in roles,
+        listed([own.name for own in every], 3),
+        tuple(first.names),
+        tuple(contexts.names),
+        contexts.codes,
+        first.codes,
+        second.codes,
+        stacked("result"),
+        None if every[0].count is None else stacked("count"),
+        every[0].total,
+        tuple(dict.fromkeys(note for own in every for note in own.notes)),
+        np.concatenate([0 * own.result if own.draws is None else own.draws for own in every]),
+        seat=every[0].seat if len({own.seat.casefold() for own in every}) == 1 else "",
+        clusters={t: cluster(t) for t in titles if all(t in part.columns for part in parts)},
+        clustered=every[0].clustered,
     )
 
 
-def _clusters(roles: Roles, pairs: Ints, counts: Floats | None) -> dict[str, Ints]:
-    """The column that was named, or else each unused one of repeated labels, such as a prompt."""
-    if counts is None or (counts != 1).any():
-        if "cluster" in roles:
-            raise InputError("Clusters need a row for each battle. Leave out --column cluster=.")
-        return {}
-    found, entrants = {}, {*roles["a"].labels, *roles["b"].labels}
-    for column in roles.columns.get("cluster", roles.others[:MOST_CLUSTERS]):
-        names, codes = column.levels(allow_empty=True)
-        codes = np.where(column.filled, codes, len(names) + np.arange(len(codes)))
-        # A column that names an entrant, or only tells the pair, would turn cycles into noise.
-        about_pair = entrants.issuperset(filter(None, names)) and column.text
-        about_pair |= joined([pairs, codes]).max() == joined([pairs]).max()
-        if "cluster" in roles or (1 < len(names) < 0.8 * len(codes) and not about_pair):
-            found[column.title] = codes
-    return found
+def _only(battles: Battles, kept: np.ndarray) -> Battles:
+    """Which of a game's two rows comes first is chance, so there are no seats."""
+    keys = ("context", "first", "second", "result", "count", "draws")
+    columns: dict[str, Any] = {
+        key: own[kept] for key in keys if (own := getattr(battles, key)) is not None
+    }
+    note = f"Of the rows, {(~kept).sum():,} told a game again from its other side, and count once."
+    clusters = {title: codes[kept] for title, codes in battles.clusters.items()}
+    return replace(battles, **columns, clusters=clusters, seat="", notes=(*battles.notes, note))
+
+
+def _in_words(battles: Battles, row: int) -> str:
+    result, count = battles.result[row], 0 if battles.count is None else battles.count[row]
+    sides = [(result, battles.first[row]), (battles.total - result, battles.second[row])]
+    (high, winner), (low, loser) = sorted(sides, reverse=True)
+    winner, loser = (short(battles.entrants[own]) for own in (winner, loser))
+    if count and (high, low) == (1, 0):
+        return f"{winner} beat {loser}" + f" {count:,.0f} times" * bool(count > 1)
+    return f"{winner} did better than {loser}, with {number(high)} to {number(low)}"
+
+
+def _tally(battles: Battles, skipped: int) -> str:
+    rivals = battles.first != battles.second
+    counts = [counted(rivals.sum(), "result")]
+    if battles.count is not None:
+        draws = 0 if battles.draws is None else battles.draws[rivals].sum()
+        counts = [counted(battles.count[rivals].sum(), "game"), counted(draws, "draw")]
+        skipped += int((~rivals & (battles.count > 0)).sum())
+    return listed([*counts, counted(skipped, "skipped row")])

@@ -1,5 +1,6 @@
 """A log with one row per observed play: which plays count, and which columns are contexts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, plural, quoted
+from selfplay.games.logs.side_rows import Rows, mirrors_in, once_each
 from selfplay.games.tables.cells.files import columns_phrase
 from selfplay.games.tables.cells.labels import united
 from selfplay.games.tables.cells.missing import NEVER_A_NAME, SELDOM_A_NAME
 from selfplay.games.tables.cells.numbers import Mask, matches, texts
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Question
 from selfplay.games.tables.cells.sheet import Sheet, key_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.kinds import roles_in
@@ -19,12 +22,13 @@ from selfplay.games.tables.layout.charts import fitting_total, pooling_note, say
 from selfplay.games.tables.roles.axes import Layout, action_axes, context_axis, joined
 from selfplay.games.tables.roles.columns import NAMES
 from selfplay.games.tables.roles.features import MAX_AXES
-from selfplay.games.tables.roles.outcomes import counts_of, in_wins, missing_outcomes, outcomes_of
-from selfplay.games.tables.roles.roles import Roles
+from selfplay.games.tables.roles.forms import coded
+from selfplay.games.tables.roles.outcomes import counts_of, missing_numbers, outcomes_of
+from selfplay.games.tables.roles.roles import Roles, naming_columns
 
 _REMARKS = {"", "id", "date", "timestamp", "note", "notes", "comment", "comments", "remarks"}
 _TALLIES = {*NAMES["count"], "times", "occurrences"}
-_NAME_CONTEXTS = "name the contexts with --column context=NAME, or none with --column context="
+_BYE = r"(?i)[-(\[*]* ?bye ?[-)\]*]*"
 
 
 class Log(NamedTuple):
@@ -40,25 +44,32 @@ def read_log(sheet: Sheet, reading: Reading, title: str) -> Log:
     roles = roles_in(sheet, reading)
     lines = len(roles.table)
     _check_one_play_a_row(roles)
-    roles = _with_contexts(complete_rows(roles, contexts=False))
-    roles = complete_rows(roles)
-    layout, outcomes = layout_of(roles), outcomes_of(roles)
-    cells, total = layout.cells(), None
+    roles, outcomes = played(_with_contexts(*played(roles, contexts=False)))
+    layout = layout_of(roles)
+    cells, total, skipped = layout.cells(), None, lines - len(outcomes)
     if reading.symmetric:
         total = total_of(roles, layout, outcomes)
         roles.table.notes.append(pooling_note(total))
+        seats, leads = (layout.a.codes, layout.b.codes), outcomes - total / 2
+        rows = Rows(cells // layout.shape[-1] ** 2, *seats, leads, np.ones(len(cells)))
+        kept = once_each(rows, mirrors_in(roles, rows), reading.rows)
+        cells, outcomes = cells[kept], outcomes[kept]
     a, b = layout.shape[-2:]
     size = f"{counted(len(cells), 'play')}, for {a:,} × {b:,} {plural(roles.sense)}"
-    line = roles.line(title, size, *incomplete_phrase(lines - len(cells), "play"))
+    line = roles.line(title, size, *incomplete_phrase(skipped, "play"))
     return Log(layout, cells, outcomes, roles.sense, total, [line, *roles.table.notes])
 
 
-def complete_rows(roles: Roles, contexts: bool = True) -> Roles:
-    """The rows that have both actions, an outcome and, with `contexts`, every feature."""
+def played(roles: Roles, contexts: bool = True) -> tuple[Roles, Floats]:
+    """The rows with both actions, a result and, with `contexts`, every feature; and the results."""
     features = (column.missing for column in roles.columns["context"] * contexts)
-    missing = np.any(
-        [missing_outcomes(roles), _unknown(roles, "a"), _unknown(roles, "b"), *features], 0
-    )
+    missing = np.any([missing_numbers(roles), *(_unknown(roles, s) for s in "ab"), *features], 0)
+    whole = _without(roles, missing)
+    outcomes = outcomes_of(whole)
+    return _without(whole, np.isnan(outcomes)), outcomes[~np.isnan(outcomes)]
+
+
+def _without(roles: Roles, missing: Mask) -> Roles:
     if missing.all():
         raise InputError("No row is complete: each lacks an action, a context or the outcome.")
     return roles.only(~missing) if missing.any() else roles
@@ -68,8 +79,10 @@ def _unknown(roles: Roles, seat: str) -> Mask:
     """The rows that do not give a player's action.
 
     NA may be an action. It stands for a missing value if it is rare, or if it does so among the
-    outcomes too.
+    outcomes too. A bye is no opponent.
     """
+    if roles.table.from_league:
+        return ~roles[seat].filled
     names, codes = roles[seat].levels(allow_empty=True)
     cells, counts = texts(names), np.bincount(codes)
     rare = 4 * counts < np.median(counts[counts >= counts.mean()])
@@ -78,6 +91,7 @@ def _unknown(roles: Roles, seat: str) -> Mask:
         names, [] if outcome.text else outcome.cells.filter(outcome.missing).unique()
     )
     marks = matches(cells, NEVER_A_NAME) | matches(cells, SELDOM_A_NAME) & (rare | as_outcome)
+    marks |= matches(cells, _BYE) & roles.reading.symmetric
     return np.asarray(roles[seat].missing | marks[codes])
 
 
@@ -93,12 +107,17 @@ def layout_of(roles: Roles) -> Layout:
 
 
 def total_of(roles: Roles, layout: Layout, outcomes: Floats) -> float:
-    if in_wins(roles):
+    if roles.in_wins:
         return 1.0
     if roles.reading.total is not None:
         return roles.reading.total
-    percent = says_percent(roles[roles.outcome].name)
-    return fitting_total(layout.cells(), layout.shape[-1], outcomes, percent)
+    column = roles[roles.outcome]
+    others = coded(roles, column)
+    if not roles.reading.columns.keys() & {"payoff", "loss"} and not (outcomes % 1).any():
+        others.append(naming_columns(wins=column))
+    return fitting_total(
+        layout.cells(), layout.shape[-1], outcomes, says_percent(column.name), others
+    )
 
 
 def _check_one_play_a_row(roles: Roles) -> None:
@@ -113,31 +132,29 @@ def _check_one_play_a_row(roles: Roles) -> None:
     tallies = [column for column in unnamed if key_of(column.name) in _TALLIES]
     for column in (*tallies, *(roles[role] for role in ("count", "wins") if role in roles)):
         if column.numeric and (np.diff(np.sort(column.numbers())) != 1).any():  # else it numbers
-            raise InputError(
+            raise Question(
                 f"Column {quoted(column.name)} seems to count plays, but each row of a log is one "
-                "play. Repeat each row that many times and remove the column. If it is no count, "
-                "add --column count= with no name."
+                "play. Repeat each row that many times and remove it, unless it is no count.",
+                [naming_columns(count=None)],
             )
 
 
-def _with_contexts(roles: Roles) -> Roles:
+def _with_contexts(roles: Roles, outcomes: Floats) -> Roles:
     """The contexts are the columns named so or, if no column was named, all that may be."""
-    outcomes = outcomes_of(roles.only(np.ones(len(roles.table), dtype=bool)))
     pairs = joined(roles[seat].levels().codes for seat in "ab")
     for column in roles.columns["context"]:
         if _fixes(column, outcomes) and len(outcomes) > len(column.labels) + 10:
-            raise InputError(
+            cause = (
                 f"Column {quoted(column.title)} gives away the outcome, so the players cannot have "
-                f"seen it before they chose. Leave it out: {_NAME_CONTEXTS}."
+                "seen it before they chose. Leave it out of --column context=NAME."
             )
+            raise _which_contexts(cause, [own for own in roles.columns["context"] if own != column])
     if "context" in roles or roles.reading.columns or roles.reading.symmetric:
         return roles
     if len(roles.others) > MAX_AXES:
-        raise InputError(
-            f"The log has {len(roles.others)} columns that may be contexts, and the limit is "
-            f"{MAX_AXES}. To choose, {_NAME_CONTEXTS}."
-        )
-    contexts = []
+        cause = f"The log has {len(roles.others)} columns that may be contexts, and the limit is"
+        raise _which_contexts(f"{cause} {MAX_AXES}.", [])
+    contexts, doubtful = [], []
     for column in roles.others:
         if _is_remark(column):
             continue
@@ -145,14 +162,21 @@ def _with_contexts(roles: Roles) -> Roles:
             note = f"Column {quoted(column.title)} tells how a play went, so it is no context."
             roles.table.notes.append(note)
         elif _hints(column, outcomes, pairs):
-            raise InputError(
-                f"Column {quoted(column.title)} may be a context, or may tell part of the outcome. "
-                f"To say which, {_NAME_CONTEXTS}."
-            )
+            doubtful.append(column)
         else:
             contexts.append(column)
+    if doubtful:
+        cause = (
+            f"Column {quoted(doubtful[0].title)} may be a context, or may tell part of the outcome."
+        )
+        raise _which_contexts(cause, contexts, [*contexts, *doubtful])
     _check_not_bookkeeping(contexts, pairs)
     return roles.having("context", *contexts)
+
+
+def _which_contexts(cause: str, *choices: Sequence[Column]) -> Question:
+    names = dict.fromkeys(tuple(column.handle for column in own) for own in (*choices, []))
+    return Question(cause, [{"columns": {"context": [*own]}} for own in names])
 
 
 def _check_not_bookkeeping(contexts: list[Column], pairs: Ints) -> None:
@@ -160,10 +184,11 @@ def _check_not_bookkeeping(contexts: list[Column], pairs: Ints) -> None:
     parts = joined([np.zeros_like(pairs), *(c.levels(allow_empty=True).codes for c in contexts)])
     count = int(parts.max()) + 1
     if count > 10 and joined([parts, pairs]).max() + 1 < 0.95 * count * (pairs.max() + 1):
-        raise InputError(
+        raise _which_contexts(
             f"Taken as side information, {columns_phrase([c.title for c in contexts])} would give "
-            f"{count:,} contexts, and leave many entries with no data. To say what the players "
-            f"saw, {_NAME_CONTEXTS}. Group a measurement into intervals such as [0, 10)."
+            f"{count:,} contexts, and leave many entries with no data. Say what the players saw, "
+            "and group a measurement into intervals such as [0, 10).",
+            *([column] for column in contexts if len(column.labels) <= 10),
         )
 
 

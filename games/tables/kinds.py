@@ -1,6 +1,7 @@
 """Games in CSV, TSV and .xlsx files and in data frames: which kind of table one holds."""
 
 import itertools
+from dataclasses import replace
 from typing import Any
 
 from selfplay.games.game import Game
@@ -14,13 +15,14 @@ from selfplay.games.tables.layout.grid import from_grid
 from selfplay.games.tables.layout.grid_region import look_numeric
 from selfplay.games.tables.layout.header import no_header, table_of
 from selfplay.games.tables.long_table import from_table
-from selfplay.games.tables.opening import opened
+from selfplay.games.tables.opening import Sheets, opened
 from selfplay.games.tables.roles.columns import COSTS, NAMES, roles_of
-from selfplay.games.tables.roles.roles import Roles
+from selfplay.games.tables.roles.roles import OUTCOMES, Roles
+from selfplay.games.tables.roles.words import GAINS, TIES
 
 
-def read_table_game(source: Any, reading: Reading) -> Game:
-    with opened(source, reading) as (sheet, reading):
+def read_table_game(source: Any, reading: Reading, sheets: Sheets) -> Game:
+    with opened(source, reading, sheets) as (sheet, reading):
         if is_long(sheet, reading):
             return from_table(roles_in(sheet, reading), *names_of(source))
         return from_grid(sheet, reading, *names_of(source))
@@ -28,7 +30,7 @@ def read_table_game(source: Any, reading: Reading) -> Game:
 
 def is_long(sheet: Sheet, reading: Reading) -> bool:
     """Whether the table has a row for each cell, pair or play, and so is no grid."""
-    if reading.columns.keys() - {"a"} or reading.win is not None:
+    if reading.columns.keys() - {"a"} or reading.win is not None or reading.outcomes:
         return True
     if (table := _table(sheet, reading)) is not None:
         keys = set(map(key_of, [*table.names, *reading.columns]))
@@ -61,14 +63,27 @@ def _has_columns_of_labels(sheet: Sheet) -> bool:
 
 
 def roles_in(sheet: Sheet, reading: Reading) -> Roles:
-    table = _table(sheet, reading)
-    if table is None and reading.symmetric and not reading.columns:
-        table = table_of(sheet, (), header=False)  # entrants show by their names alone
-    if table is None:
-        raise no_header(sheet)
+    table = long_table_in(sheet, reading)
+    if table.from_league and reading.symmetric and not reading.columns.keys() & {*OUTCOMES}:
+        # The other columns are whatever `play` returned, under any names.
+        fixed = {"a": ("a",), "b": ("b",), "payoff": ("payoff",), "count": (), "draws": ()}
+        fixed |= {"context": ("context",) * ("context" in table.names), "probability": ()}
+        reading = replace(reading, columns={**fixed, **reading.columns})
     return roles_of(table, reading)
 
 
+def long_table_in(sheet: Sheet, reading: Reading) -> Table:
+    table = _table(sheet, reading)
+    numbered = all(map(str.isdecimal, itertools.chain(*reading.columns.values())))
+    if table is None and reading.symmetric and numbered:
+        table = table_of(sheet, (), header=False)  # entrants show by their names alone
+    if table is None:
+        raise no_header(sheet)
+    return table
+
+
 def _table(sheet: Sheet, reading: Reading) -> Table | None:
-    expected = [*itertools.chain(*reading.columns.values(), *NAMES.values()), "context"]
-    return table_of(sheet, expected, reading.header)
+    """A word such as A, W or "tie" may well be in a battle, so it marks no header."""
+    names = itertools.chain(*NAMES.values(), ("context", "result", "outcome"))
+    usual = [name for name in names if len(name) > 1 and name not in (*GAINS, *TIES)]
+    return table_of(sheet, [*itertools.chain(*reading.columns.values()), *usual], reading.header)

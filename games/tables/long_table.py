@@ -10,12 +10,13 @@ from selfplay.common.errors import InputError
 from selfplay.common.text import counted, plural, quoted, quoted_list
 from selfplay.games.contexts import distinct_names
 from selfplay.games.game import Game
+from selfplay.games.tables.cells.questions import Question
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.layout.charts import fill_diagonal, pool, says_percent
 from selfplay.games.tables.layout.summaries import summary_entrants, summary_labels
 from selfplay.games.tables.roles.axes import Axis, Layout, action_axes, context_axis, joined
-from selfplay.games.tables.roles.features import is_grid, with_features
-from selfplay.games.tables.roles.outcomes import in_wins, outcomes_of
+from selfplay.games.tables.roles.features import is_grid, needed_columns, with_features
+from selfplay.games.tables.roles.outcomes import outcomes_of
 from selfplay.games.tables.roles.roles import Roles, feature_name
 
 _MOST_LABELS = 1000  # of a column in which people add a total
@@ -111,11 +112,12 @@ def _tensor(roles: Roles, layout: Layout, cells: Ints) -> Floats:
     tensor, rows = _clash(outcomes, cells, math.prod(layout.shape))
     if rows:
         lines, values = roles.table.lines[list(rows)], outcomes[list(rows)]
-        context = " If another column is a context, add --column context=NAME." * bool(roles.others)
-        raise InputError(
+        contexts = [*roles.columns["context"], *needed_columns(roles.others, cells)]
+        raise Question(
             f"Lines {lines[0]} and {lines[1]} give the entry {layout.describe(cells[rows[0]])} two "
-            f"values, {values[0]:.15g} and {values[1]:.15g}. Keep one. If each row is one "
-            f"observed play, add --log (in Python, log=True).{context}"
+            f"values, {values[0]:.15g} and {values[1]:.15g}. Keep one, unless another column is a "
+            "context or each row is one observed play.",
+            [{"columns": {"context": [column.handle for column in contexts]}}, {"log": True}],
         )
     return tensor.reshape(layout.shape)
 
@@ -145,7 +147,7 @@ def _completed(
     """The contexts that occur, with a chart's cells filled in; B's actions; and notes."""
     given, a, b = tensor[occurs], layout.a.labels, layout.b.labels
     if roles.reading.symmetric:
-        total = 1 if in_wins(roles) else roles.reading.total
+        total = 1 if roles.in_wins else roles.reading.total
         pooled, note = pool(given, a, total, says_percent(roles[roles.outcome].name))
         return pooled, a, [note]
     if not np.isnan(given).any():
@@ -159,13 +161,11 @@ def _completed(
         column.check_spelling(column.levels(allow_empty=True))
     missing = np.isnan(tensor) & occurs[..., None, None]
     others = f" and {missing.sum() - 1:,} more" if missing.sum() > 1 else ""
-    chart_hint = (
-        " If both seats hold the same entrants, add --symmetric, or use `selfplay rank` if some "
-        "pairs never met."
-    )
-    raise InputError(
+    pooled_too = bool(set(a) & set(b)) and not roles.reading.symmetric
+    raise Question(
         f"The entry {layout.describe(int(missing.argmax()))} is missing{others}. Give a row for "
-        f"every pair of actions in every context.{chart_hint * bool(set(a) & set(b))}"
+        f"every pair of actions in every context{', or pool the seats' * pooled_too}.",
+        [{"symmetric": True}] * pooled_too,
     )
 
 

@@ -14,8 +14,16 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.common.errors import InputError, unknown
-from selfplay.games.tables.cells.files import RECORDS, TABLES, is_frame, naming, read_bytes
-from selfplay.games.tables.cells.options import Reading, separator_hint
+from selfplay.games.tables.cells.files import (
+    RECORDS,
+    TABLES,
+    is_frame,
+    naming,
+    read_bytes,
+    suffix_of,
+)
+from selfplay.games.tables.cells.options import SEPARATORS, Reading
+from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import Sheet
 
 # Any other ending, such as .data, is taken for text.
@@ -25,20 +33,33 @@ _OTHER_FORMATS = (
     *(".h5", ".hdf5", ".npy", ".npz", ".mat", ".rds", ".rdata", ".dta", ".sav", ".sqlite", ".db"),
     *(".html", ".xml", ".yaml", ".yml", ".toml", ".pdf", ".docx", ".zip", ".gz", ".bz2", ".zst"),
 )
+Sheets = dict[tuple[int, str | None], Sheet]  # kept while one reading after another is tried
 
 
 @contextmanager
-def opened(source: Any, reading: Reading) -> Iterator[tuple[Sheet, Reading]]:
+def opened(
+    source: Any, reading: Reading, sheets: Sheets | None = None
+) -> Iterator[tuple[Sheet, Reading]]:
     """The cells, and the reading with what the source itself settles."""
+    sheets, key = {} if sheets is None else sheets, (id(source), reading.separator)
     with naming(source):
-        sheet = replace(_sheet_of(source, reading), decimal=reading.decimal_mark)
-        named = is_frame(source) or Path(source).suffix.lower() in RECORDS
+        if key not in sheets:
+            sheets[key] = _sheet_of(source, reading)
+        sheet, suffix = replace(sheets[key], decimal=reading.decimal_mark), suffix_of(source)
+        if is_frame(source) or suffix in RECORDS:
+            reading = replace(reading, header=True)
+        if suffix == ".pgn" and not reading.columns.keys() & {"a", "b"}:
+            roles = {"a": ("White",), "b": ("Black",), **reading.columns}
+            reading = replace(reading, columns=roles)
         try:
-            yield sheet, replace(reading, header=True) if named else reading
+            yield sheet, reading
         except InputError as error:
-            if reading.separator or not _may_be_split_wrongly(sheet):
+            if reading.separator or not (marks := _other_separators(sheet)):
                 raise
-            raise InputError(f"{error} {separator_hint(sheet.separator)}") from None
+            used = next(name for name, mark in SEPARATORS.items() if mark == sheet.separator)
+            cause = f"{error.args[0]} The lines were split at each {used}, which may be wrong."
+            answers = [*either("separator", *marks), *getattr(error, "answers", ())]
+            raise Question(cause, answers) from None
 
 
 def _sheet_of(source: Any, reading: Reading) -> Sheet:
@@ -46,13 +67,12 @@ def _sheet_of(source: Any, reading: Reading) -> Sheet:
         from selfplay.games.tables.cells.frames import frame_sheet
 
         return frame_sheet(source)
-    suffix = Path(source).suffix.lower()
-    if suffix in _OTHER_FORMATS:
+    if (suffix := suffix_of(source)) in _OTHER_FORMATS:
         raise unknown("format of table", suffix, TABLES)
     if suffix in RECORDS:
         from selfplay.games.tables.cells.records import records_sheet
 
-        return records_sheet(read_bytes(Path(source)), suffix)
+        return records_sheet(Path(source), suffix)
     if suffix == ".xlsx":
         from selfplay.games.tables.cells.workbook import workbook_sheet
 
@@ -62,8 +82,13 @@ def _sheet_of(source: Any, reading: Reading) -> Sheet:
     return text_sheet(read_bytes(Path(source)), reading.separator).without_text_below()
 
 
-def _may_be_split_wrongly(sheet: Sheet) -> bool:
-    """Commas and spaces stand inside many cells. These other marks seldom do."""
-    marked = sum(bool({*";\t|"} & {*"".join(row)}) for row in sheet.head)
-    odd = sheet.separator == " " or max(map(len, sheet.head)) == 1 or 2 * marked > len(sheet.head)
-    return bool(sheet.separator) and odd
+def _other_separators(sheet: Sheet) -> list[str]:
+    """The marks that most lines hold. Commas and spaces seldom count: many cells have them."""
+    lines = ["".join(row) for row in sheet.head] if sheet.separator else []
+    unsplit = sheet.separator == " " or max(map(len, sheet.head)) == 1
+    names = {mark: name for name, mark in SEPARATORS.items()}
+    return [
+        names.get(mark, mark)
+        for mark in ";\t|" + ", :^~" * unsplit
+        if 2 * sum(mark in line for line in lines) > len(lines)
+    ]

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -71,13 +72,22 @@ _READING = {
         list[str],
         "--column",
         metavar="ROLE=NAME",
-        help="Which column is a, b, payoff, loss, winner, score_a, score_b, wins, draws, losses, "
-        "context, probability, count, cluster or row. Repeat it for each.",
+        help="Which column is a, b, payoff, loss, winner, loser, score_a, score_b, side_a, wins, "
+        "draws, losses, context, probability, count, cluster or row. Repeat it for each.",
+    ),
+    "outcomes": _about_tables(
+        list[str],
+        "--outcome",
+        metavar="WORD=a|b|draw|skip",
+        help="What a word or number of the outcome's column means. Repeat it for each.",
     ),
     "win": _about_tables(
         str, metavar="WORD", help="The outcome is in words, and this one is A's win."
     ),
     "tie": _about_tables(list[str], metavar="WORD", help="A word for a draw. Repeat it for more."),
+    "rows": _about_tables(
+        str, metavar="games|sides", help="Whether a game has one row, or one for each side."
+    ),
     "symmetric": _about_tables(
         bool, "--symmetric", help="Both seats hold the same entrants: pool their results."
     ),
@@ -87,8 +97,9 @@ _READING = {
     ),
     "cells": _about_tables(
         str,
-        metavar="numbers|pairs|wins",
-        help="Whether a grid's 3,3 is one number or one for each player; or that it counts wins.",
+        metavar="numbers|pairs|wins|scores",
+        help="Whether a grid's 3,3 is one number or one for each player; or that its cells count "
+        "wins, or are the scores of games.",
     ),
     "summaries": _about_tables(
         str, metavar="keep|drop", help="What to do with a grid's row or column that may be a total."
@@ -110,6 +121,8 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
         reading = {key: value for key in _READING if (value := given.pop(key)) is not None}
         if pairs := reading.pop("columns", None):
             reading["columns"] = _by_role(pairs)
+        if pairs := reading.pop("outcomes", None):
+            reading["outcomes"] = _by_word(pairs)
         command(**given, reading=reading)
 
     return replace_parameter(with_options, "reading", _READING)
@@ -127,6 +140,27 @@ def replace_parameter(
     command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {own.name: own.annotation for own in parameters}
     return command
+
+
+def explained(error: Exception) -> str:
+    """The message, with each reading of a table as the command that was typed and its options."""
+    from selfplay.games.tables.cells.questions import Question
+
+    return (
+        error.for_shell(["selfplay", *sys.argv[1:]]) if isinstance(error, Question) else str(error)
+    )
+
+
+def _by_word(pairs: list[str]) -> dict[str, str]:
+    outcomes: dict[str, str] = {}
+    for pair in pairs:
+        word, equals, meaning = pair.rpartition("=")
+        meaning = meaning.strip().lower()
+        if not equals:
+            raise InputError(f"--outcome takes WORD=a, =b, =draw or =skip, not {pair!r}.")
+        if outcomes.setdefault(word.strip(), meaning) != meaning:
+            raise InputError(f"--outcome gives {word!r} two meanings. Keep one.")
+    return outcomes
 
 
 def _by_role(pairs: list[str]) -> dict[str, list[str]]:

@@ -19,8 +19,9 @@ app = typer.Typer()
 @app.command()
 @options.reads_tables
 def rank(
-    file: Annotated[
-        str, Argument(metavar="FILE", help="A chart, a row for each pair, or a log of battles.")
+    files: Annotated[
+        list[str],
+        Argument(metavar="FILE...", help="Charts, rows for each pair, or logs of battles."),
     ],
     reading: dict[str, Any],
     alpha: Annotated[
@@ -31,10 +32,10 @@ def rank(
     out: options.Out = Path("results"),
     as_json: options.Json = False,
 ) -> None:
-    """Rank the entrants in a table of results: a leaderboard, Nash weights and α-rank."""
+    """Rank the entrants in tables of results: a leaderboard, Nash weights and α-rank."""
     from selfplay.experiments import rank as api
 
-    ranked = api.rank(file, alpha=alpha, population=population, **reading)
+    ranked = api.rank(files, alpha=alpha, population=population, **reading)
     show_ranking(ranked, ranked.write_report(out), as_json)
 
 

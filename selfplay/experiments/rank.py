@@ -14,9 +14,7 @@ from selfplay.analysis.records import json_ready
 from selfplay.common.errors import InputError
 from selfplay.common.progress import progress_bar
 from selfplay.experiments.publishing import publish
-from selfplay.games.loading import load_game
 from selfplay.games.logs.battles import read_battles
-from selfplay.games.tables.cells.files import is_table
 from selfplay.report import write_report
 
 if TYPE_CHECKING:
@@ -49,7 +47,8 @@ class Ranked(Ranking):
             return ranking.record() | {"battles": ranking.battles}
 
         contexts = [{"context": name, **record(part)} for name, part in self.parts.items()]
-        whole = {"name": self.name, "notes": self.notes, **record(self), "contexts": contexts}
+        read = {"name": self.name, "example": self.example, "notes": self.notes}
+        whole = {**read, **record(self), "contexts": contexts}
         return dict(json_ready(whole))
 
     @property
@@ -90,12 +89,13 @@ def rank(
     evaluation", 2018). α-rank and Bradley and Terry's ratings come with them. Where
     battles are counted, M is what a model expects, so that luck does not decide the order.
 
-    results: a file or a data frame that holds a chart, a row for each pair or a log of battles,
-        or a square matrix with NaN for a pair that never met.
+    results: a file or a data frame that holds a chart, a row for each pair or a log of battles;
+        a list of those; or a square matrix with NaN for a pair that never met.
     alpha, population: α-rank's strength of selection (100 for win rates) and population size.
     out: a folder for the report. Without one, nothing is written.
 
-    It also takes the keywords of `load_game` on reading a table, such as `columns`.
+    It also takes the keywords of `load_game` on reading a table, such as `columns` and
+    `outcomes`. `example` then shows one row in words, as it was read.
 
     >>> table = sp.rank([[0.5, 0.7, 0.4], [0.3, 0.5, 0.6], [0.6, 0.4, 0.5]])
     >>> [round(standing.nash_weight, 3) for standing in table.ranking]
@@ -104,9 +104,8 @@ def rank(
     (3, 3)
     """
     evolution = Evolution.of(alpha, population)
-    if isinstance(results, str | os.PathLike) and not is_table(results):
-        results = load_game(results)
-    ranked = Ranked.of(ranking_of(read_battles(results, **reading), evolution))
+    battles = read_battles(results, **reading)
+    ranked = Ranked.of(replace(ranking_of(battles, evolution), example=battles.example))
     if out is not None:
         ranked.write_report(out)
     return ranked

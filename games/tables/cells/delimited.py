@@ -13,19 +13,31 @@ from selfplay.common.arrays import Ints
 from selfplay.common.errors import InputError
 from selfplay.games.tables.cells.files import text_of
 from selfplay.games.tables.cells.numbers import matches, texts
-from selfplay.games.tables.cells.options import SEPARATORS, separator_hint
+from selfplay.games.tables.cells.options import SEPARATORS
 from selfplay.games.tables.cells.sheet import Sheet, check_cell_count
 
 _SAMPLE = 4096  # characters from which the separator is found
 _CHUNK = 2**20  # characters held as Python strings at a time
 _CODE_PAGE = "The file was read as Windows-1252. If its names look wrong, save it as UTF-8."
+_QUOTED = re.compile(r'(?:^|(?<=[,;\t]))"(?:[^"]|"")*+(?:"|\Z)', re.MULTILINE)  # a whole cell
 _TUPLE = re.compile(r"\('.*\)")  # a line as Python prints ('rock', 'paper', -1)
+_NO_TABLES = {
+    r"(?im)^@relation\s": "an ARFF file. Save its data as CSV, under the attributes' names",
+    r"(?m)^(?:(?:Started|Finished) game \d+ |Score of .+ vs .+: \d)": (
+        "a match runner's console output. Give the PGN file that it writes with -pgnout"
+    ),
+    r'(?m)^\[White ".*"\]\s*$': "chess games. End the file's name in .pgn",
+    r"(?i)\A\s*<(?:!doctype|html|\?xml)": "a web page or XML. Save the table in it as CSV",
+}
 
 
 def text_sheet(data: bytes, separator: str | None = None) -> Sheet:
     with text_of(data) as text:
         sample = "".join(text.readlines(_SAMPLE))[: 16 * _SAMPLE].replace("\0", "")
         doubtful = not text.encoding.lower().startswith("utf") and not data.isascii()
+    for pattern, what in _NO_TABLES.items():
+        if re.search(pattern, _QUOTED.sub("", sample)):
+            raise InputError(f"This is no table, but {what}.")
     separator, notes = separator or _separator_of(sample), (_CODE_PAGE,) * doubtful
     check_cell_count(data.count(separator.encode()))
     lines = list(filter(str.strip, sample.splitlines()))
@@ -60,7 +72,7 @@ def _split(data: bytes, separator: str, tuples: bool) -> Iterator[tuple[int, lis
             skipinitialspace=True,
             strict=True,  # or a quote that is never closed would swallow the rows below it
         )
-        line = 1
+        line, limit = 1, csv.field_size_limit(min(len(data), 2**31 - 1))  # a cell may be a book
         try:
             for row in reader:
                 if separator != " " or row[:1] != ["#"]:  # a comment, as np.savetxt writes it
@@ -69,5 +81,7 @@ def _split(data: bytes, separator: str, tuples: bool) -> Iterator[tuple[int, lis
         except csv.Error as error:
             raise InputError(
                 f"Line {line} has a quote that is not closed at the end of its cell ({error}). "
-                'Close it, and double any " inside a cell. ' + separator_hint(separator)
+                'Close it, and double any " inside a cell, or give another --separator.'
             ) from None
+        finally:
+            csv.field_size_limit(limit)

@@ -81,26 +81,49 @@ def is_frame(source: Any) -> bool:
     return hasattr(source, "iloc") and hasattr(source, "columns")
 
 
+def parquet_parts(path: Path) -> list[Path]:
+    """The files of a table that Spark, Dask or pandas wrote as a folder."""
+    found = path.rglob("*.parquet") if os.path.isdir(path) else ()
+    shown = (
+        own for own in found if not re.search(r"/[._]", f"/{own.relative_to(path).as_posix()}")
+    )
+    return sorted(filter(Path.is_file, shown))
+
+
+def suffix_of(source: Any) -> str:
+    if is_frame(source):
+        return ""
+    return ".parquet" if parquet_parts(Path(source)) else Path(source).suffix.lower()
+
+
 def is_table(source: Any) -> bool:
     if not isinstance(source, str | os.PathLike):
         return is_frame(source)
-    path = Path(source).expanduser()
-    return _holds_records(path) if path.suffix.lower() == ".json" else path.suffix.lower() in TABLES
+    suffix = suffix_of(path := Path(source).expanduser())
+    return _holds_records(path) if suffix == ".json" else suffix in (*TABLES, ".arff")
 
 
 def _holds_records(path: Path) -> bool:
-    """A game in JSON is one object, or a list of lists."""
+    """A game in JSON is a list of lists, or an object with its numbers in lists."""
     try:
         with path.open("rb") as file:
             start = file.read(1_000_000).replace(b"\0", b"")
     except OSError:
         return False
-    return bool(re.match(rb"[^\[{]{0,99}(\[\s*\{|\{.*\}\s*\n\{)", start))
+    if re.match(rb"[^\[{]{0,99}(\[\s*\{|\{.*\}\s*\n\{)", start):
+        return True
+    game = re.search(rb'"(payoff|loss)"\s*:\s*\[\s*\[|^\W*"x"\s*:\s*(\[|\{[^:]*:\s*\[)', start)
+    return not game and bool(re.search(rb'"\s*:\s*(\{|\[\s*[{"])', start))
 
 
 def located(source: Any) -> Any:
     """A path with ~ expanded, or else the data frame itself."""
     return source if is_frame(source) else Path(source).expanduser()
+
+
+def as_argument(source: Any) -> str:
+    """The source, in a line of Python."""
+    return "frame" if is_frame(source) else repr(os.fspath(source))
 
 
 def names_of(source: Any) -> tuple[str, str]:
@@ -115,9 +138,11 @@ def naming(source: Any) -> Iterator[None]:
         yield
     except InputError as error:
         name = "The data frame (its header counts as line 1)" if is_frame(source) else str(source)
-        if re.search(r"\bLines? \d", str(error)) and is_table(source) and name.endswith(RECORDS):
+        cause, *rest = error.args
+        if re.search(r"\bLines? \d", cause) and is_table(source) and name.endswith(RECORDS[:-1]):
             name += " (its first record counts as line 2)"
-        raise InputError(f"{name}: {error}") from None
+        error.args = (f"{name}: {cause}", *rest)
+        raise
 
 
 @contextmanager

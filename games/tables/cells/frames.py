@@ -24,7 +24,7 @@ def frame_sheet(frame: Any) -> Sheet:
     named = [("" if level.name is None else level.name, level) for level in levels]
     parts = []
     for name, values in (*named, *frame.items()):
-        parts += [texts([str(name)]), texts(values.astype("string").fillna("").to_numpy(object))]
+        parts += [_as_text(pd.Series([str(name)], dtype=object)), _as_text(values)]
     width, height = len(parts) // 2, len(frame) + 1
     by_row = np.arange(width * height).reshape(width, height).T.ravel()
     ends = np.arange(height + 1) * width
@@ -33,6 +33,17 @@ def frame_sheet(frame: Any) -> Sheet:
     categories = {index: values for index, values in columns if values.dtype == "category"}
     lines = np.arange(height) + 1
     return Sheet(pa.chunked_array([rows]), lines, indexed=indexed, categories=categories)
+
+
+def _as_text(values: Any) -> Any:
+    """Bytes and broken characters are escaped: they may be in a column that nobody uses."""
+    try:
+        return texts(values.astype("string").fillna("").to_numpy(object))
+    except (UnicodeError, pa.ArrowException):
+        cells = (
+            "" if absent else str(own) for own, absent in zip(values, values.isna(), strict=True)
+        )
+        return texts([cell.encode(errors="backslashreplace").decode() for cell in cells])
 
 
 def frame_values(

@@ -9,16 +9,18 @@ from typing import Any
 from selfplay.common.errors import InputError, unknown
 
 ROLES = (
-    *("a", "b", "payoff", "loss", "winner", "score_a", "score_b", "wins", "draws", "losses"),
-    *("context", "probability", "count", "cluster", "row"),
+    *("a", "b", "payoff", "loss", "winner", "loser", "score_a", "score_b", "side_a"),
+    *("wins", "draws", "losses", "context", "probability", "count", "cluster", "row"),
 )
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " "}
 _CHOICES = {
     "sense": ("payoff", "loss"),
-    "cells": ("numbers", "pairs", "wins"),
+    "cells": ("numbers", "pairs", "wins", "scores"),
+    "rows": ("games", "sides"),
     "summaries": ("keep", "drop"),
     "decimal": ("point", "comma"),
 }
+_FLAGS = {"columns": "--column", "outcomes": "--outcome"}
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,10 @@ class Reading:
     """The keywords that `load_game` documents. None leaves a question to the file."""
 
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # by role
+    outcomes: Mapping[str, str] = field(default_factory=dict)  # by word, with those of `tie`
     win: str | None = None
     tie: tuple[str, ...] = ()
+    rows: str | None = None
     symmetric: bool = False
     total: float | None = None
     sense: str | None = None
@@ -40,6 +44,11 @@ class Reading:
     @property
     def decimal_mark(self) -> str | None:
         return {"point": ".", "comma": ","}.get(self.decimal or "")
+
+    @property
+    def gives_meanings(self) -> bool:
+        """Whether some word was said to be a side's win."""
+        return self.win is not None or bool({"a", "b"} & {*self.outcomes.values()})
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "Reading":
@@ -63,15 +72,18 @@ class Reading:
         if "tie" in given:
             words = given["tie"] if isinstance(given["tie"], list | tuple) else [given["tie"]]
             given["tie"] = tuple(map(str, words))
+        if given.get("rows") and not given.get("symmetric"):
+            raise InputError("--rows is for results between entrants, so it needs --symmetric.")
+        given["outcomes"] = _by_word(given.get("outcomes", {}), given.get("tie", ()))
         given["columns"] = _by_role(given.get("columns", {}))
         return cls(**given)
 
     def check_applies(self, *also: str) -> None:
         """For a source that is no table: refuse the keywords that would be ignored."""
-        for key in READING_KEYS:
+        for key in READING_KEYS[::-1]:
             unset = getattr(self, key) == getattr(Reading(), key)
             if not unset and key not in ("symmetric", "total", *also):
-                flag = "--column" if key == "columns" else f"--{key}"
+                flag = _FLAGS.get(key, f"--{key}")
                 raise InputError(
                     f"{flag} says how to read a table, and this is none. Leave it out."
                 )
@@ -84,10 +96,10 @@ def reading_flags(reading: Mapping[str, Any]) -> list[str]:
     """The words of a command that give these keywords."""
     words = []
     for key, value in reading.items():
-        if key == "columns":
+        if key in _FLAGS:
             for role, names in value.items():
                 for name in (names or [""]) if isinstance(names, list | tuple) else [names]:
-                    words += ["--column", f"{role}={name}"]
+                    words += [_FLAGS[key], f"{role}={'' if name is None else name}"]
         elif isinstance(value, bool):
             words += [f"--{key}"] if value else ["--no-header"] * (key == "header")
         elif value is not None:
@@ -96,12 +108,14 @@ def reading_flags(reading: Mapping[str, Any]) -> list[str]:
     return words
 
 
-def separator_hint(separator: str) -> str:
-    name = next((name for name, own in SEPARATORS.items() if own == separator), repr(separator))
-    return (
-        f"The lines were split at each {name}. If that is wrong, add --separator with one of "
-        f"{', '.join(SEPARATORS)}, or a character."
-    )
+def _by_word(outcomes: Any, ties: Sequence[str]) -> dict[str, str]:
+    if not isinstance(outcomes, Mapping):
+        raise InputError(f"outcomes maps words to meanings, as in {{'H': 'a'}}, not {outcomes!r}.")
+    for meaning in outcomes.values():
+        if meaning not in (meanings := ("a", "b", "draw", "skip")):
+            raise unknown("meaning of an outcome", meaning, meanings)
+    words = {"" if word is None else str(word): own for word, own in outcomes.items()}
+    return dict.fromkeys(ties, "draw") | words
 
 
 def _separator(given: Any) -> str:
@@ -123,9 +137,10 @@ def _by_role(columns: Any) -> dict[str, tuple[str, ...]]:
             raise unknown("role of a column", role, ROLES)
         several = isinstance(names, Sequence) and not isinstance(names, str)
         listed = names if several else [names]
-        named[role] = tuple(str(name) for name in listed if name not in ("", None))
+        named[role] = tuple(dict.fromkeys(str(name) for name in listed if name not in ("", None)))
         if len(named[role]) > 1 and role != "context":
             raise InputError(f"Only one column can have the role {role}. Name one.")
-    if len(named.keys() & {"payoff", "loss", "winner", "score_a", "wins"}) > 1:
+    outcomes = ("payoff", "loss", "winner", "loser", "score_a", "wins")
+    if len({named[role] for role in outcomes if named.get(role)}) > 1:
         raise InputError("Name one column as the outcome: payoff, loss, winner, score_a or wins.")
     return named

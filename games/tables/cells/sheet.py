@@ -28,6 +28,7 @@ from selfplay.games.tables.cells.numbers import (
     with_plain_digits,
     written_numbers,
 )
+from selfplay.games.tables.cells.questions import Question, either
 
 HEAD = 50  # rows that show a table's layout
 MAX_SHEET_CELLS = 200_000_000
@@ -88,6 +89,7 @@ class Sheet:
     faults: tuple[Fault, ...] = ()
     decimal: str | None = None  # the mark, if the user gave it
     indexed: bool = False  # whether the first column is a data frame's index
+    unoriented: bool = False  # whether its rows may have been meant as columns, as in JSON
     categories: Mapping[int, Any] = field(default_factory=dict)  # a frame's columns of that type
 
     @classmethod
@@ -208,10 +210,10 @@ class Sheet:
             if mixed and not matches(some, ".*€.*").all():
                 groups = None  # a workbook's true number 1.234 may stand beside the text 2,5
             if groups is None:
-                raise InputError(
+                raise Question(
                     f"{place(int(doubtful.argmax()))} holds {quoted(some[0].as_py())}, where "
-                    f"{mark!r} may mark decimals or thousands. Say which is the decimal mark, "
-                    "with --decimal point or --decimal comma."
+                    f"{mark!r} may mark decimals or thousands.",
+                    either("decimal", "point", "comma"),
                 )
             if groups:
                 values[doubtful] = written_numbers(pc.replace_substring(some, mark, ""))
@@ -252,9 +254,10 @@ def check_percentages(cells: Cells, values: Floats, place: Callable[[int], str])
     bare = sizes > sizes[signed].max(initial=1)
     if bare.any() and 2 * signed.sum() >= (sizes > 0).sum():
         cell = int(bare.argmax())
-        raise InputError(
+        raise Question(
             f"{place(cell)} holds {quoted(cells[cell].as_py())} among percentages. If it is one "
-            "too, write its % sign. If it is not, add --cells numbers."
+            "too, write its % sign.",
+            either("cells", "numbers"),
         )
 
 

@@ -41,6 +41,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def from_league(self) -> bool:
+        """Whether it is a league's own log, whose format fixes the roles and the names."""
+        return [*filter(None, self.names)][:4] == ["a", "b", "payoff", "seed"]
+
     @cached_property
     def columns(self) -> list["Column"]:
         for fault in self.body.faults:
@@ -136,6 +141,12 @@ class Column:
     @property
     def title(self) -> str:
         return self.name or f"column {self.index + 1}"
+
+    @property
+    def handle(self) -> str:
+        """What `--column` calls it: its name, or else its number."""
+        alone = self.table.names.count(self.name) == 1 and self.name.isprintable()
+        return self.name if self.name and alone else str(self.index + 1)
 
     @cached_property
     def cells(self) -> Cells:

@@ -12,6 +12,7 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, quoted
 from selfplay.games.tables.cells.numbers import last_digit
+from selfplay.games.tables.cells.questions import Keywords, Question, either
 
 TOTALS = (0.0, 1.0, 10.0, 100.0)
 
@@ -89,10 +90,13 @@ def are_tallies(chart: Floats) -> bool:
     return bool(whole and len(sums) and np.ptp(sums) > max(1, 0.2 * sums.mean()))
 
 
-def fitting_total(cells: Ints, size: int, results: Floats, percent: bool = False) -> float:
+def fitting_total(
+    cells: Ints, size: int, results: Floats, percent: bool = False, others: Sequence[Keywords] = ()
+) -> float:
     """The one of 0, 1, 10 and 100 that two opponents' results sum to, give or take their noise.
 
     percent: whether a header speaks of rates, which tells as much as a second result would.
+    others: more answers to offer if none fits.
     """
     mirrors = results[cells == mirrored(cells, size)]
     if not len(results):
@@ -101,46 +105,31 @@ def fitting_total(cells: Ints, size: int, results: Floats, percent: bool = False
         cells, results = cells[rivals], results[rivals]
     low, high = results.min(), results.max()
     total = 0.0 if low < 0 else next((total for total in TOTALS if high <= total), None)
-    if total == 1 and np.isin(results, (0, 0.5, 1)).all():
-        return total  # wins, ties and defeats, however much the first seat helps
+    if total is not None and np.isin(results, (0, 0.5, 1)).all():
+        return 1.0  # wins, ties and defeats, however much the first seat helps
     played, codes = np.unique(cells, return_inverse=True)
     means = np.bincount(codes, results) / np.bincount(codes)
     opposite = mirrored(played, size)
     both = np.isin(opposite, played)
     sums = means[both] + means[played.searchsorted(opposite[both])]
-    scale = total or high - low
-    tallies = len(played) == len(cells) and low >= 0 and not (results % 1).any()
-    if tallies and len(sums) and sums.std() > 0.15 * scale:
-        raise InputError(
-            f"Opponents' results sum to anything from {sums.min():g} to {sums.max():g}. If they "
-            "count wins, use `selfplay rank`, with --cells wins for a grid, or else with --column "
-            "wins=NAME. If they are scores, give the constant that they sum to with --total (in "
-            "Python, total=…)."
-        )
-    if len(sums):
-        found = sums.mean()
-        noise = np.sqrt(sums.var() + 2 * np.mean((results - means[codes]) ** 2))
-        first_seat = min(2 * noise, 0.15 * scale)  # it may have a small advantage
-        slack = 3 * noise / np.sqrt(max(1, len(sums) / 2)) + first_seat + 0.02 * scale
-    elif total and total > 1 and not (percent and total == 100) and total / 2 not in mirrors:
-        raise InputError(
+    if not len(sums):
+        if total is not None and (not total or (percent and total != 10) or total / 2 in mirrors):
+            return total
+        raise Question(
             "Each pair stands in one order only, so nothing shows what two opponents' results sum "
-            "to. Add --total 0 if they are margins, --total 100 if they are percentages, or "
-            "another constant (in Python, total=…)."
+            "to: 0 if they are margins, or another constant if they are shares.",
+            [*either("total", 0, *[int(total)] if total else []), *others],
         )
-    else:
-        found, slack = 0.0, np.inf
-    if total is None or abs(found - total) > slack:
-        if len(points := np.unique(results)) == 3:  # such as 0, 1 and 3, which have no constant
-            _, draw, win = (f"{point:g}" for point in points)
-            raise InputError(
-                f"If {win} is a win and {draw} a draw, add --win {win} --tie {draw}. If two "
-                "opponents' results sum to a constant, give it with --total."
-            )
-        raise InputError(
-            f"To pool the seats, two opponents' results must sum to a constant. They sum to about "
-            f"{found:.3g}, which is none of 0, 1, 10 and 100. Give the constant with --total "
-            "(in Python, total=…). To rank a grid that counts wins, add --cells wins."
+    scale, found = total or high - low, sums.mean()
+    noise = np.sqrt(sums.var() + 2 * np.mean((results - means[codes]) ** 2))
+    first_seat = min(2 * noise, 0.15 * scale)  # it may have a small advantage
+    slack = 3 * noise / np.sqrt(max(1, len(sums) / 2)) + first_seat + 0.02 * scale
+    tallies = len(played) == len(cells) and low >= 0 and not (results % 1).any()
+    if total is None or abs(found - total) > slack or (tallies and sums.std() > 0.15 * scale):
+        raise Question(
+            "To pool the seats, two opponents' results must sum to a constant (--total). They sum "
+            f"to about {found:.3g}, from {sums.min():.3g} to {sums.max():.3g}.",
+            [*others, {"total": float(f"{found:.3g}")}],
         )
     return total
 

@@ -16,6 +16,7 @@ from selfplay.games.tables.cells.files import read_line
 from selfplay.games.tables.cells.missing import NO_RESULT
 from selfplay.games.tables.cells.numbers import Cells, Mask, matches
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import (
     HEAD,
     Sheet,
@@ -87,8 +88,8 @@ class Matrix(NamedTuple):
 def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
     matrix, refuse_missing = read_grid(sheet, reading, title)
     values, rows, columns, sense, notes, percent = matrix
-    if reading.cells == "wins":
-        raise InputError("A grid that counts wins is no game. Use `selfplay rank`.")
+    if reading.cells in ("wins", "scores"):
+        raise InputError(f"A grid of {reading.cells} is no game. Use `selfplay rank`.")
     if reading.symmetric:
         chart, rows = matrix.as_chart()
         values, note = pool(chart, rows, reading.total, percent)
@@ -99,7 +100,9 @@ def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
             raise refuse_missing()
         values, names = matrix.as_chart()
         if (filled := fill_diagonal(values, names)) is None:
-            raise InputError(f"{refuse_missing()} To pool the seats of a chart, add --symmetric.")
+            raise Question(
+                f"{refuse_missing()} A chart's seats can be pooled.", [{"symmetric": True}]
+            )
         notes = (*notes, *filled)
         if rows and columns and set(rows) == set(columns):
             columns = rows
@@ -143,7 +146,7 @@ def read_grid(
     values, notes = payoffs_of(sheet, cells, missing, width, place, said)
     values = values.reshape(len(body), width)
     if not named_rows and "a" not in reading.columns:
-        _check_one_grid(values, body.lines, bool(header))
+        _check_one_grid(values, body.lines, bool(header), left)
 
     dropped = summaries_of(values, rows, columns, reading)
     left_out = [
@@ -199,21 +202,25 @@ def _without_result(
     return missing
 
 
-def _check_one_grid(values: Floats, lines: Ints, has_header: bool) -> None:
+def _check_one_grid(values: Floats, lines: Ints, has_header: bool, left: int) -> None:
     """Rows without names may be a list of cells, or several matrices one below the other."""
-    as_grid = "If this is one grid, add --column a= with no name."
+    as_grid = {"columns": {"a": ""}}
     if _lists_cells(values, has_header):
-        raise InputError(
-            f"The rows from line {lines[0]} on seem to list entries. {LONG_TABLE} {as_grid}"
-        )
+        *contexts, a, b, last = (str(left + 1 + own) for own in range(values.shape[1]))
+        roles = {"a": a, "b": b} | ({"context": contexts} if contexts else {})
+        lists = [
+            {"header": has_header, "columns": roles | {own: last}} for own in ("payoff", "loss")
+        ]
+        cause = f"The rows from line {lines[0]} on may list entries, or may be one grid."
+        raise Question(cause, [*lists, as_grid])
     steps = np.diff(lines)
     starts = np.flatnonzero(steps > steps.min(initial=len(lines))) + 1
     heights = np.diff([0, *starts, len(lines)])
     if len(starts) and heights.min() == heights.max() > 1:
-        raise InputError(
+        raise Question(
             f"Empty lines cut the numbers into {len(heights):,} matrices of one size. For a game "
-            f"with contexts, write one row per entry. For both players' payoffs, keep A's. "
-            + as_grid
+            f"with contexts, write one row per entry. For both players' payoffs, keep A's.",
+            [as_grid],
         )
 
 
@@ -224,10 +231,10 @@ def _check_mirror_matches(values: Floats) -> None:
     others = np.where(np.eye(len(values), dtype=bool), np.nan, values)
     total = exact_total(others)
     if total and total in TOTALS and not np.isin(values, (0, total / 2, total)).all():
-        raise InputError(
-            f"Opponents' results sum to {total:g}, but the diagonal holds 0. If it stands for "
-            f"mirror matches, which are worth {total / 2:g}, add --symmetric. If 0 is the payoff, "
-            "add --cells numbers."
+        raise Question(
+            f"Opponents' results sum to {total:g}, but the diagonal holds 0. That may stand for "
+            f"mirror matches, which are worth {total / 2:g}, or may be the payoff.",
+            [{"symmetric": True}, {"cells": "numbers"}],
         )
 
 
@@ -243,15 +250,21 @@ def _sense(sheet: Sheet, region: Region) -> str:
     """To read "Loss matrix" as payoffs would turn the game around, but whose losses are they?"""
     if said := sense_of(region.corner):
         return said
+    if sheet.unoriented:
+        raise Question(
+            "A is the player of the outer keys. The numbers may be its payoffs or, as pandas "
+            "writes a chart, its losses.",
+            either("sense", "payoff", "loss"),
+        )
     titles = [row[:HEAD] for row in sheet.head[: region.top - bool(region.header)]]
     for text in (*map(" ".join, titles), region.corner, *sheet.left_out):
         words = words_of(text)
         senses = {SENSES.get(word) for word in words} - {None}
         if senses == {"loss"} and words.isdisjoint(("win", "wins")):
-            raise InputError(
-                "The text around the grid speaks of losses or costs. If the numbers are A's "
-                "losses, which A minimises, add --sense loss. If A maximises them, add "
-                "--sense payoff. Or write just 'loss' or 'payoff' in the grid's corner."
+            raise Question(
+                "The text around the grid speaks of losses or costs, but not whose. The numbers "
+                "may be A's losses, which A minimises, or its payoffs.",
+                either("sense", "loss", "payoff"),
             )
     return "payoff"
 

@@ -15,6 +15,7 @@ from selfplay.common.text import quoted
 from selfplay.games.tables.cells.missing import NO_RESULT
 from selfplay.games.tables.cells.numbers import Mask, matches, texts, written_numbers
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import HEAD, Sheet, are_numbers, key_of
 from selfplay.games.tables.layout.charts import exact_total
 from selfplay.games.tables.layout.pairs import PAIR
@@ -121,10 +122,10 @@ def _names_columns(rows: list[list[str]], line: int) -> bool:
             return True
         if matches(texts(names + side), PAIR).all() and not matches(texts(rows[1][1:]), PAIR).any():
             return True  # allocations, such as (2, 1) in Colonel Blotto's game
-        raise InputError(
-            f"Line {line} starts with an empty cell. If that line and the first column name the "
-            "actions, add --header. If a payoff is missing there, fill it in. If it is a chart "
-            "with an empty diagonal, add --no-header."
+        raise Question(
+            f"Line {line} starts with an empty cell. That line and the first column may name the "
+            "actions, or the cell may be a chart's empty diagonal or a missing payoff.",
+            either("header", True, False),
         )
     if not worded and len(rows[0]) == len(rows[1]) - 1 > 1 and not look_numeric(side).any():
         return True  # only a header has no cell above the names of the rows
@@ -141,10 +142,8 @@ def _names_columns(rows: list[list[str]], line: int) -> bool:
     else:
         doubtful = _may_be_axes(block) or (_counts(rows[0]) and _may_be_numbered(rows))
     if doubtful:
-        raise InputError(
-            f"Line {line} may hold the names of B's actions, or payoffs. If it holds names, add "
-            "--header. If it holds payoffs, add --no-header."
-        )
+        cause = f"Line {line} may hold the names of B's actions, or payoffs."
+        raise Question(cause, either("header", True, False))
     return False
 
 
@@ -177,11 +176,10 @@ def _names_rows(
     else:
         doubtful = True  # a header with no cell for the corner is how R writes names
     if doubtful:
-        raise InputError(
-            f"The first column, from {quoted(side[0])} on, may hold the names of A's actions, or "
-            "payoffs. If it holds names, add --column a=1. If it holds payoffs, add --column a= "
-            "with no name (in Python, columns={'a': None})."
+        cause = (
+            f"The first column, from {quoted(side[0])} on, may name A's actions or hold payoffs."
         )
+        raise Question(cause, either("columns", {"a": "1"}, {"a": ""}))
     return False
 
 

@@ -4,11 +4,11 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection
 
-from selfplay.common.errors import InputError
 from selfplay.common.text import quoted_list
 from selfplay.games.tables.cells.missing import NO_NUMBER
 from selfplay.games.tables.cells.numbers import matches, texts
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import HEAD, Sheet, are_numbers, key_of
 from selfplay.games.tables.cells.table import Table
 
@@ -48,11 +48,11 @@ def table_of(sheet: Sheet, expected: Collection[str], header: bool | None) -> "T
     return Table(sheet[top + 1 :], head[top], int(sheet.lines[top]))
 
 
-def no_header(sheet: Sheet) -> InputError:
-    return InputError(
-        f"The table starts with {quoted_list(sheet.row(0), 4)}, and its first row reads like the "
-        "rows below it. If it has no header, add --no-header (in Python, header=False) and give "
-        "columns by their numbers, from 1. If that row does name the columns, add --header."
+def no_header(sheet: Sheet) -> Question:
+    return Question(
+        f"The table starts with {quoted_list(sheet.row(0), 4)}, which reads like the rows below "
+        "it. Without a header, columns go by their numbers, from 1.",
+        either("header", False, True),
     )
 
 
@@ -102,7 +102,8 @@ def check_header(table: Table, by_name: bool) -> None:
     # A word above numbers is a name. Above a few recurring words, it may be just a rare one.
     above_few = sum(4 * len(column.labels) <= len(table) for column in named if column.text)
     if like_data or (all(column.text for column in named) and above_few < 2):
-        raise InputError(
+        raise Question(
             f"Line {table.header_line} holds {quoted_list(names, 4)}, which may be data or the "
-            "columns' names. Add --no-header or --header (in Python, header=False or header=True)."
+            "columns' names.",
+            either("header", False, True),
         )

@@ -9,6 +9,7 @@ from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.tables.cells.numbers import PLAIN, Cells, Mask, matches, written_numbers
+from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import HEAD, Sheet
 from selfplay.games.tables.layout.constant_sum import check_constant_sum
 
@@ -56,9 +57,10 @@ def payoffs_of(
     digits = sheet.separator in (",", "") and bool(uneven or not bare.any())
     if _may_be_pairs(filled, a.reshape(-1, width), b.reshape(-1, width), digits):
         kind = "a fraction" if "/" in filled[0].as_py() else "a number with a decimal comma"
-        raise InputError(
+        raise Question(
             f"{where(int(given[0]))} holds {quoted(filled[0].as_py())}, which may be {kind} or a "
-            "pair of both players' payoffs. Add --cells numbers or --cells pairs."
+            "pair of both players' payoffs.",
+            either("cells", "numbers", "pairs"),
         )
     return sheet.numbers(cells, where, missing), []
 

@@ -9,10 +9,10 @@ from itertools import compress
 import numpy as np
 
 from selfplay.common.arrays import Floats
-from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.tables.cells.numbers import Mask, last_digit
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import HEAD, words_of
 from selfplay.games.tables.layout.charts import TOTALS, exact_total
 
@@ -51,6 +51,8 @@ def summaries_of(
     names = [own or [""] * size for own, size in zip((rows, columns), matrix.shape, strict=True)]
     if reading.summaries == "keep":
         return np.zeros(len(names[0]), dtype=bool), np.zeros(len(names[1]), dtype=bool)
+    entrants = _entrants(matrix, *names)
+    names = [[f"entrant {entrants.index(n)}" if n in entrants else n for n in own] for own in names]
     found = []
     for what, lines, (own, across) in (("row", matrix, names), ("column", matrix.T, names[::-1])):
         plain = ~named_as_summaries(across)  # where two summaries cross, anything may stand
@@ -67,6 +69,26 @@ def summaries_of(
             _settle(what, own[extra.argmax()], "stands beside a chart of the others", drop)
         found.append(chosen | extra)
     return found[0], found[1]
+
+
+def _entrants(matrix: Floats, rows: list[str], columns: list[str]) -> list[str]:
+    """Names such as Minimax with a row and a column that mirror each other, as in a chart.
+
+    Means do that too, so they are left to their arithmetic.
+    """
+    names = sorted({*rows} & {*columns} - {""})
+    suspects = [name for name in names if _statistics(name) and not _is_blend(name)]
+    if not suspects:
+        return []
+    plain = [name for name in names if not _is_blend(name)]
+    chart = matrix[np.ix_(*([own.index(name) for name in plain] for own in (rows, columns)))]
+    sums = (chart + chart.T)[~np.eye(len(plain), dtype=bool)]
+    with _quietly():
+        spreads = [
+            np.nanmax(own, initial=-np.inf) - np.nanmin(own, initial=np.inf)
+            for own in (sums, chart)
+        ]
+    return suspects if len(plain) > 2 and spreads[0] <= spreads[1] / 4 else []
 
 
 def summary_labels(lines: Floats, labels: list[str], drop: bool) -> Mask:
@@ -103,10 +125,8 @@ def _quietly() -> Iterator[None]:
 def _settle(what: str, name: str, cause: str, drop: bool) -> None:
     """Refuse a line that may be a summary, unless the user said to drop such lines."""
     if not drop:
-        raise InputError(
-            f"The {what}{f' {quoted(name)}' if name else ''} {cause}. If it is an action, add "
-            "--summaries keep. If it is not, add --summaries drop."
-        )
+        cause = f"The {what}{f' {quoted(name)}' if name else ''} {cause}. It may be no action."
+        raise Question(cause, either("summaries", "drop", "keep"))
 
 
 def _subtotals(lines: Floats, names: list[str], what: str, drop: bool) -> Mask:
@@ -234,7 +254,9 @@ def _doubt(line: Floats, rest: Floats, name: str) -> str:
     # Short lines agree by chance, and more often in a bare grid, where summaries are rare.
     if len(line) < (2 if name else 3) or not line.any() or (rest == line).all(axis=1).any():
         return ""
-    if _agrees(line, rest, _BLENDS, rounded=False):
+    if _agrees(line, rest, _BLENDS, rounded=False) and (
+        _statistics(name) or _odds(line, rest) > 200
+    ):
         return "is the total or the mean of the others"
     shares = line.min() >= 0 and line.max() < 1 and abs(line.sum() - 1) < 0.011
     if name and shares and np.nanmax(np.abs(rest)) > 1 and (rest % 1 == 0).all():
@@ -257,4 +279,15 @@ def _as_extremes(line: Floats, rest: Floats) -> str:
     if len(line) < 2 or not line.any() or (rest == line).all(axis=1).any():
         return ""
     extreme = _agrees(line, rest, (np.nanmin, np.nanmax), rounded=False)
-    return "holds the minima or the maxima of the others" * extreme
+    return "holds the minima or the maxima of the others" * (extreme and _odds(line, rest) > 1000)
+
+
+def _odds(line: Floats, rest: Floats) -> float:
+    """How many lines the table's entries could make: the odds against one agreeing by chance."""
+    others = rest[~np.isnan(rest)]
+    entries = np.unique([*others, *line])
+    choices, step = float(len(entries)), last_digit(entries)
+    if len(np.unique(others)) > 0.75 * len(others):  # so few repeats show that there are more
+        gaps = (np.diff(entries) / step).round().clip(1, 1e15).astype(int) if step else [1, 10**6]
+        choices = float(np.sum(gaps) / max(1, np.gcd.reduce(gaps)) + 1)
+    return choices ** min(len(line), 12)

@@ -82,11 +82,15 @@ def action_axes(roles: Roles, merge: bool = False) -> tuple[Axis, Axis]:
 def entrants_of(a: Column, b: Column, notes: list[str]) -> Levels:
     """The names in A's column and then in B's."""
     written = united(a.levels(), b.levels())
+    if a.table.from_league:
+        return written
     first, second = np.split(written.codes, 2)
-    one, other = np.split(merged(written, [], "", ignore_case=False).codes, 2)
-    # 3 and 3.0 are two entrants if they meet, unless each column merely has its own way to write.
-    both_in_a = len(np.unique(one)) < len(a.labels)
-    if both_in_a and ((one == other) & (first != second)).any():
+    numbers, spelled = (merged(written, [], "", ignore_case) for ignore_case in (False, True))
+    # Names that meet are two entrants, unless each column merely has its own way to write 3.
+    if len(np.unique(numbers.codes[: len(first)])) == len(a.labels):
+        first, second = np.split(numbers.codes, 2)
+    one, other = np.split(spelled.codes, 2)
+    if ((one == other) & (first != second)).any():
         return written
     return merged(written, notes, "the names")
 

@@ -1,16 +1,19 @@
 """What each column means in a table with one row per cell, per pair or per play."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
 from selfplay.common.errors import InputError
-from selfplay.common.text import quoted, quoted_list
+from selfplay.common.text import quoted
 from selfplay.games.tables.cells.options import Reading
-from selfplay.games.tables.cells.sheet import key_of
+from selfplay.games.tables.cells.questions import Keywords, Question
+from selfplay.games.tables.cells.sheet import HEAD, key_of
 from selfplay.games.tables.cells.table import Table
-from selfplay.games.tables.roles.contests import by_shape
-from selfplay.games.tables.roles.doubts import checked
-from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles
+from selfplay.games.tables.roles.entrants import with_entrants
+from selfplay.games.tables.roles.forms import with_outcome
+from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles, naming_columns
+from selfplay.games.tables.roles.words import folded, holds_scores
 
 # The names that give a column its role, unless the user names another.
 NAMES = {
@@ -33,8 +36,26 @@ COSTS = ("cost", "costs")
 
 def roles_of(table: Table, reading: Reading) -> Roles:
     """The roles that the user named, and for the rest those that the file leaves in no doubt."""
+    roles = named_roles(table, reading)
+    if reading.symmetric:
+        roles = with_outcome(with_entrants(roles))
+    _check_complete(roles)
+    roles = roles.in_words()
+    if "row" in roles and "row" not in reading.columns and _numbers_lines(roles):
+        roles = roles.having("row")
+    order = ["a", "b", roles.outcome, *roles.columns]
+    return replace(roles, columns={role: roles.columns[role] for role in order})
+
+
+def named_roles(table: Table, reading: Reading) -> Roles:
+    """The roles that the options give, or the columns' own names."""
     named = {role: list(map(table.column, names)) for role, names in reading.columns.items()}
-    twice = [own for role, own in named.items() if role != "winner"]
+    scores = [role for role in ("score_a", "score_b") if named.get(role)]
+    if len(scores) == 1 and holds_scores(named[scores[0]][0]):  # it says whose points come first
+        named["winner"] = named.pop(scores[0])
+    elif len(scores) == 1:
+        raise InputError("Name both sides' scores, with --column score_a= and --column score_b=.")
+    twice = [own for role, own in named.items() if role not in ("winner", "side_a")]
     if len(set(itertools.chain(*twice))) < sum(map(len, twice)):
         raise InputError("One column is given two roles. Name each column once.")
     roles = Roles(table, reading, named)
@@ -46,18 +67,9 @@ def roles_of(table: Table, reading: Reading) -> Roles:
         roles = _by_name(roles, role)
     if "context" not in named:
         roles = roles.having("context", *(c for c in roles.others if is_context(c.name)))
-    if "wins" in roles:
-        for role in ("losses", "draws"):
-            roles = _by_name(roles, role)
-    if reading.symmetric:
-        roles = by_shape(roles)
-    _check_complete(roles)
-    if reading.symmetric:
-        roles = checked(roles)
-    if "row" in roles and "row" not in named and _numbers_lines(roles):
-        roles = roles.having("row")
-    order = ["a", "b", roles.outcome, *roles.columns]
-    return replace(roles, columns={role: roles.columns[role] for role in order})
+    for role in ("losses", "draws") if "wins" in roles else ():
+        roles = _by_name(roles, role)
+    return roles
 
 
 def is_context(name: str) -> bool:
@@ -72,9 +84,12 @@ def _by_name(roles: Roles, role: str, names: tuple[str, ...] = ()) -> Roles:
 
 
 def _with_outcome(roles: Roles) -> Roles:
-    if (word := roles.reading.win) is not None:
-        holding = [c for c in roles.others if key_of(word) in map(key_of, c.labels)]
-        return roles.having("winner", *holding) if len(holding) == 1 else roles
+    if roles.reading.gives_meanings:
+        words = {folded(word) for word in (roles.reading.win, *roles.reading.outcomes) if word}
+        held = {c: len(words & {*map(folded, c.labels[:HEAD])}) for c in roles.others[: 4 * HEAD]}
+        most = [column for column, count in held.items() if count == max(held.values()) > 0]
+        if len(most) == 1:
+            return roles.having("winner", *most)
     if roles.reading.symmetric and "wins" in (counted := _by_name(roles, "wins")):
         out_of = any(roles.table.find(*NAMES[role]) for role in ("losses", "count"))
         rivals = (*NAMES["winner"], *NAMES["payoff"], "loss", "result", "outcome")
@@ -85,39 +100,44 @@ def _with_outcome(roles: Roles) -> Roles:
     for role, names in (("loss", COSTS), ("winner", NAMES["winner"])):
         if not any(outcome in roles for outcome in OUTCOMES):
             roles = _by_name(roles, role, names)
-    for column in roles.others:
+    for column in () if roles.reading.symmetric else roles.others:
         if key_of(column.name).startswith(SENSES) and column.numeric:
-            raise InputError(
+            own = [roles[role] for role in SENSES if role in roles]
+            raise Question(
                 f"It is unclear whose numbers column {quoted(column.name)} holds. Name it "
-                "'payoff b' or 'loss b' if they are B's, or choose A's with --column payoff=NAME."
+                "'payoff b' or 'loss b' if they are B's.",
+                [naming_columns(**{role: c}) for c in (*own, column) for role in SENSES],
             )
     return roles
 
 
 def _check_complete(roles: Roles) -> None:
     outcomes = [role for role in OUTCOMES if role in roles]
-    fixes = (
-        ("a" not in roles, "A's action, with --column a=NAME"),
-        ("b" not in roles, "B's action, with --column b=NAME"),
-        (
-            len(outcomes) != 1,
-            "the outcome, with --column payoff=NAME (A maximises it), loss=NAME (A minimises it) "
-            "or winner=NAME, or with score_a=NAME and score_b=NAME (the higher wins)",
-        ),
-        (("score_a" in roles) != ("score_b" in roles), "the other score: give score_a and score_b"),
-    )
-    if needed := [fix for missing, fix in fixes if missing]:
-        if roles.reading.symmetric and fixes[0][0]:  # the outcome may show once they are known
-            needed = ["the entrants, with --column a=NAME --column b=NAME"]
-        names = quoted_list(
-            [column.name or str(column.index + 1) for column in roles.table.columns], 30
-        )
-        raise InputError(
-            f"The columns are {names}. Say which holds {'; and '.join(needed)}. "
-            "In Python, use columns={'a': NAME, …}."
-        )
+    needed = {"a": "A's action", "b": "B's action"}
+    needed = {role: what for role, what in needed.items() if role not in roles}
+    if needed := needed | ({} if len(outcomes) == 1 else {"payoff": "the outcome"}):
+        options = " --column ".join(f"{role}=NAME" for role in needed)
+        what = f"which holds {' or '.join(needed.values())}"
+        raise roles.question(what, itertools.islice(_fillings(roles, outcomes), HEAD), options)
     if roles.reading.sense and roles.reading.columns.keys() & set(SENSES) - {roles.reading.sense}:
         raise InputError("--sense and --column disagree on payoff or loss. Leave out --sense.")
+
+
+def _fillings(roles: Roles, outcomes: list[str]) -> Iterator[Keywords]:
+    """Ways to give the missing roles. An outcome is likelier a number, and to stand last."""
+    free = [c for c in roles.others[:HEAD] if c.name and 1 < len(c.labels) < max(3, len(c.cells))]
+    free = free if len(free) > 2 else roles.others[:HEAD]
+    ends = [{role: roles[role]} for role in outcomes] or [
+        {role: column}
+        for column in sorted(roles.others[:HEAD], key=lambda own: (own.text, -own.index))[:3]
+        for role in (SENSES if not column.text else ["winner"] * (len(column.labels) < 6))
+    ]
+    seats = [seat for seat in "ab" if seat not in roles]
+    free.sort(key=lambda own: not own.text)
+    for columns in itertools.combinations(free, len(seats)):
+        for end, order in itertools.product(ends, dict.fromkeys((columns, columns[::-1]))):
+            if not {*end.values()} & {*order}:
+                yield naming_columns(**dict(zip(seats, order, strict=True)), **end)
 
 
 def _numbers_lines(roles: Roles) -> bool:

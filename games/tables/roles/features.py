@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from selfplay.common.arrays import Ints
-from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
+from selfplay.games.tables.cells.questions import Question
 from selfplay.games.tables.cells.sheet import key_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.roles.axes import codes_of, interval_ends, joined
@@ -24,7 +24,7 @@ def with_features(roles: Roles, pairs: Ints) -> tuple[Roles, Ints]:
     named = roles.columns["context"]
     others = [] if roles.reading.columns else roles.others
     keys = [codes_of(column) for column in (*named, *roles.columns.get("row", ()))]
-    needed = _needed(others, joined([pairs, *keys]))
+    needed = needed_columns(others, joined([pairs, *keys]))
     places = joined([np.zeros_like(pairs), *keys, *map(codes_of, needed)])
     firsts = np.unique(places, return_index=True)[1]
 
@@ -35,7 +35,7 @@ def with_features(roles: Roles, pairs: Ints) -> tuple[Roles, Ints]:
     data_set = bool(others) and not named and len(measured) > (labelled and "row" not in roles)
     if "probability" not in roles.columns:
         for column in measured:
-            _check_not_weights(column, firsts, is_feature=data_set)
+            _check_not_weights(column, firsts, data_set, [*named, *needed], extra)
     features = sorted([*named, *needed, *extra * data_set], key=lambda column: column.index)
     if data_set and "row" not in roles:
         ids = [column for column in features if _is_id(column, firsts)]
@@ -60,7 +60,7 @@ def is_grid(roles: Roles, contexts: int) -> bool:
     return cells <= contexts * (_SPARSEST if "probability" in roles else 1)
 
 
-def _needed(others: list[Column], known: Ints) -> list[Column]:
+def needed_columns(others: list[Column], known: Ints) -> list[Column]:
     """The columns without which two rows would be one cell."""
     codes = {column: column.levels(allow_empty=True).codes for column in others}
     if known.max() > 0:  # then a context takes several rows, and a row number is none
@@ -101,16 +101,20 @@ def _is_id(column: Column, firsts: Ints) -> bool:
     return bool((np.diff(np.sort(column.numbers()[firsts])) == 1).all())
 
 
-def _check_not_weights(column: Column, firsts: Ints, is_feature: bool) -> None:
+def _check_not_weights(
+    column: Column, firsts: Ints, is_feature: bool, needed: list[Column], extra: list[Column]
+) -> None:
     """To take equal probabilities because of a column's name would give a wrong V."""
     values = column.numbers(missing=True)
     total = np.nansum(values[firsts])
     sums_up = min(abs(total - 1), abs(total / 100 - 1)) <= 0.01 + 1e-9
     if np.nanmin(values) >= 0 and (not is_feature or sums_up or key_of(column.name) in _WEIGHTS):
-        name = quoted(column.title)
-        raise InputError(
-            f"Column {name} has one number for each context. If those are the contexts' "
-            f"probabilities, add --column probability={name}. If they are a feature, name each "
-            "feature with --column context=NAME. To leave it out, add --column probability= "
-            "with no name."
+        rest = [own.handle for own in (*needed, *extra * is_feature) if own != column]
+        raise Question(
+            f"Column {quoted(column.title)} has one number for each context. Those may be the "
+            "contexts' probabilities, a feature, or neither.",
+            [
+                {"columns": {"probability": own, "context": rest + more}}
+                for own, more in ((column.handle, []), ("", [column.handle]), ("", []))
+            ],
         )

@@ -4,40 +4,41 @@ import numpy as np
 
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.common.text import quoted, quoted_list
 from selfplay.games.tables.cells.missing import UNFINISHED
 from selfplay.games.tables.cells.numbers import Mask, matches, texts
+from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import check_percentages
 from selfplay.games.tables.layout.constant_sum import check_constant_sum
-from selfplay.games.tables.roles.roles import SENSES, Roles
-from selfplay.games.tables.roles.winners import by_winner, by_word, needs_word
+from selfplay.games.tables.roles.roles import WORDED, Roles
+from selfplay.games.tables.roles.winners import by_words
+from selfplay.games.tables.roles.words import folded, says_draw
 
 
-def in_wins(roles: Roles) -> bool:
-    """Whether the outcomes are shares of a win, whatever numbers the table holds."""
-    return roles.outcome not in SENSES or roles.reading.win is not None
-
-
-def missing_outcomes(roles: Roles) -> Mask:
-    """The rows with no outcome."""
+def missing_numbers(roles: Roles) -> Mask:
+    """The rows that count no battle, or that lack a number of their outcome."""
     counts = counts_of(roles)
     missing = np.zeros(len(roles.table), dtype=bool) if counts is None else counts == 0
-    entrants = {*roles["a"].labels, *roles["b"].labels} - {""} if "winner" in roles else set()
-    for column in (roles[roles.outcome], *roles.columns.get("score_b", ())):
+    skipped = {folded(word) for word, own in roles.reading.outcomes.items() if own == "skip"}
+    columns = [roles[roles.outcome], *roles.columns.get("score_b", ())]
+    for column in columns * (roles.outcome not in WORDED):
         names, codes = column.levels(allow_empty=True)
-        marks = matches(texts(names), UNFINISHED) & [name not in entrants for name in names]
-        missing |= (marks & [name not in roles.reading.tie for name in names])[codes]
+        said = [bool(skipped) and folded(name) in skipped for name in names]
+        missing |= (matches(texts(names), UNFINISHED) | said)[codes]
     return missing
 
 
 def outcomes_of(roles: Roles) -> Floats:
-    """A's outcome in each row, in the table's own sense. A win is 1, a tie ½ and a defeat 0."""
+    """A's outcome in each row, in the table's own sense. A win is 1, a tie ½ and a defeat 0.
+
+    It is NaN where a word says that the game has no result.
+    """
     column, draws = roles[roles.outcome], draws_of(roles)
-    if roles.reading.win is not None:
-        return by_word(roles, roles.reading.win)
-    if roles.outcome == "winner":
-        return by_winner(roles)
+    if roles.outcome in WORDED:
+        return by_words(roles, draws > 0)
     if roles.outcome == "score_a":
-        return np.asarray(0.5 + np.sign(column.numbers() - roles["score_b"].numbers()) / 2)
+        leads = np.sign(column.numbers() - roles["score_b"].numbers())
+        return np.where(draws > 0, 0.5, 0.5 + leads / 2)
     if roles.outcome == "wins":
         shares = (column.numbers() + draws / 2) / np.maximum(np.asarray(counts_of(roles)), 1e-300)
         if (wrong := (shares < 0) | (shares > 1)).any():
@@ -45,7 +46,11 @@ def outcomes_of(roles: Roles) -> Floats:
             raise InputError(f"{place} is not between 0 and the row's number of games.")
         return np.asarray(shares)
     if column.text and len(column.labels) < 6 and not any(map(str.isdigit, "".join(column.labels))):
-        raise needs_word(column, roles["a"])
+        raise Question(
+            f"Column {quoted(column.title)} holds {quoted_list(column.labels)}, and nothing says "
+            "which is A's win.",
+            either("win", *column.labels),
+        )
     outcomes, lines = column.numbers(), roles.table.lines
     if not roles.reading.cells:
         check_percentages(column.cells, outcomes, column.place)
@@ -53,12 +58,14 @@ def outcomes_of(roles: Roles) -> Floats:
         if f"B's {sense}" in roles:
             theirs = roles[f"B's {sense}"].numbers() * (1 if sense == roles.outcome else -1)
             roles.table.notes += check_constant_sum(outcomes, theirs, lambda i: f"line {lines[i]}")
-    return outcomes + draws / 2
+    return np.where(draws > 0, 0.5, outcomes)
 
 
 def draws_of(roles: Roles) -> Floats:
     if "draws" not in roles:
         return np.zeros(len(roles.table))
+    if roles["draws"].text and roles.outcome != "wins":
+        return says_draw(roles["draws"]).astype(np.float64)
     return np.nan_to_num(roles["draws"].numbers(missing=True))
 
 

@@ -2,19 +2,21 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from selfplay.common.errors import InputError
-from selfplay.common.text import quoted
+from selfplay.common.text import quoted, quoted_list
 from selfplay.games.tables.cells.files import columns_phrase, read_line
 from selfplay.games.tables.cells.numbers import Mask
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Keywords, Question
 from selfplay.games.tables.cells.sheet import key_of
 from selfplay.games.tables.cells.table import Column, Table
 from selfplay.games.tables.roles.sides import is_for_a, marks, own_order
 
 SENSES = ("payoff", "loss")
-OUTCOMES = ("payoff", "loss", "winner", "wins", "score_a")
+WORDED = ("winner", "loser")
+OUTCOMES = (*SENSES, *WORDED, "wins", "score_a")
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,12 @@ class Roles:
 
     @property
     def sense(self) -> str:
-        if self.outcome not in SENSES or self.reading.win is not None:
-            return "payoff"  # a win is worth 1
-        return self.reading.sense or self.outcome
+        return "payoff" if self.in_wins else self.reading.sense or self.outcome
+
+    @property
+    def in_wins(self) -> bool:
+        """Whether the outcomes are shares of a win, whatever numbers the table holds."""
+        return self.outcome not in SENSES
 
     @property
     def others(self) -> list[Column]:
@@ -66,6 +71,31 @@ class Roles:
             return True
         return own_order(a, b)
 
+    def first_is_a(self, outcome: Column) -> bool:
+        """The same, or else the question."""
+        a, b = self["a"], self["b"]
+        if (owner := self.owner(outcome)) is None:
+            raise Question(
+                f"Nothing says whether column {quoted(outcome.title)} holds the results of "
+                f"{quoted(a.title)} or of {quoted(b.title)}.",
+                [naming_columns(a=a, b=b), naming_columns(a=b, b=a)],
+            )
+        return owner
+
+    def question(self, what: str, answers: Iterable[Keywords], option: str) -> Question:
+        names = quoted_list([column.handle for column in self.table.columns], 30)
+        cause = f"The columns are {names}, and nothing proves {what} (--column {option})."
+        return Question(cause, answers)
+
+    def in_words(self) -> "Roles":
+        """A column of payoffs holds words, if the options give its cells meanings."""
+        if self.outcome in SENSES and self.reading.gives_meanings:
+            return self.without(*SENSES).having("winner", self[self.outcome])
+        return self
+
+    def without(self, *roles: str) -> "Roles":
+        return replace(self, columns={k: own for k, own in self.columns.items() if k not in roles})
+
     def having(self, role: str, *columns: Column) -> "Roles":
         return replace(self, columns=self.columns | {role: list(columns)})
 
@@ -85,12 +115,9 @@ class Roles:
         return read_line(name, size, titles, [*phrases, *left_out, *self.table.left_out])
 
 
-def side_unknown(outcome: Column, a: Column, b: Column) -> InputError:
-    return InputError(
-        f"Nothing says whether column {quoted(outcome.title)} holds the results of "
-        f"{quoted(a.title)} or of {quoted(b.title)}. Name the one whose results they are, with "
-        "--column a=NAME (in Python, columns={'a': NAME})."
-    )
+def naming_columns(**roles: Column | None) -> Keywords:
+    """The answer that gives these columns their roles. None says that no column has one."""
+    return {"columns": {role: own.handle if own else "" for role, own in roles.items()}}
 
 
 def feature_name(column: Column) -> str:

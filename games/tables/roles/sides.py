@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from functools import lru_cache
 
 from selfplay.games.tables.cells.sheet import words_of
 from selfplay.games.tables.cells.table import Column
@@ -11,32 +12,42 @@ _ORDERS = (
     "white black, home away, left right, first second, one two, a b, x y, i j, 0 1, 1 2, "
     "row column, row col, winner loser"
 )
+SIDES = words_of(_ORDERS) | {"opponent"}
+ENTRANTS = words_of("team player p model name entrant agent deck engine bot user username id")
 _SAME = {
     "opponent": "opp opponents rival enemy against vs versus their",
     "away": "visitor visitors visiting road guest",
-    "winner": "winning chosen",
+    "winner": "winning chosen victor",
     "loser": "losing rejected",
-    "result": "ftr ft fulltime",
+    "result": "ftr ft fulltime outcome results",
     "home goals": "fthg hg",
     "away goals": "ftag ag",
     "goals": "gf",
     "opponent goals": "ga",
-    "": "for my own our",
+    "win rate": "winrate",
+    "": "for my own our of",
 }
 _MEANINGS = {word: meant.split() for meant, words in _SAME.items() for word in words.split()}
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?i:(?<=^home)|(?<=^away)|(?<=^white)|(?<=^black))")
 
 
-def header_words(name: str) -> set[str]:
+@lru_cache(4096)
+def header_words(name: str) -> frozenset[str]:
     """Its words, each in one spelling: HomeWin is home and win."""
     words = words_of(_JOINT.sub(" ", name))
-    return {meant for word in words for meant in _MEANINGS.get(word, [word])}
+    return frozenset(meant for word in words for meant in _MEANINGS.get(word, [word]))
 
 
-def marks(a: Column, b: Column) -> tuple[set[str], set[str]]:
+def marks(a: Column, b: Column) -> tuple[frozenset[str], frozenset[str]]:
     """The words that only A's header has, and those that only B's has."""
     first, second = header_words(a.name), header_words(b.name)
     return first - second, second - first
+
+
+def stem(column: Column, a: Column, b: Column) -> frozenset[str]:
+    """What a header says besides whose it is: of "team 1 final score", that is score."""
+    idle = ENTRANTS | header_words(a.name) | header_words(b.name) | {"final", "full", "is"}
+    return header_words(re.sub(r"(?i)full.time", "", column.name)) - idle
 
 
 def own_order(a: Column, b: Column) -> bool | None:
@@ -50,23 +61,28 @@ def own_order(a: Column, b: Column) -> bool | None:
     return None
 
 
+def are_seats(a: Column, b: Column) -> bool:
+    """Whether the headers name two seats, and not just a point of view, as "opponent" does."""
+    return own_order(a, b) is not None and "opponent" not in frozenset.union(*marks(a, b))
+
+
 def is_for_a(name: str, a: Column, b: Column) -> bool | None:
     """Whether a header such as home_score speaks of A or of B, if it names one of them."""
     of_a, of_b = (bool(header_words(name) & own) for own in marks(a, b))
     return None if of_a == of_b else of_a
 
 
-def twins(columns: list[Column], a: Column, b: Column) -> dict[frozenset[str], list[Column]]:
-    """Pairs of columns whose headers differ only in their side, with A's first, by shared words.
+def twins(columns: list[Column], a: Column, b: Column) -> list[list[Column]]:
+    """Pairs of columns whose headers differ only in their side, with A's first.
 
     One of the two may leave its side unsaid, as in score and opponent score.
     """
-    alike: dict[frozenset[str], list[Column]] = defaultdict(list)
+    alike = defaultdict(list)
     for column in columns:
-        alike[frozenset(header_words(column.name).difference(*marks(a, b)))].append(column)
-    found = {}
-    for stem, pair in alike.items():
+        alike[header_words(column.name).difference(*marks(a, b))].append(column)
+    found = []
+    for pair in alike.values():
         sides = [{True: 0, None: 1, False: 2}[is_for_a(own.name, a, b)] for own in pair]
         if len(pair) == len(set(sides)) == 2:
-            found[stem] = pair if sides[0] < sides[1] else pair[::-1]
+            found.append(pair if sides[0] < sides[1] else pair[::-1])
     return found

@@ -1,6 +1,11 @@
-"""Outcomes in words: a winner's name, its side, a score such as 2-1, or a word that was given."""
+"""Outcomes in words: a winner's name, its side or colour, a score such as 2-1, or a given word.
+
+Each *way* to read the words gives A's result in each row, or NaN if it does not explain the word.
+The table is read if some way explains every row, and all such ways agree.
+"""
 
 import re
+from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
@@ -8,155 +13,242 @@ import numpy as np
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.common.text import quoted, quoted_list
-from selfplay.games.tables.cells.labels import Levels, merged, spelling_keys, united
-from selfplay.games.tables.cells.numbers import Mask
-from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.labels import Levels, merged, relabelled, spelling_keys, united
+from selfplay.games.tables.cells.missing import NO_NUMBER, UNFINISHED
+from selfplay.games.tables.cells.numbers import Mask, matches, texts
+from selfplay.games.tables.cells.questions import Keywords, Question, either
 from selfplay.games.tables.cells.sheet import HEAD, words_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.roles.axes import entrants_of
-from selfplay.games.tables.roles.roles import Roles, side_unknown
-from selfplay.games.tables.roles.sides import header_words, is_for_a, marks, own_order
-
-_TIES = {"tie", "tied", "draw", "drawn"}
-_SHORT_TIES = {"d", "t", "x", "=", "½", "1/2", "0.5", "0,5"}
-_GAINS = dict.fromkeys(("win", "won", "w", "victory"), 1.0) | dict.fromkeys(
-    ("loss", "lost", "lose", "l", "defeat"), 0.0
+from selfplay.games.tables.roles.roles import Roles, naming_columns
+from selfplay.games.tables.roles.sides import are_seats, header_words, is_for_a, marks, own_order
+from selfplay.games.tables.roles.words import (
+    GAINS,
+    MOST_WORDS,
+    SCORE,
+    codings,
+    folded,
+    is_draw,
+    margin_of,
+    says_draw,
 )
+
+_SKIP = -1.0
+_WORTH = {"a": 1.0, "b": 0.0, "draw": 0.5, "skip": _SKIP}
+_MEANING = {worth: meaning for meaning, worth in _WORTH.items()}
 _SEATS = (("a", "b"), ("first", "second"), ("1", "2"))
-_POINTS = (
-    r"(1/2|(?:0|[1-9]\d*)(?:[.,]\d+|½)?|½)"  # with no leading zero, which dates and times have
-)
-_SCORE = re.compile(rf"{_POINTS} ?[-–—:] ?{_POINTS}")
+_COLOURS = (("white", "black"), ("w", "b"), ("home", "away"), ("h", "a"))
 
 
-def margin_of(cell: str) -> float:
-    """By how much the first number of a score such as 2-1 or ½-½ is ahead. NaN for other text."""
-    if not (found := _SCORE.fullmatch(cell)):
-        return np.nan
-    first, second = (float(re.sub("1/2|½", ".5", own).replace(",", ".")) for own in found.groups())
-    return first - second
-
-
-def says_who_won(word: str) -> bool:
-    """Whether this is a word such as win, L or draw."""
-    return word.casefold() in {*_GAINS, *_TIES, *_SHORT_TIES}
-
-
-def by_word(roles: Roles, word: str) -> Floats:
-    """That word is A's win."""
+def by_words(roles: Roles, drawn: Mask) -> Floats:
+    """A's result in each row, and NaN for none. `drawn` has the rows that a flag calls draws."""
     column = roles[roles.outcome]
-    names, codes = column.levels()
-    folded = [*map(_folded, names)]
-    wins = np.array([name == _folded(word) for name in folded])
-    if not wins.any():
-        raise InputError(
-            f"Column {quoted(column.title)} never holds {quoted(word)}. "
-            f"It holds {quoted_list(names)}."
-        )
-    worth = np.where(wins, 1, _are_ties(names, roles.reading) / 2)
-    others = set(compress(folded, worth == 0))
-    opposite = all(margin_of(other) * margin_of(word) < 0 for other in others)  # as 2-3 is to 5-0
-    if roles.reading.symmetric and len(others) > 1 and not opposite:
-        raise InputError(
-            f"Beside {quoted(word)}, column {quoted(column.title)} holds "
-            f"{quoted_list([*compress(names, worth == 0)], 6)}, and only one word can be the other "
-            "side's win. Name each draw with --tie WORD, or remove the rows that are no result. "
-            "Scores such as 2-1 need no --win."
-        )
-    meanings = (
-        f"{what} for {quoted_list(chosen, 6)}"
-        for what, value in (("1", 1), ("½", 0.5), ("0", 0))
-        if (chosen := [name for name, own in zip(names, worth, strict=True) if own == value])
-    )
-    column.table.notes.append(f"A's payoff is {'; '.join(meanings)}.")
-    return np.asarray(worth[codes], dtype=np.float64)
-
-
-def by_winner(roles: Roles) -> Floats:
-    """Each way to read the words must explain all of them, and all such ways must agree."""
-    a, b, column = roles["a"], roles["b"], roles["winner"]
-    names, codes = column.levels()
-    ties = _are_ties(names, roles.reading)
-    ways = [_by_choice(a, b, Levels(names, codes), ties)]
-    if column not in (a, b):
-        ways += [np.where(ties, 0.5, own)[codes] for own in _by_side(roles, names)]
-    whole = [way for way in ways if not np.isnan(way).any()]
-    if any((way != whole[0]).any() for way in whole):
-        raise InputError(
-            f"Column {quoted(column.title)} may name the winner or the winner's column. If it "
-            f"names the column, say which word means that {quoted(a.title)} won, with --win WORD. "
-            "If not, rename the columns."
-        )
-    if whole:
-        return np.asarray(whole[0], dtype=np.float64)
-    if all(map(says_who_won, names)) and roles.owner(column) is None:
-        raise side_unknown(column, a, b)
+    names, codes = levels = _with_stand_ins(roles)
+    words = [*map(folded, names)]
+    sides = [] if column in (roles["a"], roles["b"]) else [*_by_side(roles, words)]
+    said, usual = _said(roles, words, sides), _by_itself(roles, words)
+    sides = [way for way in sides if not (way + said == 1)[said != 0.5].any()]
+    ways = [*_by_row(roles, levels, usual), *(way[codes] for way in sides), np.nan * codes]
+    ways = [1 - way for way in ways] if roles.outcome == "loser" else ways
+    ways = [_first_of(said[codes], np.where(drawn, 0.5, way), usual[codes]) for way in ways]
     best = min(ways, key=lambda way: np.isnan(way).sum())
-    if np.isnan(best).mean() < 0.25 or {0, 1} <= set(best):
-        row = int(np.isnan(best).argmax())
-        raise InputError(
-            f"{column.place(row)} holds {quoted(names[codes[row]])}, which is neither of that "
-            "row's two sides, nor 'tie'. Correct it or, if it is a draw, name it with --tie WORD."
+    if len(whole := [way for way in ways if not np.isnan(way).any()]) > 1:
+        _check_agreement(roles, levels, whole)
+    blank = (matches(texts(names), NO_NUMBER) & np.isnan(said))[codes] & (best == _SKIP)
+    has_winners = not any(word in GAINS or SCORE.fullmatch(word) for word in words)
+    if blank.any() and has_winners and roles.reading.win is None and 0.5 not in best:
+        best = np.where(blank, np.nan, best)  # where draws have no word, this is how they look
+    if np.isnan(best).any():
+        best = _with_last_word(roles, levels, best, said)
+    return np.where(best == _SKIP, np.nan, best)
+
+
+def _first_of(*choices: Floats) -> Floats:
+    return np.select([~np.isnan(own) for own in choices], choices, np.nan)
+
+
+def _with_stand_ins(roles: Roles) -> Levels:
+    """Where there is no winner, a column that says "draw" or "abandoned" there speaks for it."""
+    names, codes = levels = roles[roles.outcome].levels(allow_empty=True)
+    known = {*map(folded, [*roles.reading.outcomes, *roles["a"].labels, *roles["b"].labels])}
+    blank = (matches(texts(names), NO_NUMBER) & [folded(own) not in known for own in names])[codes]
+    for other in roles.others[:HEAD] if blank.any() else ():
+        told = blank & ~matches(other.cells, NO_NUMBER)
+        if (told & (says_draw(other) | matches(other.cells, UNFINISHED))).any():
+            both = united(levels, other.levels(allow_empty=True))
+            used, codes = np.unique(np.choose(told, np.split(both.codes, 2)), return_inverse=True)
+            return relabelled([both.names[code] for code in used], codes)
+    return levels
+
+
+def _said(roles: Roles, words: list[str], sides: list[Floats]) -> Floats:
+    """What the options say that each word is worth to A."""
+    given = {folded(word): _WORTH[meaning] for word, meaning in roles.reading.outcomes.items()}
+    column = roles[roles.outcome]
+    if roles.reading.symmetric and {0, 1} & {*given.values()}:
+        roles.first_is_a(column)  # or "a" would mean nothing
+    if (win := roles.reading.win) is not None:
+        if folded(win) not in words:
+            holds = f"It holds {quoted_list(column.labels)}."
+            raise InputError(f"Column {quoted(column.title)} never holds {quoted(win)}. {holds}")
+        given[folded(win)] = 1
+        if roles.reading.symmetric:  # there A is whichever side the word speaks of
+            own = {way[words.index(folded(win))] for way in sides} & {0, 1}
+            sided = len(own) == 1 and not roles.seats_named
+            given[folded(win)] = own.pop() if sided else roles.first_is_a(column)
+    return np.array([given.get(word, np.nan) for word in words], dtype=np.float64)
+
+
+def _by_itself(roles: Roles, words: list[str]) -> Floats:
+    """The draws, and the games with no result."""
+    short = {"=", "½", "1/2", "0.5", "0,5"} | ({"x", "1.5"} if {"1", "2"} <= {*words} else set())
+    if len({*words}) > 2 and not any(map(is_draw, words)):  # beside V alone, D is a defeat
+        short |= {"d", "t"}
+    chess = "white" in frozenset.union(*marks(roles["a"], roles["b"]))
+    forfeit = chess or bool({"1/2-1/2", "½-½"} & {*words})  # there 0-0 says that nobody came
+    unplayed = matches(texts(words), UNFINISHED + "|0 ?[-–:] ?0" * forfeit)
+    return np.select([unplayed, [w in short or is_draw(w) for w in words]], [_SKIP, 0.5], np.nan)
+
+
+def _by_row(roles: Roles, winners: Levels, usual: Floats) -> Iterator[Floats]:
+    """The cells repeat the winner's name, or the colour that a column gives for A."""
+    a, b = roles["a"], roles["b"]
+    if roles.columns.get("side_a") in (None, [], [a]):
+        every = united(united(a.levels(), b.levels()), winners)
+        if len({*spelling_keys(entrants := entrants_of(a, b, []).names)}) == len(entrants):
+            every = merged(every, [], "", besides=[*compress(winners.names, ~np.isnan(usual))])
+        first, second, winner = np.split(every.codes, 3)
+        won, lost = winner == first, winner == second
+        yield np.where(won | lost, 0.5 + won / 2 - lost / 2, np.nan)
+        return
+    names, codes = roles["side_a"].levels()
+    colours, words = np.array([*map(folded, names)]), np.array([*map(folded, winners.names)])
+    if (order := _colour_order(roles["side_a"])) is not None:  # 1-0 is White's win
+        leads = np.array([*map(margin_of, words)])
+        words = np.select([leads > 0, leads < 0], order, words)
+    every = {*colours, *words[np.isnan(usual)]}
+    named = np.isin(words, [*(every if len(every) <= 2 else colours)])[winners.codes]
+    yield np.where(named, words[winners.codes] == colours[codes], np.nan)
+
+
+def _colour_order(column: Column) -> tuple[str, str] | None:
+    labels = {*map(folded, column.labels[:HEAD])}
+    return next((own for own in _COLOURS if labels <= {*own}), None)
+
+
+def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
+    """Each way in which a word means the same in every row."""
+    a, b, column = roles["a"], roles["b"], roles[roles.outcome]
+    if "side_a" in roles:
+        return
+    yield np.array([_side_named(word, a, b) for word in words])
+    if (np.abs(leads := np.array([*map(margin_of, words)])) > 0).any():
+        yield np.select(
+            [leads > 0, leads < 0], [own := _score_starts_with_a(roles), not own], np.nan
         )
-    raise needs_word(column, a)
+    first, second = ({word[0] for word in own if word.isalpha()} for own in marks(a, b))
+    meanings = [dict.fromkeys(first - second, 1.0) | dict.fromkeys(second - first, 0.0)]
+    gains = {word for word in words if word in GAINS}
+    if gains and (roles.owner(column) is not None or not gains <= meanings[0].keys()):
+        mine = roles.first_is_a(column)
+        meanings.append({word: gain if mine else 1 - gain for word, gain in GAINS.items()})
+    if are_seats(a, b) and is_for_a(column.name, a, b) is None:
+        free = (own for own in _SEATS if frozenset.union(*marks(a, b)).isdisjoint(own))
+        meanings += [{one: own_order(a, b) or 0, two: own_order(b, a) or 0} for one, two in free]
+    for own in meanings:
+        yield np.array([own.get(word, np.nan) for word in words], dtype=np.float64)
 
 
-def _by_choice(a: Column, b: Column, winners: Levels, ties: Mask) -> Floats:
-    """The cells repeat what the winner's own column holds."""
-    every = united(united(a.levels(), b.levels()), winners)
-    if len(set(spelling_keys(entrants := entrants_of(a, b, []).names))) == len(entrants):
-        every = merged(every, [], "", besides=[*compress(winners.names, ties)])
-    first, second, winner = np.split(every.codes, 3)
-    won, lost = winner == first, winner == second
-    drawn = ties[winners.codes] & ~np.isin(winner, [first, second])  # an entrant may be called D
-    return np.where(won | lost, 0.5 + won / 2 - lost / 2, np.where(drawn, 0.5, np.nan))
-
-
-def _by_side(roles: Roles, names: list[str]) -> list[list[float]]:
-    """Each way to take these words as A's results. NaN is a word that it does not explain."""
-    a, b, column = roles["a"], roles["b"], roles["winner"]
-    order, owner, folded = own_order(a, b), roles.owner(column), [*map(_folded, names)]
-    # People write a score in the order of the columns.
-    sign = 1 if (a.index < b.index if order is None else order) else -1
-    ways = [
-        [side_named(name, a, b) for name in names],
-        [0.5 + sign * np.sign(margin_of(name)) / 2 for name in names],
-    ]
-    initials = [{word[0] for word in own if word.isalpha()} for own in marks(a, b)]
-    meanings = [dict.fromkeys(initials[0] - initials[1], 1.0)]
-    meanings[0] |= dict.fromkeys(initials[1] - initials[0], 0.0)
-    if owner is not None:
-        meanings.append({word: gain if owner else 1 - gain for word, gain in _GAINS.items()})
-    if (order is not None or roles.seats_named) and is_for_a(column.name, a, b) is None:
-        taken = {*map(_folded, a.labels[:HEAD])}.union(*marks(a, b))
-        free = (seats for seats in _SEATS if taken.isdisjoint(seats))
-        meanings += [{one: order is not False, other: order is False} for one, other in free]
-    return ways + [[own.get(name, np.nan) for name in folded] for own in meanings]
-
-
-def side_named(word: str, a: Column, b: Column) -> float:
+def _side_named(word: str, a: Column, b: Column) -> float:
     """1 if the word stands for A's column, as "home win" does for "home team", and 0 for B's."""
-    words = header_words(_folded(word) if word[:1].isdigit() else word) - {"win", "wins", "won"}
-    of_a, of_b = (bool(words) and words <= header_words(own.name) for own in (a, b))
+    words = header_words(word) - {"win", "wins", "won"}
+    plain = bool(words) and not re.match(r"[-−–+.]|\d+[.,]", word)  # -1 is not seat 1
+    of_a, of_b = (plain and words <= header_words(own.name) for own in (a, b))
     return np.nan if of_a == of_b else float(of_a)
 
 
-def _folded(word: str) -> str:
-    return word.strip().casefold().removesuffix(".0")
-
-
-def _are_ties(words: list[str], reading: Reading) -> Mask:
-    folded, given = [*map(_folded, words)], set(map(_folded, reading.tie))
-    if len(set(folded)) > 2:  # beside one other word, D is a defeat
-        given |= _SHORT_TIES | ({"1.5"} if {"1", "2"} <= set(folded) else set())
-    return np.array(
-        [word in given or bool(words_of(word) & _TIES) or margin_of(word) == 0 for word in folded]
+def _score_starts_with_a(roles: Roles) -> bool:
+    """In chess it starts with White. Elsewhere the headers and the columns must have one order."""
+    a, b, column = roles["a"], roles["b"], roles[roles.outcome]
+    if said := roles.reading.columns.keys() & {"score_a", "score_b"}:
+        return "score_a" in said
+    order, answers = own_order(a, b), [naming_columns(score_a=column)]
+    if "white" in frozenset.union(*marks(a, b)):
+        return bool(order)
+    colours = [own for own in roles.others[:HEAD] if len(own.labels) == 2 and _colour_order(own)]
+    if order in (None, a.index < b.index) and not (colours and "side_a" not in roles.columns):
+        return a.index < b.index
+    answers += [naming_columns(score_b=column)] * (not colours)
+    raise Question(
+        f"Nothing says whose points come first in column {quoted(column.title)}.",
+        [*(_as_colour(roles, own) for own in colours), *answers],
     )
 
 
-def needs_word(column: Column, a: Column) -> InputError:
-    return InputError(
-        f"Column {quoted(column.title)} holds {quoted_list(column.labels, 6)}. Say which of "
-        f"these means that {quoted(a.title)} won, with --win WORD (in Python, win=WORD), or name "
-        "another column as the outcome."
+def _as_colour(roles: Roles, column: Column) -> Keywords:
+    a, b = roles["a"], roles["b"]
+    if is_for_a(column.name, a, b) is False:
+        return naming_columns(a=b, b=a, side_a=column)
+    return naming_columns(side_a=column)
+
+
+def _check_agreement(roles: Roles, levels: Levels, ways: list[Floats]) -> None:
+    if others := [way for way in ways if (way != ways[0]).any()]:
+        firsts = np.unique(levels.codes, return_index=True)[1]
+        meanings = {levels.names[levels.codes[row]]: _MEANING[others[0][row]] for row in firsts}
+        raise Question(
+            f"Column {quoted(roles[roles.outcome].title)} may name the winner or its seat.",
+            [naming_columns(side_a=roles["a"]), {"outcomes": meanings}],
+        )
+
+
+def _with_last_word(roles: Roles, levels: Levels, best: Floats, said: Floats) -> Floats:
+    """With --win, the other word is the other side's win. Any more are asked for."""
+    column, (names, codes), unknown = roles[roles.outcome], levels, np.isnan(best)
+    left = [names[code] for code in np.unique(codes[unknown])]
+    if (win := roles.reading.win) is not None:
+        worth = said[[*map(folded, names)].index(folded(win))]
+        if not roles.reading.symmetric or (
+            len({*map(folded, left)}) == 1 and 1 - worth not in best
+        ):
+            return np.where(unknown, 1 - worth, best)
+    row = int(unknown.argmax())
+    place = f"{column.place(row)} holds {quoted(names[codes[row]])}"
+    if np.isin(codes[unknown], codes[~unknown]).any() and unknown.mean() < 0.25 and column.text:
+        raise InputError(f"{place}, which is neither of that row's two sides. Correct it.")
+    if not {0, 1} <= {*best} or np.isin(codes[unknown], codes[~unknown]).any() or not column.text:
+        sure = ~np.isnan(said) | matches(texts(names), UNFINISHED) | [*map(is_draw, names)]
+        left = [*dict.fromkeys([*compress(names, ~sure), *left])]
+    known = {_MEANING[own] for own in np.unique(best[~np.isin(names, left)[codes]])}
+    raise Question(
+        f"{place}, and nothing says what that means for {quoted(roles['a'].title)} (--outcome "
+        f"WORD=a, =b, =draw or =skip). The column holds {quoted_list(names, 8)}.",
+        _answers(roles, left, known),
     )
+
+
+def _answers(roles: Roles, words: list[str], known: set[str]) -> Iterator[Keywords]:
+    a, b, column = roles["a"], roles["b"], roles[roles.outcome]
+    given = {*map(folded, words)}
+    colours = [c for c in roles.others[:HEAD] if len(c.labels) == 2]
+    colours = [c for c in colours if {*map(folded, c.labels)} <= given and not {"a", "b"} <= known]
+    yield from (_as_colour(roles, own) for own in colours)
+    if len(words) > MOST_WORDS or (colours and column.text):
+        return
+    if not roles.reading.symmetric and not {"a", "b"} <= known:
+        yield from either("win", *words)
+        return
+
+    def hunch(word: str) -> str:
+        score, parts = SCORE.search(word), re.findall(r"[^\W\d_]+|\d+", word.casefold())
+        cues = [{*own, *(w[0] for w in own)} for own in marks(a, b)]
+        cues = cues if cues[0] - cues[1] and are_seats(a, b) else [set(), set()]
+        leads = [(part in cues[0] | {"a"}) - (part in cues[1] | {"b"}) for part in parts]
+        leads = [2 * GAINS[part] - 1 for part in parts if part in GAINS and not any(leads)] or leads
+        lead = margin_of(score[0]) if score else next(filter(None, leads), 0)
+        lead *= -1 if "<" in word or "worse" in words_of(word) else ">" in word or "=" not in word
+        return ("draw", "a", "b")[int(np.sign(lead))]
+
+    seats = {} if roles.owner(column) is not None else naming_columns(a=a, b=b)
+    for own in codings(words, known, hunch):
+        yield {**(seats if {"a", "b"} & {*own.values()} else {}), "outcomes": own}

@@ -1,0 +1,76 @@
+"""A cross-table whose cells are no plain numbers, as a table with a row for each result."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from selfplay.games.tables.cells.missing import NO_RESULT
+from selfplay.games.tables.cells.numbers import matches, texts
+from selfplay.games.tables.cells.sheet import Sheet, are_numbers
+from selfplay.games.tables.cells.table import Table
+from selfplay.games.tables.layout.pairs import PAIR
+from selfplay.games.tables.roles.words import SCORE
+
+_RATE = re.compile(
+    r"(?i)(\S+) *[(\[] *(?:n *= *([\d,]+)|([\d,]+) (?:games|matches|battles)) *[)\]]"
+)
+_SEVERAL = re.compile(r"[WDL](?:[ ,/]*[WDL])+|[01½](?: [01½])+")
+_Cell = tuple[int, str, str, str]  # its line, its row's and its column's entrant, and its text
+
+
+def cross_cells(sheet: Sheet) -> list[_Cell]:
+    """The results, if the same entrants name the rows and the columns. Empty for plain numbers."""
+    widest = max(map(len, sheet.head))
+    top = next(index for index, row in enumerate(sheet.head) if 2 * len(row) > widest)
+    header, sample = sheet.head[top], sheet.head[top + 1 :]
+    some = [cell for row in sample[:5] for cell in row[1 : len(sheet) - top] if cell]
+    plain = are_numbers(some) | matches(texts(some), NO_RESULT) if some else None
+    if plain is None or plain.all() or not 2 <= len(sheet) - top - 1 <= widest + 1:
+        return []
+    rows = [sheet.row(index) for index in range(top + 1, len(sheet))]
+    names = [row[0] for row in rows]
+    spelled = {name.casefold(): name for name in names}
+    columns = [spelled.get(name.casefold()) for name in header]
+    columns = [None, *columns] if columns[0] else columns  # no cell for the corner
+    diagonal = [row[index + 1] for index, row in enumerate(rows) if len(row) > index + 1]
+    if sum(map(bool, columns)) < len(names) - 1 and matches(texts(diagonal), NO_RESULT).all():
+        columns = [None, *names] if len(diagonal) > 1 else []  # they have numbers or short names
+    if (
+        len(spelled) < len(names)
+        or "" in spelled
+        or sum(map(bool, columns)) < max(2, len(names) - 1)
+    ):
+        return []
+    cells = [
+        (int(line), row[0], rival, cell)
+        for line, row in zip(sheet.lines[top + 1 :], rows, strict=True)
+        for rival, cell in zip(columns, row, strict=False)
+        if rival and rival != row[0] and not re.fullmatch(r"|[-–—xX×*]", cell)
+    ]
+    written = [cell for *_, cell in cells]
+    pairs = matches(texts(written), PAIR) & ~matches(texts(written), r"\d+ ?[-–] ?\d+")
+    return cells if cells and (are_numbers(written) | pairs).mean() < 0.5 else []
+
+
+def are_scores(cells: list[_Cell]) -> bool:
+    return 2 * sum(bool(SCORE.fullmatch(cell)) for *_, cell in cells) > len(cells)
+
+
+def as_table(sheet: Sheet, cells: list[_Cell], wins: bool) -> Table:
+    """With `wins`, a cell such as 6-4 counts the wins of each side."""
+    rates = all(_RATE.fullmatch(cell) for *_, cell in cells)
+    names = ["payoff", "games"] if rates else ["wins", "losses"] if wins else ["result"]
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        for line, entrant, rival, cell in cells:
+            if found := _RATE.fullmatch(cell) if rates else wins and SCORE.fullmatch(cell):
+                first, *second = filter(None, found.groups())
+                yield line, [entrant, rival, first, second[0].replace(",", "")]
+            else:
+                each = re.findall("[^ ,/]", cell) if _SEVERAL.fullmatch(cell) else [cell]
+                yield from ((line, [entrant, rival, one]) for one in each)
+
+    melted = Sheet.of(rows())
+    return Table(
+        replace(sheet, rows=melted.rows, lines=melted.lines), ["entrant", "opponent", *names], 0
+    )

@@ -1,0 +1,254 @@
+"""Which columns of a table of results give the outcome, and how many battles a row stands for.
+
+A column is taken only if its header says what it is, or its cells do. Nothing that could change a
+result is dropped: what is in doubt is asked.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from selfplay.common.arrays import Floats
+from selfplay.common.errors import InputError
+from selfplay.common.text import quoted
+from selfplay.games.tables.cells.missing import UNFINISHED
+from selfplay.games.tables.cells.numbers import matches, texts, written_numbers
+from selfplay.games.tables.cells.questions import Keywords, Question
+from selfplay.games.tables.cells.sheet import HEAD, words_of
+from selfplay.games.tables.cells.table import Column
+from selfplay.games.tables.roles.axes import joined
+from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles, naming_columns
+from selfplay.games.tables.roles.sides import (
+    are_seats,
+    header_words,
+    is_for_a,
+    own_order,
+    stem,
+    twins,
+)
+from selfplay.games.tables.roles.words import (
+    TIES,
+    codings,
+    given_labels,
+    holds_gains,
+    holds_scores,
+    says_draw,
+)
+
+_WINS = words_of("win wins won winner victories")
+_SCORES = words_of("score scores goals points pts runs sets votes reward rewards return payoff")
+_SHARES = _WINS | words_of("score points reward return payoff rate pct percent percentage")
+_CHOICES = words_of("winner verdict preference preferred better choice label vote decision")
+_CHOICES |= {"judgment", "judgement"}
+_TALLIES = words_of("wins times occurrences total number num tally weight votes count games")
+_BOOKKEEPING = words_of(
+    "id round day week month year season date time seed game match index elo rating no prompt"
+)
+_Form = dict[str, Column]
+
+
+def with_outcome(roles: Roles) -> Roles:
+    """The roles with the outcome and all that bears on it. A is the side whose numbers they are."""
+    if not any(role in roles for role in OUTCOMES):
+        forms = next(filter(None, _proved(roles)), [])
+        if len(forms) != 1:
+            answers = [naming_columns(**form) for form in forms] or [*_possible(roles)]
+            raise roles.question("which gives the outcome, and how", answers, "winner=NAME")
+        for role, column in forms[0].items():
+            roles = roles.having(role, column)
+    roles = _with_count(_with_draws(roles.in_words()))
+    if roles.outcome in (*SENSES, "wins") and not roles.first_is_a(roles[roles.outcome]):
+        return replace(roles, columns=roles.columns | {"a": [roles["b"]], "b": [roles["a"]]})
+    return roles
+
+
+def _proved(roles: Roles) -> Iterator[list[_Form]]:
+    """The forms of outcome that the table proves, in groups, the most explicit first."""
+    a, b = roles["a"], roles["b"]
+    stems = {column: stem(column, a, b) for column in roles.others if column.name}
+    numbers = [column for column in stems if _holds_numbers(column)]
+    pairs = [(x, y) for x, y in twins(numbers, a, b)]
+    lone = [column for column in numbers if not any(column in pair for pair in pairs)]
+    worded = [column for column in stems if column not in numbers]
+    seconds = [second for _, second in twins(worded, a, b)]
+    worded = [column for column in worded if column not in seconds]
+
+    def saying(columns: list[Column], words: set[str]) -> list[Column]:
+        return [column for column in columns if stems[column] and stems[column] <= words]
+
+    yield [
+        {"score_a": x, "score_b": y} if _is_flag(x) and _is_flag(y) else {"wins": x, "losses": y}
+        for x, y in pairs
+        if saying([x], _WINS)
+    ]
+    unsided = [column for column in lone if is_for_a(column.name, a, b) is None]
+    chosen = saying(worded + unsided, _CHOICES) + saying(worded, _WINS | {"result"})
+    yield [{"winner": column} for column in dict.fromkeys(chosen)]
+    yield [{"loser": column} for column in saying(worded, {"loser"})]
+    points = [(x, y) for x, y in pairs if saying([x], {"result"}) and _largest(x) <= 1]
+    points += [(x, y) for x, y in pairs if stems[x] <= _SCORES and "id" not in header_words(x.name)]
+    yield [{"score_a": x, "score_b": y} for x, y in points]
+    yield [{"winner": column} for column in worded if holds_gains(column)]
+    yield [{"winner": column} for column in saying(worded, _SCORES) if holds_scores(column)]
+    shares = [c for c in saying(lone, _SHARES) if stems[c] & (_WINS | _SCORES)]
+    # A bare "result" of 1 may be the second seat's number, unless the row is one side's.
+    sided = [c for c in lone if c not in unsided or not are_seats(a, b)]
+    shares += [c for c in saying(sided, {"result"}) if _largest(c) <= 1]
+    yield [{"payoff": column} for column in shares]
+    if roles.table.header_line is None and len(rest := roles.others) == 1:
+        if rest[0] not in numbers:
+            yield [{"winner": rest[0]}]
+        elif {*written_numbers(texts(given_labels(rest[0])))} - {-1, 0, 0.5, 1, 2}:
+            yield [{"payoff": rest[0]}]  # the entries of a chart, which are the first entrant's
+
+
+def _possible(roles: Roles) -> Iterator[Keywords]:
+    """The readings to offer where nothing is proved."""
+    a, b, headed = roles["a"], roles["b"], roles.table.header_line is not None
+    rest = [c for c in roles.others[:HEAD] if c.name and not header_words(c.name) & _BOOKKEEPING]
+    rest = rest or roles.others[:HEAD]
+    rest.sort(key=lambda own: not header_words(own.name) & (_CHOICES | _SHARES | {"result"}))
+    numbers, entrants = [*filter(_holds_numbers, rest)], {*a.labels, *b.labels}
+    for column in rest:
+        labels = given_labels(column)
+        if column not in numbers and (entrants & {*labels} or holds_scores(column)):
+            yield naming_columns(winner=column)
+            yield from [naming_columns(loser=column)] * (not holds_scores(column))
+    pairs = twins(numbers, a, b) if headed else []
+    pairs.sort(key=lambda pair: not stem(pair[0], a, b) & _SCORES)
+    lone = [column for column in numbers if not any(column in pair for pair in pairs)]
+    for x, y in pairs or itertools.pairwise(lone * (len(lone) == 2)):
+        yield from (naming_columns(score_a=x, score_b=y), naming_columns(score_a=y, score_b=x))
+    for column in rest:
+        if column in lone:
+            as_words = [{**naming_columns(winner=column), **own} for own in coded(roles, column)]
+            as_numbers = [naming_columns(payoff=column), naming_columns(loss=column)]
+            as_numbers = as_numbers[: 1 + (roles.owner(column) is not None)]
+            few = as_words and len(given_labels(column)) <= 3 and _largest(column) <= 3
+            yield from as_words if few else as_numbers + as_words
+        elif column not in numbers and len(column.labels) <= 8 and not entrants & {*column.labels}:
+            yield naming_columns(winner=column)
+    yield from [{"header": False}] * (headed and own_order(a, b) is None)
+
+
+def coded(roles: Roles, column: Column) -> list[Keywords]:
+    """The answers in which a column's few numbers stand for wins, draws and defeats."""
+    seats = {} if roles.owner(column) is not None else naming_columns(a=roles["a"], b=roles["b"])
+    labels = given_labels(column)
+    if len(labels) > 7 or (written_numbers(texts(labels)) % 0.5).any():
+        return []
+    return [{**seats, "outcomes": own} for own in codings(labels)]
+
+
+def _with_draws(roles: Roles) -> Roles:
+    """Draws that the outcome's own column cannot show must not count as wins or defeats."""
+    a, b, column = roles["a"], roles["b"], roles[roles.outcome]
+    numbers = [*filter(_holds_numbers, roles.others[: 4 * HEAD])]
+    twin = next((pair for pair in twins([column, *numbers], a, b) if column in pair), None)
+    if roles.outcome == "wins" and twin and "losses" not in roles.columns:
+        roles = roles.having("wins", twin[0]).having("losses", twin[1])
+    if roles.only_wins and _is_flag(column):
+        roles = roles.having("payoff", column).having("wins")
+    flag, tallies = roles.outcome in SENSES and _is_flag(column), roles.outcome == "wins"
+    named = [c for c in numbers if (words := stem(c, a, b) - _WINS) and words <= TIES]
+    named = [c for c in named if tallies or (_is_flag(c) and (flag or roles.outcome not in SENSES))]
+    if len(named) == 1 and "draws" not in roles.columns:
+        return roles.having("draws", *named)
+    if roles.outcome in SENSES and twin and "draws" not in roles:
+        sums = _numbers(twin[0]) + _numbers(twin[1])
+        if np.fmax.reduce(sums) - np.fmin.reduce(sums) > 1e-9:
+            raise InputError(
+                f"Column {quoted(column.title)} is only one side's part of the outcome, as "
+                f"{quoted(twin[0].title)} and {quoted(twin[1].title)} do not sum to a constant. "
+                f"Leave out --column {roles.outcome}=, or name both with score_a= and score_b=."
+            )
+    if "draws" in roles.columns or not (flag or column == a):
+        return roles
+    answers = [naming_columns(draws=own) for own in roles.others[:HEAD] if says_draw(own).any()]
+    for form in itertools.chain(*_proved(roles)) if column == a else ():
+        if "score_a" in form and (_numbers(form["score_a"]) == _numbers(form["score_b"])).any():
+            answers.append(naming_columns(**form))
+    if answers:
+        cause = f"Column {quoted(column.title)} shows no draws, but other columns do."
+        raise Question(cause, [*answers, naming_columns(draws=None)])
+    return roles
+
+
+def _with_count(roles: Roles) -> Roles:
+    """A row may stand for several battles."""
+    counting = [*filter(_may_count, roles.others[: 4 * HEAD])]
+    if roles.outcome == "wins":
+        return _with_tallies(roles, counting)
+    if "count" in roles.reading.columns or ("count" in roles and roles.outcome in SENSES):
+        return roles
+    keys = [roles[role] for role in ("a", "b", roles.outcome)] + roles.columns["context"]
+    distinct = joined(own.levels(allow_empty=True).codes for own in keys).max() + 1 == len(
+        roles.table
+    )
+    if "count" in roles and "score_a" in roles:
+        scores = roles["score_a"], roles["score_b"]
+        if np.allclose(sum(map(_numbers, scores)), _numbers(roles["count"])):
+            tallies = roles.without("score_a", "score_b").having("wins", scores[0])
+            return tallies.having("losses", scores[1])
+    elif "count" in roles and distinct:
+        return roles
+    wins = [column for column in counting if header_words(column.name) == {"wins"}]
+    if wins and roles["a"] == roles[roles.outcome]:
+        return roles.having("count", wins[0])
+    alone = len(roles.others) == 1 and distinct and roles.outcome != "score_a"
+    doubtful = [c for c in counting if alone or header_words(c.name) <= _TALLIES]
+    if doubtful := [*roles.columns.get("count", ()), *doubtful]:
+        raise Question(
+            f"Column {quoted(doubtful[0].title)} may count how many battles each row stands for.",
+            [naming_columns(count=own) for own in (*doubtful, None)],
+        )
+    return roles
+
+
+def _with_tallies(roles: Roles, counting: list[Column]) -> Roles:
+    """Draws under another name must not count as defeats, or vanish."""
+    parts = [_numbers(roles[role]) for role in ("wins", "losses", "draws") if role in roles]
+    rest = _numbers(roles["count"]) - np.nansum(parts, axis=0) if "count" in roles else np.inf
+    draws = [column for column in counting if not (_numbers(column) > rest).any()]
+    answers = [naming_columns(draws=column) for column in draws]
+    if "losses" in roles and "count" in roles:
+        if (wrong := np.abs(rest) > 1e-9).any():
+            place = roles["count"].place(int(wrong.argmax()))
+            cause = f"{place} is not the sum of that row's wins, losses and draws."
+            raise Question(cause, [*answers, naming_columns(count=None)])
+    elif draws and "draws" not in roles.columns:
+        cause = f"Column {quoted(draws[0].title)} may count draws, or something else."
+        for role in ("count", "losses") if roles.only_wins else ():
+            answers += [naming_columns(**{role: column}) for column in draws]
+        raise Question(cause, [*answers, naming_columns(draws=None)])
+    return roles
+
+
+def _numbers(column: Column) -> Floats:
+    return written_numbers(column.cells)
+
+
+def _largest(column: Column) -> float:
+    return float(np.fmax.reduce(_numbers(column)))
+
+
+def _holds_numbers(column: Column) -> bool:
+    """Most cells will do: a slip in one side's scores must not hide that they are."""
+    cells = column.cells[: 20 * HEAD]
+    unread = np.isnan(written_numbers(cells.filter(~matches(cells, UNFINISHED))))
+    return bool(4 * unread.sum() < len(unread))
+
+
+def _is_flag(column: Column) -> bool:
+    return set(written_numbers(texts(given_labels(column))).tolist()) <= {0, 1}
+
+
+def _may_count(column: Column) -> bool:
+    """Whether it holds whole numbers that are no row numbers, dates or the like."""
+    if not column.name or header_words(column.name) & _BOOKKEEPING or not column.numeric:
+        return False
+    values = _numbers(column)
+    numbering = len(values) > 2 and (np.diff(np.sort(values)) == 1).all()
+    return bool(values.min() >= 0 and values.any() and not (values % 1).any() and not numbering)
