@@ -16,10 +16,18 @@ from selfplay.games.logs.minimax_test import equal_means_p
 from selfplay.games.logs.plays import Log, read_log
 from selfplay.games.policies import classes_of
 from selfplay.games.solving.value import Solution, solve_classes
-from selfplay.games.tables.cells.files import TABLES, is_table, located, names_of
+from selfplay.games.tables.cells.files import (
+    TABLES,
+    as_argument,
+    is_table,
+    located,
+    names_of,
+    naming,
+)
 from selfplay.games.tables.cells.options import Reading
+from selfplay.games.tables.cells.questions import Keywords, settled
 from selfplay.games.tables.layout.charts import mirrored
-from selfplay.games.tables.opening import opened
+from selfplay.games.tables.opening import Sheets, opened
 from selfplay.games.tables.roles.axes import Layout
 
 FEW_PLAYS = 5
@@ -205,7 +213,6 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
     >>> found.value_payoff
     0.5
     """
-    said = Reading.of(reading)
     if not is_table(path):
         raise InputError(
             f"A log must be a table: a data frame, or a file in one of the formats "
@@ -213,9 +220,16 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
         )
     source = located(path)
     name, title = names_of(source)
-    with opened(source, said) as (sheet, said):
-        log = read_log(sheet, said, title)
-        layout, plays = log.layout, _plays(log)
+    sheets: Sheets = {}
+
+    def read(given: Keywords) -> tuple[Log, Plays]:
+        with opened(source, Reading.of(given), sheets) as (sheet, said):
+            return (log := read_log(sheet, said, title)), _plays(log)
+
+    call = f"sp.estimate({as_argument(source)}"
+    log, plays = settled(read, reading, lambda found: found[0].notes[0], call)
+    with naming(source):
+        layout = log.layout
         losses = plays.losses().reshape(layout.shape)
         fields = layout.fields()
         fields[log.sense] = losses if log.sense == "loss" else -losses

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from selfplay import __version__
-from selfplay.cli import experiments, games, league, learning, predict, rank
+from selfplay.cli import experiments, games, league, learning, options, predict, rank
 from selfplay.common.errors import InputError, StoppedError
 
 app = typer.Typer(
@@ -37,5 +37,5 @@ def main() -> None:
     try:
         app(prog_name="selfplay")
     except (InputError, StoppedError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {options.explained(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
