@@ -11,15 +11,16 @@ import numpy as np
 from selfplay.common.arrays import Ints
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, listed, number, short
+from selfplay.games.game import Game
 from selfplay.games.logs.results import Battles, Part, cluster_codes, part_of
 from selfplay.games.logs.side_rows import Mirrors, once_each
-from selfplay.games.tables.cells.files import as_argument, is_frame, located
+from selfplay.games.tables.cells.files import as_argument, is_frame, is_table, located
 from selfplay.games.tables.cells.labels import Levels, relabelled, united
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.cells.questions import Keywords, Question, settled
 from selfplay.games.tables.opening import Sheets
 
-__all__ = ["Battles", "read_battles"]
+__all__ = ["Battles", "is_list_of_sources", "read_battles"]
 
 
 def read_battles(source: Any, **keywords: Any) -> Battles:
@@ -34,8 +35,8 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
     >>> found.example
     'Row 1: ant beat bee. 2 games, 0 draws and 0 skipped rows.'
     """
-    several = isinstance(source, list | tuple) and len(source) > 0 and all(map(_is_file, source))
-    sources = [located(own) if _is_file(own) else own for own in (source if several else [source])]
+    several = is_list_of_sources(source)
+    sources = [located(own) if is_table(own) else own for own in (source if several else [source])]
     paths = [os.path.realpath(own) for own in sources if isinstance(own, os.PathLike)]
     if twice := [path for path in paths if paths.count(path) > 1]:
         raise InputError(f"{twice[0]} is given twice, so its games would count twice.")
@@ -45,13 +46,16 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
         reading = Reading.of({**given, "symmetric": True})
         return _together([part_of(own, reading, sheets) for own in sources], reading)
 
-    shown = ", ".join(as_argument(own) if _is_file(own) else "results" for own in sources)
+    shown = ", ".join(as_argument(own) if is_table(own) else "results" for own in sources)
     call = f"sp.rank([{shown}]" if several else f"sp.rank({shown}"
     return settled(read, keywords, lambda battles: battles.example, call)
 
 
-def _is_file(source: Any) -> bool:
-    return is_frame(source) or isinstance(source, str | os.PathLike)
+def is_list_of_sources(results: Any) -> bool:
+    """Whether these are several files, frames or games, and not the rows of one matrix."""
+    every = results if isinstance(results, list | tuple) else ()
+    kinds = str | os.PathLike | Game
+    return len(every) > 0 and all(is_frame(own) or isinstance(own, kinds) for own in every)
 
 
 def _together(parts: list[Part], reading: Reading) -> Battles:

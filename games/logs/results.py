@@ -1,6 +1,5 @@
 """One file's results between entrants: a chart, a row for each pair, or a log of battles."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -11,7 +10,6 @@ from selfplay.common.arrays import Floats, Ints, check_entries
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, plural, quoted
 from selfplay.games.game import Game
-from selfplay.games.loading import load_game
 from selfplay.games.logs.cross_tables import are_scores, as_table, cross_cells
 from selfplay.games.logs.plays import incomplete_phrase, layout_of, played, total_of
 from selfplay.games.logs.side_rows import Mirrors, Rows, mirrors_in, side_by_side
@@ -82,9 +80,8 @@ class Part(NamedTuple):
 def part_of(source: Any, reading: Reading, sheets: Sheets) -> Part:
     if not is_table(source):
         reading.check_applies("sense", "cells")
-        game = load_game(os.fspath(source)) if isinstance(source, os.PathLike) else source
-        name = getattr(game, "name", "table")
-        return Part(_of_matrix(_matrix(game, reading), reading, name), title=name)
+        name = getattr(source, "name", "table")
+        return Part(_of_matrix(_matrix(source, reading), reading, name), title=name)
     with opened(source, reading, sheets) as (sheet, reading):
         name, title = names_of(source)
         part, suffix = _of_sheet(sheet, reading, name, title), suffix_of(source)

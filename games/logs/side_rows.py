@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     first: Ints
     second: Ints
     lead: Floats  # of `first` over an even result
-    count: Floats
+    battles: Floats
 
     def pairs(self) -> Ints:
         """The same code for a pair in either order."""
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
     def games(self) -> Ints:
         """The same code for rows that tell the same, from either side."""
         leads = (self.lead * np.sign(self.second - self.first)).round(9)
-        parts = (np.unique(own, return_inverse=True)[1] for own in (leads, self.count))
+        parts = (np.unique(own, return_inverse=True)[1] for own in (leads, self.battles))
         return joined([self.pairs(), *parts])
 
 
@@ -95,7 +95,7 @@ def _beyond_chance(rows: Rows, games: Ints) -> bool:
     """With swapped seats, rows mirror each other wherever the results do not depend on luck."""
     pairs = rows.pairs()
     size = int(pairs.max()) + 1
-    if (rows.count > 1).any() or (size > 5 and len(pairs) == 2 * size):
+    if (rows.battles > 1).any() or (size > 5 and len(pairs) == 2 * size):
         return True
     order = np.lexsort((_seat(rows), pairs))
     runs = np.count_nonzero(np.diff(joined([games, _seat(rows) + 1])[order])) + 1

@@ -14,7 +14,9 @@ from selfplay.analysis.records import json_ready
 from selfplay.common.errors import InputError
 from selfplay.common.progress import progress_bar
 from selfplay.experiments.publishing import publish
-from selfplay.games.logs.battles import read_battles
+from selfplay.games.loading import load_game
+from selfplay.games.logs.battles import is_list_of_sources, read_battles
+from selfplay.games.tables.cells.files import is_table
 from selfplay.report import write_report
 
 if TYPE_CHECKING:
@@ -104,8 +106,15 @@ def rank(
     (3, 3)
     """
     evolution = Evolution.of(alpha, population)
-    battles = read_battles(results, **reading)
+    loaded = [*map(_loaded, results)] if is_list_of_sources(results) else _loaded(results)
+    battles = read_battles(loaded, **reading)
     ranked = Ranked.of(replace(ranking_of(battles, evolution), example=battles.example))
     if out is not None:
         ranked.write_report(out)
     return ranked
+
+
+def _loaded(source: Any) -> Any:
+    """A name or a file that is no table is a game's."""
+    named = isinstance(source, str | os.PathLike) and not is_table(source)
+    return load_game(source) if named else source

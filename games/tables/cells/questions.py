@@ -87,7 +87,7 @@ def settled(
 
 def _news(given: Keywords, answer: Keywords) -> dict[str, Any]:
     """What an answer adds to what was said. Nothing, if it goes against that."""
-    news = {}
+    news: dict[str, Any] = {}
     for key, value in answer.items():
         said = given.get(key)
         if isinstance(value, Mapping) and said:

@@ -52,7 +52,7 @@ _Form = dict[str, Column]
 def with_outcome(roles: Roles) -> Roles:
     """The roles with the outcome and all that bears on it. A is the side whose numbers they are."""
     if not any(role in roles for role in OUTCOMES):
-        forms = next(filter(None, _proved(roles)), [])
+        forms = next(filter(None, proved_forms(roles)), [])
         if len(forms) != 1:
             answers = [naming_columns(**form) for form in forms] or [*_possible(roles)]
             raise roles.question("which gives the outcome, and how", answers, "winner=NAME")
@@ -64,7 +64,7 @@ def with_outcome(roles: Roles) -> Roles:
     return roles
 
 
-def _proved(roles: Roles) -> Iterator[list[_Form]]:
+def proved_forms(roles: Roles) -> Iterator[list[_Form]]:
     """The forms of outcome that the table proves, in groups, the most explicit first."""
     a, b = roles["a"], roles["b"]
     stems = {column: stem(column, a, b) for column in roles.others if column.name}
@@ -167,7 +167,7 @@ def _with_draws(roles: Roles) -> Roles:
     if "draws" in roles.columns or not (flag or column == a):
         return roles
     answers = [naming_columns(draws=own) for own in roles.others[:HEAD] if says_draw(own).any()]
-    for form in itertools.chain(*_proved(roles)) if column == a else ():
+    for form in itertools.chain(*proved_forms(roles)) if column == a else ():
         if "score_a" in form and (_numbers(form["score_a"]) == _numbers(form["score_b"])).any():
             answers.append(naming_columns(**form))
     if answers:

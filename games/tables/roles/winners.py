@@ -4,9 +4,9 @@ Each *way* to read the words gives A's result in each row, or NaN if it does not
 The table is read if some way explains every row, and all such ways agree.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
-from itertools import compress
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from selfplay.games.tables.cells.questions import Keywords, Question, either
 from selfplay.games.tables.cells.sheet import HEAD, words_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.roles.axes import entrants_of
+from selfplay.games.tables.roles.forms import proved_forms
 from selfplay.games.tables.roles.roles import Roles, naming_columns
 from selfplay.games.tables.roles.sides import are_seats, header_words, is_for_a, marks, own_order
 from selfplay.games.tables.roles.words import (
@@ -48,7 +49,11 @@ def by_words(roles: Roles, drawn: Mask) -> Floats:
     sides = [] if column in (roles["a"], roles["b"]) else [*_by_side(roles, words)]
     said, usual = _said(roles, words, sides), _by_itself(roles, words)
     sides = [way for way in sides if not (way + said == 1)[said != 0.5].any()]
-    ways = [*_by_row(roles, levels, usual), *(way[codes] for way in sides), np.nan * codes]
+    ways = [
+        *_by_row(roles, levels, usual),
+        *(way[codes] for way in sides),
+        np.full(len(codes), np.nan),
+    ]
     ways = [1 - way for way in ways] if roles.outcome == "loser" else ways
     ways = [_first_of(said[codes], np.where(drawn, 0.5, way), usual[codes]) for way in ways]
     best = min(ways, key=lambda way: np.isnan(way).sum())
@@ -104,9 +109,10 @@ def _by_itself(roles: Roles, words: list[str]) -> Floats:
     short = {"=", "½", "1/2", "0.5", "0,5"} | ({"x", "1.5"} if {"1", "2"} <= {*words} else set())
     if len({*words}) > 2 and not any(map(is_draw, words)):  # beside V alone, D is a defeat
         short |= {"d", "t"}
-    chess = "white" in frozenset.union(*marks(roles["a"], roles["b"]))
-    forfeit = chess or bool({"1/2-1/2", "½-½"} & {*words})  # there 0-0 says that nobody came
-    unplayed = matches(texts(words), UNFINISHED + "|0 ?[-–:] ?0" * forfeit)
+    scores = {word for word in words if SCORE.fullmatch(word)} - {"1-0", "0-1", "0-0"}
+    chess = scores or "white" in frozenset.union(*marks(roles["a"], roles["b"]))
+    forfeit = bool(chess) and scores <= {"1/2-1/2", "½-½", "0.5-0.5"}  # 0-0 says that nobody came
+    unplayed = matches(texts(words), UNFINISHED + "|0-0" * forfeit)
     return np.select([unplayed, [w in short or is_draw(w) for w in words]], [_SKIP, 0.5], np.nan)
 
 
@@ -116,7 +122,9 @@ def _by_row(roles: Roles, winners: Levels, usual: Floats) -> Iterator[Floats]:
     if roles.columns.get("side_a") in (None, [], [a]):
         every = united(united(a.levels(), b.levels()), winners)
         if len({*spelling_keys(entrants := entrants_of(a, b, []).names)}) == len(entrants):
-            every = merged(every, [], "", besides=[*compress(winners.names, ~np.isnan(usual))])
+            every = merged(
+                every, [], "", besides=[*itertools.compress(winners.names, ~np.isnan(usual))]
+            )
         first, second, winner = np.split(every.codes, 3)
         won, lost = winner == first, winner == second
         yield np.where(won | lost, 0.5 + won / 2 - lost / 2, np.nan)
@@ -126,8 +134,8 @@ def _by_row(roles: Roles, winners: Levels, usual: Floats) -> Iterator[Floats]:
     if (order := _colour_order(roles["side_a"])) is not None:  # 1-0 is White's win
         leads = np.array([*map(margin_of, words)])
         words = np.select([leads > 0, leads < 0], order, words)
-    every = {*colours, *words[np.isnan(usual)]}
-    named = np.isin(words, [*(every if len(every) <= 2 else colours)])[winners.codes]
+    both = np.union1d(colours, words[np.isnan(usual)])
+    named = np.isin(words, both if len(both) <= 2 else colours)[winners.codes]
     yield np.where(named, words[winners.codes] == colours[codes], np.nan)
 
 
@@ -143,9 +151,8 @@ def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
         return
     yield np.array([_side_named(word, a, b) for word in words])
     if (np.abs(leads := np.array([*map(margin_of, words)])) > 0).any():
-        yield np.select(
-            [leads > 0, leads < 0], [own := _score_starts_with_a(roles), not own], np.nan
-        )
+        leads *= 1 if _score_starts_with_a(roles) else -1
+        yield np.select([leads > 0, leads < 0], [1, 0], np.nan)
     first, second = ({word[0] for word in own if word.isalpha()} for own in marks(a, b))
     meanings = [dict.fromkeys(first - second, 1.0) | dict.fromkeys(second - first, 0.0)]
     gains = {word for word in words if word in GAINS}
@@ -153,7 +160,7 @@ def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
         mine = roles.first_is_a(column)
         meanings.append({word: gain if mine else 1 - gain for word, gain in GAINS.items()})
     if are_seats(a, b) and is_for_a(column.name, a, b) is None:
-        free = (own for own in _SEATS if frozenset.union(*marks(a, b)).isdisjoint(own))
+        free = (own for own in _SEATS if first.union(second, *marks(a, b)).isdisjoint(own))
         meanings += [{one: own_order(a, b) or 0, two: own_order(b, a) or 0} for one, two in free]
     for own in meanings:
         yield np.array([own.get(word, np.nan) for word in words], dtype=np.float64)
@@ -168,7 +175,7 @@ def _side_named(word: str, a: Column, b: Column) -> float:
 
 
 def _score_starts_with_a(roles: Roles) -> bool:
-    """In chess it starts with White. Elsewhere the headers and the columns must have one order."""
+    """It goes by the order of the headers, or else by that of the columns."""
     a, b, column = roles["a"], roles["b"], roles[roles.outcome]
     if said := roles.reading.columns.keys() & {"score_a", "score_b"}:
         return "score_a" in said
@@ -176,8 +183,9 @@ def _score_starts_with_a(roles: Roles) -> bool:
     if "white" in frozenset.union(*marks(a, b)):
         return bool(order)
     colours = [own for own in roles.others[:HEAD] if len(own.labels) == 2 and _colour_order(own)]
-    if order in (None, a.index < b.index) and not (colours and "side_a" not in roles.columns):
-        return a.index < b.index
+    visitors_first = "away" in header_words(min(a, b, key=lambda own: own.index).name)
+    if not visitors_first and not (colours and "side_a" not in roles.columns):
+        return a.index < b.index if order is None else order
     answers += [naming_columns(score_b=column)] * (not colours)
     raise Question(
         f"Nothing says whose points come first in column {quoted(column.title)}.",
@@ -198,7 +206,7 @@ def _check_agreement(roles: Roles, levels: Levels, ways: list[Floats]) -> None:
         meanings = {levels.names[levels.codes[row]]: _MEANING[others[0][row]] for row in firsts}
         raise Question(
             f"Column {quoted(roles[roles.outcome].title)} may name the winner or its seat.",
-            [naming_columns(side_a=roles["a"]), {"outcomes": meanings}],
+            [naming_columns(a=roles["a"], b=roles["b"], side_a=roles["a"]), {"outcomes": meanings}],
         )
 
 
@@ -218,7 +226,7 @@ def _with_last_word(roles: Roles, levels: Levels, best: Floats, said: Floats) ->
         raise InputError(f"{place}, which is neither of that row's two sides. Correct it.")
     if not {0, 1} <= {*best} or np.isin(codes[unknown], codes[~unknown]).any() or not column.text:
         sure = ~np.isnan(said) | matches(texts(names), UNFINISHED) | [*map(is_draw, names)]
-        left = [*dict.fromkeys([*compress(names, ~sure), *left])]
+        left = [*dict.fromkeys([*itertools.compress(names, ~sure), *left])]
     known = {_MEANING[own] for own in np.unique(best[~np.isin(names, left)[codes]])}
     raise Question(
         f"{place}, and nothing says what that means for {quoted(roles['a'].title)} (--outcome "
@@ -233,6 +241,9 @@ def _answers(roles: Roles, words: list[str], known: set[str]) -> Iterator[Keywor
     colours = [c for c in roles.others[:HEAD] if len(c.labels) == 2]
     colours = [c for c in colours if {*map(folded, c.labels)} <= given and not {"a", "b"} <= known]
     yield from (_as_colour(roles, own) for own in colours)
+    if matches(texts(words), NO_NUMBER).any() and roles.reading.symmetric:  # scores may tell
+        forms = itertools.chain(*proved_forms(roles))
+        yield from (naming_columns(**form) for form in forms if "score_a" in form)
     if len(words) > MOST_WORDS or (colours and column.text):
         return
     if not roles.reading.symmetric and not {"a", "b"} <= known:
@@ -244,8 +255,8 @@ def _answers(roles: Roles, words: list[str], known: set[str]) -> Iterator[Keywor
         cues = [{*own, *(w[0] for w in own)} for own in marks(a, b)]
         cues = cues if cues[0] - cues[1] and are_seats(a, b) else [set(), set()]
         leads = [(part in cues[0] | {"a"}) - (part in cues[1] | {"b"}) for part in parts]
-        leads = [2 * GAINS[part] - 1 for part in parts if part in GAINS and not any(leads)] or leads
-        lead = margin_of(score[0]) if score else next(filter(None, leads), 0)
+        gains = [GAINS[part] - 0.5 for part in parts if part in GAINS]
+        lead = margin_of(score[0]) if score else next(filter(None, [*leads, *gains]), 0)
         lead *= -1 if "<" in word or "worse" in words_of(word) else ">" in word or "=" not in word
         return ("draw", "a", "b")[int(np.sign(lead))]
 
