@@ -227,7 +227,7 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
             return (log := read_log(sheet, said, title)), _plays(log)
 
     call = f"sp.estimate({as_argument(source)}"
-    log, plays = settled(read, reading, lambda found: found[0].notes[0], call)
+    log, plays = settled(read, reading, lambda found: found[0].meaning(), call)
     with naming(source):
         layout = log.layout
         losses = plays.losses().reshape(layout.shape)
