@@ -90,7 +90,10 @@ def _from_table(source: Any, keywords: Keywords) -> Game:
         return read_table_game(source, Reading.of(given), sheets)
 
     return settled(
-        read, keywords, lambda game: game.notes[0], f"sp.load_game({as_argument(source)}"
+        read,
+        keywords,
+        lambda game: (game.notes[0], game.digest),
+        f"sp.load_game({as_argument(source)}",
     )
 
 

@@ -2,13 +2,13 @@
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.common.arrays import Ints
+from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, listed, number, short
 from selfplay.games.game import Game
@@ -17,10 +17,16 @@ from selfplay.games.logs.side_rows import Mirrors, once_each
 from selfplay.games.tables.cells.files import as_argument, is_frame, is_table, located
 from selfplay.games.tables.cells.labels import Levels, relabelled, united
 from selfplay.games.tables.cells.options import Reading
-from selfplay.games.tables.cells.questions import Keywords, Question, settled
+from selfplay.games.tables.cells.questions import Keywords, Meaning, Question, settled
 from selfplay.games.tables.opening import Sheets
+from selfplay.games.tables.roles.axes import one_spelling
 
 __all__ = ["Battles", "is_list_of_sources", "read_battles"]
+
+
+class _Read(NamedTuple):
+    battles: Battles
+    tell: Callable[[int], str]  # one of them in words
 
 
 def read_battles(source: Any, **keywords: Any) -> Battles:
@@ -42,26 +48,39 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
         raise InputError(f"{twice[0]} is given twice, so its games would count twice.")
     sheets: Sheets = {}
 
-    def read(given: Keywords) -> Battles:
+    offered: list[tuple[str, Floats]] = []
+
+    def read(given: Keywords) -> _Read:
         reading = Reading.of({**given, "symmetric": True})
         return _together([part_of(own, reading, sheets) for own in sources], reading)
 
+    def meaning(found: _Read) -> Meaning:
+        """Where two readings have the same example, a row on which they differ is added."""
+        text, rows = found.battles.example, found.battles.rows()
+        leads = rows.lead * np.sign(rows.second - rows.first) + 0.0
+        alike = [own != leads for said, own in offered if said == text and len(own) == len(leads)]
+        offered.append((text, leads))
+        text += "".join(f" {found.tell(int(own.argmax()))}." for own in alike[:1])
+        return text, (found.battles.entrants, leads.tobytes(), rows.battles.tobytes())
+
     shown = ", ".join(as_argument(own) if is_table(own) else "results" for own in sources)
     call = f"sp.rank([{shown}]" if several else f"sp.rank({shown}"
-    return settled(read, keywords, lambda battles: battles.example, call)
+    return settled(read, keywords, meaning, call).battles
 
 
 def is_list_of_sources(results: Any) -> bool:
     """Whether these are several files, frames or games, and not the rows of one matrix."""
     every = results if isinstance(results, list | tuple) else ()
-    kinds = str | os.PathLike | Game
-    return len(every) > 0 and all(is_frame(own) or isinstance(own, kinds) for own in every)
+    named = (is_frame(own) or isinstance(own, str | os.PathLike | Game) for own in every)
+    return len(every) > 0 and all(named)
 
 
-def _together(parts: list[Part], reading: Reading) -> Battles:
+def _together(parts: list[Part], reading: Reading) -> _Read:
     battles = parts[0].battles if len(parts) == 1 else _joined(parts)
     sizes = [len(part.battles.first) for part in parts]
     kept = np.ones(sum(sizes), dtype=bool)
+    if (battles.first == battles.second).all():
+        raise InputError(f"{battles.name} has no result between two different entrants.")
     if battles.count is not None:
         # Each side's own file may tell the same game, so all the files are looked at together.
         kinds: tuple[Mirrors, ...] = ("either", "likely games", "sides", "games")
@@ -69,19 +88,22 @@ def _together(parts: list[Part], reading: Reading) -> Battles:
         try:
             kept = once_each(battles.rows(), mirrors, reading.rows if mirrors != "games" else None)
         except Question as question:
-            raise Question(f"{battles.name}: {question.args[0]}", question.answers) from None
-    leads = battles.result - battles.total / 2
-    decisive = kept & (leads != 0) & (battles.first != battles.second)
-    row = int((decisive if battles.count is None else decisive & (battles.count > 0)).argmax())
-    index = int(np.cumsum(sizes).searchsorted(row, side="right"))
-    place = parts[index].place(row - sum(sizes[:index]), in_file=len(parts) > 1)
-    sentence = _in_words(battles, row) if decisive.any() else "no game was decided"
-    if not kept.all():
-        battles = _only(battles, kept)
+            raise Question(
+                f"{listed([part.title for part in parts], 3)}: {question.args[0]}", question.answers
+            ) from None
+    battles = battles if kept.all() else _only(battles, kept)
+
+    def tell(row: int) -> str:
+        among_all = np.flatnonzero(kept)[row]
+        index = int(np.cumsum(sizes).searchsorted(among_all, side="right"))
+        place = parts[index].place(among_all - sum(sizes[:index]), in_file=len(parts) > 1)
+        return f"{place}: {_in_words(battles, row)}"
+
+    rows = battles.rows()
+    played = (rows.first != rows.second) & (rows.battles > 0)
+    example = tell(int((played * (1 + (rows.lead != 0))).argmax()))  # a decisive one, if any is
     tally = _tally(battles, sum(part.skipped for part in parts))
-    return replace(
-        battles, example=f"{place if decisive.any() else 'In all'}: {sentence}. {tally}."
-    )
+    return _Read(replace(battles, example=f"{example}. {tally}."), tell)
 
 
 def _joined(parts: Sequence[Part]) -> Battles:
@@ -111,18 +133,23 @@ def _joined(parts: Sequence[Part]) -> Battles:
     titles = dict.fromkeys(title for own in every for title in own.clusters)
 
     first, second = levels("entrants", "first"), levels("entrants", "second")
+    notes = [note for own in every for note in own.notes]
+    entrants = Levels(first.names, np.concatenate([first.codes, second.codes]))
+    if all(part.mirrors != "games" for part in parts):  # programs keep to one spelling
+        entrants = one_spelling(entrants, notes)
+    seats = np.split(entrants.codes, 2)
     contexts = levels("contexts", "context") if every[0].contexts else Levels([], 0 * first.codes)
     return Battles(
         listed([own.name for own in every], 3),
-        tuple(first.names),
+        tuple(entrants.names),
         tuple(contexts.names),
         contexts.codes,
-        first.codes,
-        second.codes,
+        seats[0],
+        seats[1],
         stacked("result"),
         None if every[0].count is None else stacked("count"),
         every[0].total,
-        tuple(dict.fromkeys(note for own in every for note in own.notes)),
+        tuple(dict.fromkeys(notes)),
         np.concatenate([0 * own.result if own.draws is None else own.draws for own in every]),
         seat=every[0].seat if len({own.seat.casefold() for own in every}) == 1 else "",
         clusters={t: cluster(t) for t in titles if all(t in part.columns for part in parts)},
@@ -146,6 +173,8 @@ def _in_words(battles: Battles, row: int) -> str:
     sides = [(result, battles.first[row]), (battles.total - result, battles.second[row])]
     (high, winner), (low, loser) = sorted(sides, reverse=True)
     winner, loser = (short(battles.entrants[own]) for own in (winner, loser))
+    if high == low:
+        return f"{loser} drew with {winner}"
     if count and (high, low) == (1, 0):
         return f"{winner} beat {loser}" + f" {count:,.0f} times" * bool(count > 1)
     return f"{winner} did better than {loser}, with {number(high)} to {number(low)}"

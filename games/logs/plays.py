@@ -14,7 +14,7 @@ from selfplay.games.tables.cells.labels import united
 from selfplay.games.tables.cells.missing import NEVER_A_NAME, SELDOM_A_NAME
 from selfplay.games.tables.cells.numbers import Mask, matches, texts
 from selfplay.games.tables.cells.options import Reading
-from selfplay.games.tables.cells.questions import Question
+from selfplay.games.tables.cells.questions import Meaning, Question
 from selfplay.games.tables.cells.sheet import Sheet, key_of
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.kinds import roles_in
@@ -38,6 +38,9 @@ class Log(NamedTuple):
     sense: str
     total: float | None  # what opponents' results sum to, if the seats are to be pooled
     notes: list[str]  # the first says what was read
+
+    def meaning(self) -> Meaning:
+        return self.notes[0], (self.notes[0], self.outcomes.tobytes(), self.total)
 
 
 def read_log(sheet: Sheet, reading: Reading, title: str) -> Log:

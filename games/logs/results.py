@@ -20,7 +20,13 @@ from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import Sheet
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.kinds import is_long, long_table_in, roles_in
-from selfplay.games.tables.layout.charts import are_tallies, fitting_total, mirrored, pooling_note
+from selfplay.games.tables.layout.charts import (
+    are_tallies,
+    fitting_total,
+    mirrored,
+    pooling_note,
+    says_percent,
+)
 from selfplay.games.tables.layout.grid import Matrix, read_grid
 from selfplay.games.tables.long_table import without_summaries
 from selfplay.games.tables.opening import Sheets, opened
@@ -183,7 +189,8 @@ def _of_table(roles: Roles, name: str, title: str) -> Part:
         ", ".join(axis.labels[level] for axis, level in zip(layout.contexts, own, strict=True))
         for own in levels
     )
-    single = total > 0 and np.isin(results / total, (0, 0.5, 1)).all()
+    single = bool(total > 0 and np.isin(results / total, (0, 0.5, 1)).all())
+    single = single and not says_percent(roles[roles.outcome].name)
     battles = counts is None and (single or len(np.unique(cells)) < len(cells))
     thing = "battle" if battles else "result"
     roles.table.left_out += incomplete_phrase(lines - len(cells), thing)
@@ -200,6 +207,8 @@ def _of_table(roles: Roles, name: str, title: str) -> Part:
     draws = draws_of(roles)
     if counts is not None and (roles.in_wins or battles) and roles.outcome != "wins":
         draws = counts * (results == total / 2)
+    elif counts is not None and "draws" in roles and says_percent(roles["draws"].name):
+        draws *= counts / (total or 1)
     (a, b), (first, second) = (roles["a"], roles["b"]), (layout.a.codes, layout.b.codes)
     if own_order(a, b) is False:
         a, first, second, results = b, second, first, total - results

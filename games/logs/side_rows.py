@@ -1,6 +1,5 @@
 """Tables in which a game has a row for each side, and so would count twice."""
 
-import re
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -12,10 +11,10 @@ from selfplay.common.errors import InputError
 from selfplay.games.tables.cells.numbers import Mask
 from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import HEAD
-from selfplay.games.tables.cells.table import Column, Table
+from selfplay.games.tables.cells.table import Table
 from selfplay.games.tables.roles.axes import joined
 from selfplay.games.tables.roles.roles import Roles
-from selfplay.games.tables.roles.sides import are_seats
+from selfplay.games.tables.roles.sides import are_seats, is_about_games
 
 # What two rows that mirror each other are: two games, since the format says so; two games, unless
 # they agree too well for chance; perhaps one game; or one game, as in a cross-table.
@@ -47,7 +46,7 @@ def mirrors_in(roles: Roles, rows: Rows) -> Mirrors:
     if not are_seats(roles["a"], roles["b"]):
         return "either"
     for column in roles.others[:HEAD]:  # a date or an ID that the two rows share
-        if 2 < len(column.labels) <= len(rows.first) / 2 and _is_about_games(column):
+        if 2 < len(column.labels) <= len(rows.first) / 2 and is_about_games(column):
             own = joined([rows.games(), column.levels(allow_empty=True).codes])
             if (np.bincount(own) == 2).all() and not np.bincount(own, _seat(rows)).any():
                 return "either"
@@ -104,14 +103,10 @@ def _beyond_chance(rows: Rows, games: Ints) -> bool:
     return bool(varied and (size > 2 or in_step))
 
 
-def _is_about_games(column: Column) -> bool:
-    return bool(re.search(r"(?i)id\b|game|match|battle|episode|date|round", column.name))
-
-
 def side_by_side(table: Table) -> Table | None:
     """If only an ID links a game's two rows: one row, with the second as the opponent's cells."""
     keys = [
-        c for c in table.columns[:HEAD] if 2 * len(c.labels) == len(table) and _is_about_games(c)
+        c for c in table.columns[:HEAD] if 2 * len(c.labels) == len(table) and is_about_games(c)
     ]
     codes = {own.tobytes(): own for own in (key.levels(allow_empty=True).codes for key in keys)}
     if len(codes) != 1 or (np.bincount(games := next(iter(codes.values()))) != 2).any():

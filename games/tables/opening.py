@@ -7,6 +7,7 @@
 Errors name the line, as an editor or a spreadsheet counts it.
 """
 
+import statistics
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -24,7 +25,7 @@ from selfplay.games.tables.cells.files import (
 )
 from selfplay.games.tables.cells.options import SEPARATORS, Reading
 from selfplay.games.tables.cells.questions import Question, either
-from selfplay.games.tables.cells.sheet import Sheet
+from selfplay.games.tables.cells.sheet import Sheet, are_numbers
 
 # Any other ending, such as .data, is taken for text.
 _OTHER_FORMATS = (
@@ -54,7 +55,10 @@ def opened(
         try:
             yield sheet, reading
         except InputError as error:
-            if reading.separator or not (marks := _other_separators(sheet)):
+            marks = [] if reading.separator else _other_separators(sheet)
+            if {*marks} <= {"space", ":"} and _is_prose(sheet):
+                raise InputError("This is no table: its lines do not split into columns.") from None
+            if not marks:
                 raise
             used = next(name for name, mark in SEPARATORS.items() if mark == sheet.separator)
             cause = f"{error.args[0]} The lines were split at each {used}, which may be wrong."
@@ -80,6 +84,14 @@ def _sheet_of(source: Any, reading: Reading) -> Sheet:
     from selfplay.games.tables.cells.delimited import text_sheet
 
     return text_sheet(read_bytes(Path(source)), reading.separator).without_text_below()
+
+
+def _is_prose(sheet: Sheet) -> bool:
+    """Whether it is mostly words, in one column or in lines of any length."""
+    widths, cells = [*map(len, sheet.head)], [cell for row in sheet.head for cell in row]
+    ragged = sheet.separator == " " and widths.count(statistics.mode(widths)) < 0.8 * len(widths)
+    unsplit = sheet.separator and statistics.median(widths) == 1 < len(sheet)
+    return bool((ragged or unsplit) and are_numbers(cells).mean() < 0.5)
 
 
 def _other_separators(sheet: Sheet) -> list[str]:

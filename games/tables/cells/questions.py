@@ -6,7 +6,7 @@ questions that follow from it, and refuses the table with the readings that work
 
 import itertools
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from selfplay.common.errors import InputError
@@ -14,6 +14,7 @@ from selfplay.common.text import one_line
 from selfplay.games.tables.cells.options import reading_flags
 
 Keywords = Mapping[str, Any]
+Meaning = tuple[str, Hashable]  # what was read, in words and as a key that equal readings share
 T = TypeVar("T")
 _MOST_SHOWN, _MOST_TRIED = 8, 60
 
@@ -54,34 +55,37 @@ def either(key: str, *values: Any) -> list[Keywords]:
 
 
 def settled(
-    read: Callable[[Keywords], T], given: Keywords, meaning: Callable[[T], str], call: str
+    read: Callable[[Keywords], T], given: Keywords, meaning: Callable[[T], Meaning], call: str
 ) -> T:
     """What `read` gives, or else one refusal. `call` is Python up to the keywords: "sp.rank(x"."""
     try:
         return read(given)
     except Question as raised:
         question = raised
-    tries, failures = itertools.count(), []
+    tries, failures, seen = itertools.count(), [], set()
 
     def readings(asked: Question, so_far: Keywords) -> Iterator[tuple[Keywords, str]]:
         for answer in asked.answers:
-            if not (news := _news(_merged(given, so_far), answer)) or next(tries) >= _MOST_TRIED:
+            if not (news := _news(combined(given, so_far), answer)) or next(tries) >= _MOST_TRIED:
                 continue
-            both = _merged(so_far, news)
+            both = combined(so_far, news)
             try:
-                yield both, meaning(read(_merged(given, both)))
+                text, key = meaning(read(combined(given, both)))
             except Question as further:
                 yield from readings(further, both)
             except InputError as error:
                 cause = str(error).removeprefix(question.args[0].partition(": ")[0] + ": ")
                 failures.append(f" With {shlex.join(reading_flags(both))} it fails: {cause}")
+            else:
+                yield from [(both, text)] * (key not in seen)
+                seen.add(key)
 
     found = list(itertools.islice(readings(question, {}), _MOST_SHOWN))
     # Of two readings, the one that fails may be the right one.
     fault = "".join(failures[: not found or len(found) < len(question.answers) == 2])
     refusal = Question(question.args[0] + fault, [answer for answer, _ in found])
     refusal.meanings = [text for _, text in found]
-    refusal.calls = [f"{call}, {_arguments(_merged(given, own))})" for own in refusal.answers]
+    refusal.calls = [f"{call}, {_arguments(combined(given, own))})" for own in refusal.answers]
     raise refusal
 
 
@@ -112,7 +116,7 @@ def _fits(said: Any, new: Any) -> bool:
     return old == more[: max(1, len(old))] or old == more
 
 
-def _merged(first: Keywords, second: Keywords) -> dict[str, Any]:
+def combined(first: Keywords, second: Keywords) -> dict[str, Any]:
     both: dict[str, Any] = {}
     for key, value in (*first.items(), *second.items()):
         if value is not None:

@@ -67,7 +67,7 @@ def _json(text: str) -> Sheet:
         return frame_sheet(
             pd.DataFrame(whole["data"], whole.get("index"), whole["columns"], object)
         )
-    if lists := {key: own for key, own in _fields(whole) if own and _are_records(own)}:
+    if lists := {key: own for key, own in _fields(whole, twos=False) if own and _are_records(own)}:
         largest = max(lists.values(), key=lambda own: len(own) * len(own[0]))
         keys = [key for key, own in lists.items() if own[0].keys() == largest[0].keys()]
         note = f"Of the file's lists, only those under {quoted_list(keys)} were read."
@@ -93,13 +93,17 @@ def _are_records(items: Any) -> bool:
     return isinstance(items, list) and all(isinstance(item, dict) for item in items)
 
 
-def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """{"white": {"name": "Ann"}} has the field white.name."""
+def _fields(
+    record: dict[Any, Any], prefix: str = "", twos: bool = True
+) -> Iterator[tuple[str, Any]]:
+    """{"white": {"name": "Ann"}} has the field white.name. A list of two has one for each side."""
     for key, value in record.items():
+        if twos and isinstance(value, list) and len(value) == 2:
+            value = dict(enumerate(value))
         if isinstance(value, dict):
-            yield from _fields(value, f"{prefix}{key}.")
+            yield from _fields(value, f"{prefix}{key}.", twos)
         else:
-            yield prefix + key, value
+            yield f"{prefix}{key}", value
 
 
 def _of_records(records: Any, example: str = '[{"a": "Ann", "b": "Bo"}]') -> Sheet:

@@ -112,24 +112,26 @@ def fitting_total(
     opposite = mirrored(played, size)
     both = np.isin(opposite, played)
     sums = means[both] + means[played.searchsorted(opposite[both])]
+    ends = int(np.floor(low) + np.ceil(high)) if 1 <= low <= high <= 10 else 0  # a scale of 1 to 5
     if not len(sums):
         if total is not None and (not total or (percent and total != 10) or total / 2 in mirrors):
             return total
         raise Question(
             "Each pair stands in one order only, so nothing shows what two opponents' results sum "
             "to: 0 if they are margins, or another constant if they are shares.",
-            [*either("total", 0, *[int(total)] if total else []), *others],
+            [*either("total", 0, int(total or 0), ends), *others],
         )
     scale, found = total or high - low, sums.mean()
     noise = np.sqrt(sums.var() + 2 * np.mean((results - means[codes]) ** 2))
     first_seat = min(2 * noise, 0.15 * scale)  # it may have a small advantage
     slack = 3 * noise / np.sqrt(max(1, len(sums) / 2)) + first_seat + 0.02 * scale
     tallies = len(played) == len(cells) and low >= 0 and not (results % 1).any()
+    steady = bool(sums.std() <= 0.15 * max(abs(found), high - low))
     if total is None or abs(found - total) > slack or (tallies and sums.std() > 0.15 * scale):
         raise Question(
             "To pool the seats, two opponents' results must sum to a constant (--total). They sum "
             f"to about {found:.3g}, from {sums.min():.3g} to {sums.max():.3g}.",
-            [*others, {"total": float(f"{found:.3g}")}],
+            [*others, *either("total", *[ends] * bool(ends), *[float(f"{found:.3g}")] * steady)],
         )
     return total
 

@@ -82,7 +82,11 @@ class Matrix(NamedTuple):
         cause = (
             f"only one side has {quoted_list(odd, 4)}" if rows and columns else "this is not square"
         )
-        raise InputError(f"A chart has the same entrants in its rows and its columns, but {cause}.")
+        standings = " A table of standings will not do: it does not say who met whom."
+        raise InputError(
+            f"A chart has the same entrants in its rows and its columns, but {cause}."
+            + standings * (not shared)
+        )
 
 
 def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:

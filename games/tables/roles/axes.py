@@ -82,12 +82,15 @@ def action_axes(roles: Roles, merge: bool = False) -> tuple[Axis, Axis]:
 def entrants_of(a: Column, b: Column, notes: list[str]) -> Levels:
     """The names in A's column and then in B's."""
     written = united(a.levels(), b.levels())
-    if a.table.from_league:
-        return written
+    return written if a.table.from_league else one_spelling(written, notes)
+
+
+def one_spelling(written: Levels, notes: list[str]) -> Levels:
+    """Names such as Bob and bob become one, unless they meet. B's names stand below A's."""
     first, second = np.split(written.codes, 2)
     numbers, spelled = (merged(written, [], "", ignore_case) for ignore_case in (False, True))
-    # Names that meet are two entrants, unless each column merely has its own way to write 3.
-    if len(np.unique(numbers.codes[: len(first)])) == len(a.labels):
+    # 3 and 3.0 may meet, if each column merely has its own way to write a number.
+    if len(np.unique(numbers.codes[: len(first)])) == len(np.unique(first)):
         first, second = np.split(numbers.codes, 2)
     one, other = np.split(spelled.codes, 2)
     if ((one == other) & (first != second)).any():

@@ -5,7 +5,14 @@ import itertools
 from selfplay.games.tables.cells.sheet import HEAD
 from selfplay.games.tables.cells.table import Column
 from selfplay.games.tables.roles.roles import OUTCOMES, Roles, naming_columns
-from selfplay.games.tables.roles.sides import ENTRANTS, SIDES, header_words, marks, own_order
+from selfplay.games.tables.roles.sides import (
+    ENTRANTS,
+    SIDES,
+    header_words,
+    is_about_games,
+    marks,
+    own_order,
+)
 from selfplay.games.tables.roles.words import holds_results
 
 _Pair = tuple[Column, Column]
@@ -14,8 +21,11 @@ _COLOURS = {"white", "black", "red", "blue", "x", "o"}
 
 def with_entrants(roles: Roles) -> Roles:
     """Their headers say so, or the winners are among them, or no other two columns could be."""
+    bare = roles.others if roles.table.header_line is None and not roles.reading.columns else []
     if "a" in roles and "b" in roles:
         a, b = roles["a"], roles["b"]
+    elif len(bare) == 3 and bare[0].text == bare[1].text and not holds_results(bare[1]):
+        a, b = bare[:2]
     else:
         likely, others = entrant_pairs(roles)
         pairs = likely or others
@@ -46,7 +56,7 @@ def entrant_pairs(roles: Roles) -> tuple[list[_Pair], list[_Pair]]:
     pairs = [
         (a, b)
         for a, b in itertools.combinations(labels, 2)
-        if set(known) <= {a, b} and labels[a] and labels[b]
+        if set(known) <= {a, b} and labels[a] and labels[b] and not a.cells.equals(b.cells)
     ]
     shared = [
         (a, b)
@@ -57,6 +67,7 @@ def entrant_pairs(roles: Roles) -> tuple[list[_Pair], list[_Pair]]:
     both = sorted({*shared, *matched}, key=lambda own: (own not in shared, pairs.index(own)))
     likely = [(a, b) for a, b in both if (a.text and b.text) or (_headed(a, b) and _match(a, b))]
     texts = [(a, b) for a, b in pairs if a.text and b.text and (a, b) not in likely]
+    texts = [pair for pair in texts if not any(map(is_about_games, pair))] or texts
     numbers = [pair for pair in both if pair in matched] or both
     return likely or numbers * (not texts), texts
 

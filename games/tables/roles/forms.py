@@ -15,31 +15,32 @@ from selfplay.common.errors import InputError
 from selfplay.common.text import quoted
 from selfplay.games.tables.cells.missing import UNFINISHED
 from selfplay.games.tables.cells.numbers import matches, texts, written_numbers
-from selfplay.games.tables.cells.questions import Keywords, Question
-from selfplay.games.tables.cells.sheet import HEAD, words_of
+from selfplay.games.tables.cells.questions import Keywords, Question, combined
+from selfplay.games.tables.cells.sheet import HEAD, are_numbers, words_of
 from selfplay.games.tables.cells.table import Column
+from selfplay.games.tables.layout.charts import says_percent
 from selfplay.games.tables.roles.axes import joined
 from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles, naming_columns
 from selfplay.games.tables.roles.sides import (
     are_seats,
     header_words,
     is_for_a,
-    own_order,
     stem,
     twins,
 )
 from selfplay.games.tables.roles.words import (
     TIES,
-    codings,
     given_labels,
     holds_gains,
     holds_scores,
+    meanings_to_offer,
     says_draw,
 )
 
 _WINS = words_of("win wins won winner victories")
 _SCORES = words_of("score scores goals points pts runs sets votes reward rewards return payoff")
-_SHARES = _WINS | words_of("score points reward return payoff rate pct percent percentage")
+_RATES = words_of("rate pct percent percentage")
+_SHARES = _WINS | _RATES | words_of("score points reward return payoff")
 _CHOICES = words_of("winner verdict preference preferred better choice label vote decision")
 _CHOICES |= {"judgment", "judgement"}
 _TALLIES = words_of("wins times occurrences total number num tally weight votes count games")
@@ -58,6 +59,8 @@ def with_outcome(roles: Roles) -> Roles:
             raise roles.question("which gives the outcome, and how", answers, "winner=NAME")
         for role, column in forms[0].items():
             roles = roles.having(role, column)
+    if roles.outcome in ("score_a", "wins") and roles.reading.gives_meanings:
+        raise InputError("--outcome and --win are for one column of outcomes, not for scores.")
     roles = _with_count(_with_draws(roles.in_words()))
     if roles.outcome in (*SENSES, "wins") and not roles.first_is_a(roles[roles.outcome]):
         return replace(roles, columns=roles.columns | {"a": [roles["b"]], "b": [roles["a"]]})
@@ -78,13 +81,15 @@ def proved_forms(roles: Roles) -> Iterator[list[_Form]]:
     def saying(columns: list[Column], words: set[str]) -> list[Column]:
         return [column for column in columns if stems[column] and stems[column] <= words]
 
+    wins = [(x, y) for x, y in pairs if saying([x], _WINS) and not says_percent(x.name)]
     yield [
         {"score_a": x, "score_b": y} if _is_flag(x) and _is_flag(y) else {"wins": x, "losses": y}
-        for x, y in pairs
-        if saying([x], _WINS)
+        for x, y in wins
     ]
     unsided = [column for column in lone if is_for_a(column.name, a, b) is None]
-    chosen = saying(worded + unsided, _CHOICES) + saying(worded, _WINS | {"result"})
+    chosen = saying(worded + [c for c in unsided if len(c.labels) <= 7], _CHOICES) + saying(
+        worded, _WINS | {"result"}
+    )
     yield [{"winner": column} for column in dict.fromkeys(chosen)]
     yield [{"loser": column} for column in saying(worded, {"loser"})]
     points = [(x, y) for x, y in pairs if saying([x], {"result"}) and _largest(x) <= 1]
@@ -92,7 +97,8 @@ def proved_forms(roles: Roles) -> Iterator[list[_Form]]:
     yield [{"score_a": x, "score_b": y} for x, y in points]
     yield [{"winner": column} for column in worded if holds_gains(column)]
     yield [{"winner": column} for column in saying(worded, _SCORES) if holds_scores(column)]
-    shares = [c for c in saying(lone, _SHARES) if stems[c] & (_WINS | _SCORES)]
+    rates = [x for x, _ in pairs if says_percent(x.name)]
+    shares = [c for c in saying(lone + rates, _SHARES) if stems[c] & (_WINS | _SCORES)]
     # A bare "result" of 1 may be the second seat's number, unless the row is one side's.
     sided = [c for c in lone if c not in unsided or not are_seats(a, b)]
     shares += [c for c in saying(sided, {"result"}) if _largest(c) <= 1]
@@ -107,6 +113,9 @@ def proved_forms(roles: Roles) -> Iterator[list[_Form]]:
 def _possible(roles: Roles) -> Iterator[Keywords]:
     """The readings to offer where nothing is proved."""
     a, b, headed = roles["a"], roles["b"], roles.table.header_line is not None
+    header = [*filter(None, roles.table.names)]
+    like_data = {*header} & {*a.labels, *b.labels} or len({*header}) < len(header) == 3
+    yield from [{"header": False}] * bool(headed and (like_data or are_numbers(header).any()))
     rest = [c for c in roles.others[:HEAD] if c.name and not header_words(c.name) & _BOOKKEEPING]
     rest = rest or roles.others[:HEAD]
     rest.sort(key=lambda own: not header_words(own.name) & (_CHOICES | _SHARES | {"result"}))
@@ -119,60 +128,71 @@ def _possible(roles: Roles) -> Iterator[Keywords]:
     pairs = twins(numbers, a, b) if headed else []
     pairs.sort(key=lambda pair: not stem(pair[0], a, b) & _SCORES)
     lone = [column for column in numbers if not any(column in pair for pair in pairs)]
-    for x, y in pairs or itertools.pairwise(lone * (len(lone) == 2)):
+    scores = [column for column in lone if header_words(column.name) & _SCORES]
+    for x, y in pairs or itertools.combinations(lone if len(lone) == 2 else scores, 2):
         yield from (naming_columns(score_a=x, score_b=y), naming_columns(score_a=y, score_b=x))
     for column in rest:
-        if column in lone:
-            as_words = [{**naming_columns(winner=column), **own} for own in coded(roles, column)]
+        if column in lone and len(scores) < 2:
+            as_words = [
+                combined(naming_columns(winner=column), own) for own in coded(roles, column)
+            ]
             as_numbers = [naming_columns(payoff=column), naming_columns(loss=column)]
             as_numbers = as_numbers[: 1 + (roles.owner(column) is not None)]
             few = as_words and len(given_labels(column)) <= 3 and _largest(column) <= 3
             yield from as_words if few else as_numbers + as_words
-        elif column not in numbers and len(column.labels) <= 8 and not entrants & {*column.labels}:
-            yield naming_columns(winner=column)
-    yield from [{"header": False}] * (headed and own_order(a, b) is None)
+        elif column not in numbers and not entrants & {*column.labels}:
+            few = (
+                len(rest) == 1
+                or bool(header_words(column.name) & _CHOICES)
+                or len(column.labels) <= min(8, len(roles.table) - 1)
+            )
+            yield from [naming_columns(winner=column)] * few
 
 
 def coded(roles: Roles, column: Column) -> list[Keywords]:
     """The answers in which a column's few numbers stand for wins, draws and defeats."""
-    seats = {} if roles.owner(column) is not None else naming_columns(a=roles["a"], b=roles["b"])
-    labels = given_labels(column)
-    if len(labels) > 7 or (written_numbers(texts(labels)) % 0.5).any():
-        return []
-    return [{**seats, "outcomes": own} for own in codings(labels)]
+    numbers = written_numbers(texts(labels := given_labels(column)))
+    small = len(labels) <= 7 and not (numbers % 0.5).any() and np.abs(numbers).max() <= 10
+    return meanings_to_offer(roles, column, labels) if small else []
 
 
 def _with_draws(roles: Roles) -> Roles:
     """Draws that the outcome's own column cannot show must not count as wins or defeats."""
     a, b, column = roles["a"], roles["b"], roles[roles.outcome]
     numbers = [*filter(_holds_numbers, roles.others[: 4 * HEAD])]
-    twin = next((pair for pair in twins([column, *numbers], a, b) if column in pair), None)
-    if roles.outcome == "wins" and twin and "losses" not in roles.columns:
-        roles = roles.having("wins", twin[0]).having("losses", twin[1])
-    if roles.only_wins and _is_flag(column):
+    twin = next((pair for pair in twins([column, *numbers], a, b) if column in pair), [])
+    if roles.only_wins and _is_flag(column) and not twin:
         roles = roles.having("payoff", column).having("wins")
-    flag, tallies = roles.outcome in SENSES and _is_flag(column), roles.outcome == "wins"
-    named = [c for c in numbers if (words := stem(c, a, b) - _WINS) and words <= TIES]
-    named = [c for c in named if tallies or (_is_flag(c) and (flag or roles.outcome not in SENSES))]
-    if len(named) == 1 and "draws" not in roles.columns:
-        return roles.having("draws", *named)
-    if roles.outcome in SENSES and twin and "draws" not in roles:
-        sums = _numbers(twin[0]) + _numbers(twin[1])
-        if np.fmax.reduce(sums) - np.fmin.reduce(sums) > 1e-9:
-            raise InputError(
-                f"Column {quoted(column.title)} is only one side's part of the outcome, as "
-                f"{quoted(twin[0].title)} and {quoted(twin[1].title)} do not sum to a constant. "
-                f"Leave out --column {roles.outcome}=, or name both with score_a= and score_b=."
-            )
-    if "draws" in roles.columns or not (flag or column == a):
+    tallies, numeric = roles.outcome == "wins", roles.outcome in SENSES
+    # A flag or a rate of wins leaves the rest open: that may be draws, or defeats.
+    partial = numeric and bool(header_words(column.name) & _WINS or (_is_flag(column) and not twin))
+    stems = {own: stem(own, a, b) - _WINS - _RATES for own in numbers}
+    losses = [own for own in twin if own != column]
+    losses = losses or [own for own in numbers if stems[own] == {"loss"} and partial]
+    if losses and (tallies or partial) and "losses" not in roles.columns:
+        roles = roles.having("losses", losses[0])
+    elif twin and numeric and np.nanstd(_numbers(twin[0]) + _numbers(twin[1])) > 1e-9:
+        raise InputError(
+            f"Column {quoted(column.title)} is only one side's part of the outcome, as "
+            f"{quoted(twin[0].title)} and {quoted(twin[1].title)} do not sum to a constant. "
+            f"Leave out --column {roles.outcome}=, or name both with score_a= and score_b=."
+        )
+    if "draws" in roles.columns:
         return roles
-    answers = [naming_columns(draws=own) for own in roles.others[:HEAD] if says_draw(own).any()]
-    for form in itertools.chain(*proved_forms(roles)) if column == a else ():
-        if "score_a" in form and (_numbers(form["score_a"]) == _numbers(form["score_b"])).any():
-            answers.append(naming_columns(**form))
-    if answers:
-        cause = f"Column {quoted(column.title)} shows no draws, but other columns do."
-        raise Question(cause, [*answers, naming_columns(draws=None)])
+    draws = [own for own in numbers if stems[own] and stems[own] <= TIES]
+    draws = [own for own in draws if tallies or partial or (_is_flag(own) and not numeric)]
+    if len(draws) == 1:
+        return roles.having("draws", *draws)
+    if column == a or (partial and _is_flag(column) and "losses" not in roles):
+        others = roles.others[:HEAD]
+        answers = [naming_columns(draws=own) for own in others if says_draw(own).any()]
+        scores = [own for own in numbers if header_words(own.name) & _SCORES and column == a]
+        for x, y in itertools.permutations(scores[:6], 2):
+            if np.fmin.reduce(_numbers(x) - _numbers(y)) == 0:
+                answers.append(naming_columns(score_a=x, score_b=y))
+        if answers:
+            cause = f"Column {quoted(column.title)} shows no draws, but other columns do."
+            raise Question(cause, [*answers, naming_columns(draws=None)])
     return roles
 
 
@@ -184,9 +204,8 @@ def _with_count(roles: Roles) -> Roles:
     if "count" in roles.reading.columns or ("count" in roles and roles.outcome in SENSES):
         return roles
     keys = [roles[role] for role in ("a", "b", roles.outcome)] + roles.columns["context"]
-    distinct = joined(own.levels(allow_empty=True).codes for own in keys).max() + 1 == len(
-        roles.table
-    )
+    kinds = joined(own.levels(allow_empty=True).codes for own in keys)
+    distinct = kinds.max() + 1 == len(kinds)
     if "count" in roles and "score_a" in roles:
         scores = roles["score_a"], roles["score_b"]
         if np.allclose(sum(map(_numbers, scores)), _numbers(roles["count"])):
@@ -198,7 +217,9 @@ def _with_count(roles: Roles) -> Roles:
     if wins and roles["a"] == roles[roles.outcome]:
         return roles.having("count", wins[0])
     alone = len(roles.others) == 1 and distinct and roles.outcome != "score_a"
-    doubtful = [c for c in counting if alone or header_words(c.name) <= _TALLIES]
+    doubtful = [
+        c for c in counting if (alone and _numbers(c).all()) or header_words(c.name) <= _TALLIES
+    ]
     if doubtful := [*roles.columns.get("count", ()), *doubtful]:
         raise Question(
             f"Column {quoted(doubtful[0].title)} may count how many battles each row stands for.",

@@ -9,6 +9,7 @@ from selfplay.games.tables.cells.missing import UNFINISHED
 from selfplay.games.tables.cells.numbers import Mask, matches, texts
 from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import check_percentages
+from selfplay.games.tables.layout.charts import says_percent
 from selfplay.games.tables.layout.constant_sum import check_constant_sum
 from selfplay.games.tables.roles.roles import WORDED, Roles
 from selfplay.games.tables.roles.winners import by_words
@@ -58,7 +59,12 @@ def outcomes_of(roles: Roles) -> Floats:
         if f"B's {sense}" in roles:
             theirs = roles[f"B's {sense}"].numbers() * (1 if sense == roles.outcome else -1)
             roles.table.notes += check_constant_sum(outcomes, theirs, lambda i: f"line {lines[i]}")
-    return np.where(draws > 0, 0.5, outcomes)
+    if "losses" in roles:  # rates or flags, and the rest are draws
+        both = outcomes + (losses := roles["losses"].numbers())
+        return (outcomes - losses + (1 if both.max() < 1.5 else 100)) / 2
+    if "count" in roles and draws.any() and not says_percent(roles["draws"].name):
+        draws *= (1 if outcomes.max() <= 1 else 100) / roles["count"].numbers()
+    return outcomes + draws / 2
 
 
 def draws_of(roles: Roles) -> Floats:
@@ -71,7 +77,7 @@ def draws_of(roles: Roles) -> Floats:
 
 def counts_of(roles: Roles) -> Floats | None:
     """How many plays each row stands for, if the table says."""
-    by_parts = "losses" in roles or roles.only_wins
+    by_parts = "wins" in roles and ("losses" in roles or roles.only_wins)
     summed = ("wins", "losses", "draws") if by_parts else ("count",)
     counts = []
     for column in (roles[role] for role in summed if role in roles):

@@ -1,5 +1,6 @@
 """Which side a header or a word speaks of. A column's position never says."""
 
+import math
 import re
 from collections import defaultdict
 from functools import lru_cache
@@ -16,6 +17,7 @@ SIDES = words_of(_ORDERS) | {"opponent"}
 ENTRANTS = words_of("team player p model name entrant agent deck engine bot user username id")
 _SAME = {
     "opponent": "opp opponents rival enemy against vs versus their",
+    "first": "starter starting",
     "away": "visitor visitors visiting road guest",
     "winner": "winning chosen victor",
     "loser": "losing rejected",
@@ -25,6 +27,9 @@ _SAME = {
     "goals": "gf",
     "opponent goals": "ga",
     "win rate": "winrate",
+    "player": "players",
+    "agent": "agents",
+    "team": "teams teamname",
     "": "for my own our of",
 }
 _MEANINGS = {word: meant.split() for meant, words in _SAME.items() for word in words.split()}
@@ -36,6 +41,11 @@ def header_words(name: str) -> frozenset[str]:
     """Its words, each in one spelling: HomeWin is home and win."""
     words = words_of(_JOINT.sub(" ", name))
     return frozenset(meant for word in words for meant in _MEANINGS.get(word, [word]))
+
+
+def is_about_games(column: Column) -> bool:
+    """Whether its header is that of a game's ID, number or date."""
+    return bool(re.search(r"(?i)id\b|game|match|battle|episode|date|round", column.name))
 
 
 def marks(a: Column, b: Column) -> tuple[frozenset[str], frozenset[str]]:
@@ -70,6 +80,14 @@ def is_for_a(name: str, a: Column, b: Column) -> bool | None:
     """Whether a header such as home_score speaks of A or of B, if it names one of them."""
     of_a, of_b = (bool(header_words(name) & own) for own in marks(a, b))
     return None if of_a == of_b else of_a
+
+
+def side_named(word: str, a: Column, b: Column) -> float:
+    """1 if the word stands for A's column, as "home win" does for "home team", and 0 for B's."""
+    words = header_words(word) - {"win", "wins", "won"}
+    plain = bool(words) and not re.match(r"[-−–+.]|\d+[.,]", word)  # -1 is not seat 1
+    of_a, of_b = (plain and words <= header_words(own.name) for own in (a, b))
+    return math.nan if of_a == of_b else float(of_a)
 
 
 def twins(columns: list[Column], a: Column, b: Column) -> list[list[Column]]:

@@ -5,7 +5,6 @@ The table is read if some way explains every row, and all such ways agree.
 """
 
 import itertools
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,20 +16,27 @@ from selfplay.games.tables.cells.labels import Levels, merged, relabelled, spell
 from selfplay.games.tables.cells.missing import NO_NUMBER, UNFINISHED
 from selfplay.games.tables.cells.numbers import Mask, matches, texts
 from selfplay.games.tables.cells.questions import Keywords, Question, either
-from selfplay.games.tables.cells.sheet import HEAD, words_of
-from selfplay.games.tables.cells.table import Column
+from selfplay.games.tables.cells.sheet import HEAD
 from selfplay.games.tables.roles.axes import entrants_of
+from selfplay.games.tables.roles.colours import by_colour, colour_answers
 from selfplay.games.tables.roles.forms import proved_forms
 from selfplay.games.tables.roles.roles import Roles, naming_columns
-from selfplay.games.tables.roles.sides import are_seats, header_words, is_for_a, marks, own_order
+from selfplay.games.tables.roles.sides import (
+    are_seats,
+    header_words,
+    is_for_a,
+    marks,
+    own_order,
+    side_named,
+)
 from selfplay.games.tables.roles.words import (
     GAINS,
     MOST_WORDS,
     SCORE,
-    codings,
     folded,
     is_draw,
     margin_of,
+    meanings_to_offer,
     says_draw,
 )
 
@@ -38,7 +44,6 @@ _SKIP = -1.0
 _WORTH = {"a": 1.0, "b": 0.0, "draw": 0.5, "skip": _SKIP}
 _MEANING = {worth: meaning for meaning, worth in _WORTH.items()}
 _SEATS = (("a", "b"), ("first", "second"), ("1", "2"))
-_COLOURS = (("white", "black"), ("w", "b"), ("home", "away"), ("h", "a"))
 
 
 def by_words(roles: Roles, drawn: Mask) -> Floats:
@@ -49,22 +54,25 @@ def by_words(roles: Roles, drawn: Mask) -> Floats:
     sides = [] if column in (roles["a"], roles["b"]) else [*_by_side(roles, words)]
     said, usual = _said(roles, words, sides), _by_itself(roles, words)
     sides = [way for way in sides if not (way + said == 1)[said != 0.5].any()]
-    ways = [
-        *_by_row(roles, levels, usual),
-        *(way[codes] for way in sides),
-        np.full(len(codes), np.nan),
-    ]
+    if roles.columns.get("side_a") in (None, [], [roles["a"]]):
+        ways = [_by_name(roles, levels, ~np.isnan(usual)), *(way[codes] for way in sides)]
+    else:
+        ways = [by_colour(roles, levels, np.isnan(usual))]
     ways = [1 - way for way in ways] if roles.outcome == "loser" else ways
     ways = [_first_of(said[codes], np.where(drawn, 0.5, way), usual[codes]) for way in ways]
+    _check_agreement(roles, levels, [way for way in ways if not np.isnan(way).any()])
     best = min(ways, key=lambda way: np.isnan(way).sum())
-    if len(whole := [way for way in ways if not np.isnan(way).any()]) > 1:
-        _check_agreement(roles, levels, whole)
-    blank = (matches(texts(names), NO_NUMBER) & np.isnan(said))[codes] & (best == _SKIP)
+    symmetric, win = roles.reading.symmetric, roles.reading.win
+    if win is not None:  # then one other word is the other side's win
+        other, rest = 1 - said[words.index(folded(win))], np.unique(codes[np.isnan(best)])
+        if not symmetric or (len({words[code] for code in rest}) == 1 and other not in best):
+            best = np.nan_to_num(best, nan=other)
     has_winners = not any(word in GAINS or SCORE.fullmatch(word) for word in words)
-    if blank.any() and has_winners and roles.reading.win is None and 0.5 not in best:
+    if has_winners and (symmetric or win is None) and 0.5 not in best:
+        blank = (matches(texts(names), NO_NUMBER) & np.isnan(said))[codes] & (best == _SKIP)
         best = np.where(blank, np.nan, best)  # where draws have no word, this is how they look
     if np.isnan(best).any():
-        best = _with_last_word(roles, levels, best, said)
+        raise _unexplained(roles, levels, best, said)
     return np.where(best == _SKIP, np.nan, best)
 
 
@@ -116,32 +124,15 @@ def _by_itself(roles: Roles, words: list[str]) -> Floats:
     return np.select([unplayed, [w in short or is_draw(w) for w in words]], [_SKIP, 0.5], np.nan)
 
 
-def _by_row(roles: Roles, winners: Levels, usual: Floats) -> Iterator[Floats]:
-    """The cells repeat the winner's name, or the colour that a column gives for A."""
+def _by_name(roles: Roles, winners: Levels, usual: Mask) -> Floats:
+    """The cells repeat what the winner's own column holds."""
     a, b = roles["a"], roles["b"]
-    if roles.columns.get("side_a") in (None, [], [a]):
-        every = united(united(a.levels(), b.levels()), winners)
-        if len({*spelling_keys(entrants := entrants_of(a, b, []).names)}) == len(entrants):
-            every = merged(
-                every, [], "", besides=[*itertools.compress(winners.names, ~np.isnan(usual))]
-            )
-        first, second, winner = np.split(every.codes, 3)
-        won, lost = winner == first, winner == second
-        yield np.where(won | lost, 0.5 + won / 2 - lost / 2, np.nan)
-        return
-    names, codes = roles["side_a"].levels()
-    colours, words = np.array([*map(folded, names)]), np.array([*map(folded, winners.names)])
-    if (order := _colour_order(roles["side_a"])) is not None:  # 1-0 is White's win
-        leads = np.array([*map(margin_of, words)])
-        words = np.select([leads > 0, leads < 0], order, words)
-    both = np.union1d(colours, words[np.isnan(usual)])
-    named = np.isin(words, both if len(both) <= 2 else colours)[winners.codes]
-    yield np.where(named, words[winners.codes] == colours[codes], np.nan)
-
-
-def _colour_order(column: Column) -> tuple[str, str] | None:
-    labels = {*map(folded, column.labels[:HEAD])}
-    return next((own for own in _COLOURS if labels <= {*own}), None)
+    every = united(united(a.levels(), b.levels()), winners)
+    if len({*spelling_keys(entrants := entrants_of(a, b, []).names)}) == len(entrants):
+        every = merged(every, [], "", besides=[*itertools.compress(winners.names, usual)])
+    first, second, winner = np.split(every.codes, 3)
+    won, lost = winner == first, winner == second
+    return np.where(won | lost, 0.5 + won / 2 - lost / 2, np.nan)
 
 
 def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
@@ -149,7 +140,7 @@ def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
     a, b, column = roles["a"], roles["b"], roles[roles.outcome]
     if "side_a" in roles:
         return
-    yield np.array([_side_named(word, a, b) for word in words])
+    yield np.array([side_named(word, a, b) for word in words])
     if (np.abs(leads := np.array([*map(margin_of, words)])) > 0).any():
         leads *= 1 if _score_starts_with_a(roles) else -1
         yield np.select([leads > 0, leads < 0], [1, 0], np.nan)
@@ -160,18 +151,13 @@ def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
         mine = roles.first_is_a(column)
         meanings.append({word: gain if mine else 1 - gain for word, gain in GAINS.items()})
     if are_seats(a, b) and is_for_a(column.name, a, b) is None:
-        free = (own for own in _SEATS if first.union(second, *marks(a, b)).isdisjoint(own))
-        meanings += [{one: own_order(a, b) or 0, two: own_order(b, a) or 0} for one, two in free]
+        taken, a_first = first.union(second, *marks(a, b)), bool(own_order(a, b))
+        for one, two in _SEATS:  # alone, 1 may count from 0; and "first" may be who moved first
+            if taken.isdisjoint((one, two)) and (two in words or one != "1"):
+                unsure = one == "first" and one in words and colour_answers(roles)
+                meanings += [{one: float(a_first), two: float(not a_first)}] * (not unsure)
     for own in meanings:
         yield np.array([own.get(word, np.nan) for word in words], dtype=np.float64)
-
-
-def _side_named(word: str, a: Column, b: Column) -> float:
-    """1 if the word stands for A's column, as "home win" does for "home team", and 0 for B's."""
-    words = header_words(word) - {"win", "wins", "won"}
-    plain = bool(words) and not re.match(r"[-−–+.]|\d+[.,]", word)  # -1 is not seat 1
-    of_a, of_b = (plain and words <= header_words(own.name) for own in (a, b))
-    return np.nan if of_a == of_b else float(of_a)
 
 
 def _score_starts_with_a(roles: Roles) -> bool:
@@ -179,25 +165,14 @@ def _score_starts_with_a(roles: Roles) -> bool:
     a, b, column = roles["a"], roles["b"], roles[roles.outcome]
     if said := roles.reading.columns.keys() & {"score_a", "score_b"}:
         return "score_a" in said
-    order, answers = own_order(a, b), [naming_columns(score_a=column)]
-    if "white" in frozenset.union(*marks(a, b)):
-        return bool(order)
-    colours = [own for own in roles.others[:HEAD] if len(own.labels) == 2 and _colour_order(own)]
-    visitors_first = "away" in header_words(min(a, b, key=lambda own: own.index).name)
-    if not visitors_first and not (colours and "side_a" not in roles.columns):
-        return a.index < b.index if order is None else order
-    answers += [naming_columns(score_b=column)] * (not colours)
-    raise Question(
-        f"Nothing says whose points come first in column {quoted(column.title)}.",
-        [*(_as_colour(roles, own) for own in colours), *answers],
-    )
-
-
-def _as_colour(roles: Roles, column: Column) -> Keywords:
-    a, b = roles["a"], roles["b"]
-    if is_for_a(column.name, a, b) is False:
-        return naming_columns(a=b, b=a, side_a=column)
-    return naming_columns(side_a=column)
+    seats, order = frozenset.union(*marks(a, b)), own_order(a, b)
+    answers = [] if seats & {"white", "home"} else colour_answers(roles)
+    if "away" in header_words(min(a, b, key=lambda own: own.index).name):
+        answers = [naming_columns(score_b=column)]
+    if answers:
+        cause = f"Nothing says whose points come first in column {quoted(column.title)}."
+        raise Question(cause, [*answers, naming_columns(score_a=column)])
+    return a.index < b.index if order is None else order
 
 
 def _check_agreement(roles: Roles, levels: Levels, ways: list[Floats]) -> None:
@@ -210,25 +185,18 @@ def _check_agreement(roles: Roles, levels: Levels, ways: list[Floats]) -> None:
         )
 
 
-def _with_last_word(roles: Roles, levels: Levels, best: Floats, said: Floats) -> Floats:
-    """With --win, the other word is the other side's win. Any more are asked for."""
+def _unexplained(roles: Roles, levels: Levels, best: Floats, said: Floats) -> InputError:
     column, (names, codes), unknown = roles[roles.outcome], levels, np.isnan(best)
-    left = [names[code] for code in np.unique(codes[unknown])]
-    if (win := roles.reading.win) is not None:
-        worth = said[[*map(folded, names)].index(folded(win))]
-        if not roles.reading.symmetric or (
-            len({*map(folded, left)}) == 1 and 1 - worth not in best
-        ):
-            return np.where(unknown, 1 - worth, best)
-    row = int(unknown.argmax())
+    row, left = int(unknown.argmax()), [names[code] for code in np.unique(codes[unknown])]
     place = f"{column.place(row)} holds {quoted(names[codes[row]])}"
-    if np.isin(codes[unknown], codes[~unknown]).any() and unknown.mean() < 0.25 and column.text:
-        raise InputError(f"{place}, which is neither of that row's two sides. Correct it.")
-    if not {0, 1} <= {*best} or np.isin(codes[unknown], codes[~unknown]).any() or not column.text:
+    if column.text and {*left} & {*roles["a"].labels, *roles["b"].labels} and unknown.mean() < 0.5:
+        return InputError(f"{place}, which is neither of that row's two sides. Correct it.")
+    if not column.text or np.isin(codes[unknown], codes[~unknown]).any():
+        # One number that fits no seat puts the others in doubt too.
         sure = ~np.isnan(said) | matches(texts(names), UNFINISHED) | [*map(is_draw, names)]
         left = [*dict.fromkeys([*itertools.compress(names, ~sure), *left])]
     known = {_MEANING[own] for own in np.unique(best[~np.isin(names, left)[codes]])}
-    raise Question(
+    return Question(
         f"{place}, and nothing says what that means for {quoted(roles['a'].title)} (--outcome "
         f"WORD=a, =b, =draw or =skip). The column holds {quoted_list(names, 8)}.",
         _answers(roles, left, known),
@@ -236,30 +204,14 @@ def _with_last_word(roles: Roles, levels: Levels, best: Floats, said: Floats) ->
 
 
 def _answers(roles: Roles, words: list[str], known: set[str]) -> Iterator[Keywords]:
-    a, b, column = roles["a"], roles["b"], roles[roles.outcome]
-    given = {*map(folded, words)}
-    colours = [c for c in roles.others[:HEAD] if len(c.labels) == 2]
-    colours = [c for c in colours if {*map(folded, c.labels)} <= given and not {"a", "b"} <= known]
-    yield from (_as_colour(roles, own) for own in colours)
+    decided = {"a", "b"} <= known
+    yield from (colours := [] if decided else colour_answers(roles, words))
     if matches(texts(words), NO_NUMBER).any() and roles.reading.symmetric:  # scores may tell
         forms = itertools.chain(*proved_forms(roles))
         yield from (naming_columns(**form) for form in forms if "score_a" in form)
-    if len(words) > MOST_WORDS or (colours and column.text):
+    if len(words) > MOST_WORDS or (colours and roles[roles.outcome].text and "first" not in words):
         return
-    if not roles.reading.symmetric and not {"a", "b"} <= known:
+    if roles.reading.symmetric or decided:
+        yield from meanings_to_offer(roles, roles[roles.outcome], words, known)
+    else:
         yield from either("win", *words)
-        return
-
-    def hunch(word: str) -> str:
-        score, parts = SCORE.search(word), re.findall(r"[^\W\d_]+|\d+", word.casefold())
-        cues = [{*own, *(w[0] for w in own)} for own in marks(a, b)]
-        cues = cues if cues[0] - cues[1] and are_seats(a, b) else [set(), set()]
-        leads = [(part in cues[0] | {"a"}) - (part in cues[1] | {"b"}) for part in parts]
-        gains = [GAINS[part] - 0.5 for part in parts if part in GAINS]
-        lead = margin_of(score[0]) if score else next(filter(None, [*leads, *gains]), 0)
-        lead *= -1 if "<" in word or "worse" in words_of(word) else ">" in word or "=" not in word
-        return ("draw", "a", "b")[int(np.sign(lead))]
-
-    seats = {} if roles.owner(column) is not None else naming_columns(a=a, b=b)
-    for own in codings(words, known, hunch):
-        yield {**(seats if {"a", "b"} & {*own.values()} else {}), "outcomes": own}

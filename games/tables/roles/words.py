@@ -2,14 +2,17 @@
 
 import itertools
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from selfplay.games.tables.cells.missing import UNFINISHED
 from selfplay.games.tables.cells.numbers import Mask, matches, texts, written_numbers
+from selfplay.games.tables.cells.questions import Keywords
 from selfplay.games.tables.cells.sheet import HEAD, words_of
 from selfplay.games.tables.cells.table import Column
+from selfplay.games.tables.roles.roles import Roles, naming_columns
+from selfplay.games.tables.roles.sides import are_seats, marks
 
 TIES = {"tie", "ties", "tied", "draw", "draws", "drawn"}
 GAINS = dict.fromkeys(("win", "wins", "won", "w", "victory"), 1.0) | dict.fromkeys(
@@ -66,33 +69,54 @@ def holds_results(column: Column) -> bool:
     return holds_scores(column) or holds_gains(column)
 
 
-def codings(
-    words: list[str], known: Collection[str] = (), hunch: Callable[[str], str] | None = None
-) -> Iterator[dict[str, str]]:
-    """The plausible meanings of these words, beside others that have the `known` meanings.
+def meanings_to_offer(
+    roles: Roles, column: Column, words: list[str], known: Collection[str] = ()
+) -> list[Keywords]:
+    """The plausible meanings of these words, beside others that have the `known` meanings."""
+    a, b, numbers = roles["a"], roles["b"], written_numbers(texts(words))
+    sides = [own for own in "ab" if own not in known]
+    if len(sides) == 2 <= len(words) and not np.isnan(numbers).any():
+        offers: list[Sequence[str]] = [*_of_numbers(numbers.tolist())]
+    else:
+        offers = [*_of_words([_hunch(word, a, b) for word in words], sides)]
+    seats = {} if roles.owner(column) is not None else naming_columns(a=a, b=b)
+    return [
+        {**(seats if {"a", "b"} & {*own} else {}), "outcomes": dict(zip(words, own, strict=True))}
+        for own in dict.fromkeys(map(tuple, offers))
+    ]
 
-    hunch: what a word seems to mean. It only decides what is offered, never what is read.
-    """
-    numbers, sides = written_numbers(texts(words)), [own for own in "ab" if own not in known]
-    seeming = {word: hunch(word) for word in words} if hunch else {}
-    offers = [seeming] * ({*sides} <= {*seeming.values()} and {*seeming.values()} != {"draw"})
-    if len(sides) == 2 and len(words) > 1 and not np.isnan(numbers).any():
-        offers = [dict(zip(words, own, strict=True)) for own in _of_numbers(numbers.tolist())]
-    elif len(words) - len(sides) <= (1 if sides else 2) and not (offers and sides):
-        rest = itertools.product(("draw", "skip"), repeat=max(0, len(words) - len(sides)))
-        orders = (itertools.permutations([*sides, *own], len(words)) for own in rest)
-        offers += [dict(zip(words, own, strict=True)) for own in itertools.chain(*orders)]
-        offers += [{words[0]: own} for own in ("draw", "skip") if len(words) == 1]
-    elif not sides:
-        offers += [dict.fromkeys(words, own) for own in ("draw", "skip")]
-    elif offers and "draw" in seeming.values():
-        offers += [{word: own.replace("draw", "skip") for word, own in seeming.items()}]
-    yield from map(dict, dict.fromkeys(tuple(offer.items()) for offer in offers if offer))
+
+def _hunch(word: str, a: Column, b: Column) -> str:
+    """What a word such as A>>B seems to mean. It decides what is offered, never what is read."""
+    score, parts = SCORE.search(word), re.findall(r"[^\W\d_]+|\d+", word.casefold())
+    first, second = ({*own, *(w[0] for w in own)} for own in marks(a, b))
+    if not are_seats(a, b) or first & second:
+        first, second = {"a", "w"}, {"b"}
+    leads = [(part in first) - (part in second) for part in parts]
+    gains = [GAINS[part] - 0.5 for part in parts if part in GAINS]
+    lead = margin_of(score[0]) if score else next(filter(None, [*leads, *gains]), 0)
+    lead *= -1 if "<" in word or "worse" in parts else ">" in word or "=" not in word
+    return ("draw", "a", "b")[int(np.sign(lead))]
+
+
+def _of_words(hunches: list[str], sides: list[str]) -> Iterator[Sequence[str]]:
+    """`sides` are those that no other word names."""
+    spare = len(hunches) - len(sides)
+    if {"a", "b"} & {*hunches} and {*sides} <= {*hunches}:
+        yield hunches
+        if len(sides) == 2:
+            yield [{"a": "b", "b": "a"}.get(own, own) for own in hunches]
+            return
+    if spare <= (1 if sides else 2):
+        for rest in itertools.product(("draw", "skip"), repeat=max(0, spare)):
+            yield from itertools.permutations([*sides, *rest], len(hunches))
+    if len(sides) < 2:
+        yield from ([own] * len(hunches) for own in ("draw", "skip"))
 
 
 def _of_numbers(numbers: list[float]) -> Iterator[list[str]]:
     """Two numbers for the sides and perhaps a third for the rest, or a scale from side to side."""
-    for seats in ({0.0: "a", 1.0: "b"}, {1.0: "a", 2.0: "b"}, {1.0: "a", 0.0: "b"}):
+    for seats in ({1.0: "a", 2.0: "b"}, {0.0: "a", 1.0: "b"}, {1.0: "a", 0.0: "b"}):
         if seats.keys() <= {*numbers} and len(numbers) <= 3 and max(numbers) < 3:
             yield [seats.get(own, "draw") for own in numbers]
     low, high = min(numbers), max(numbers)
