@@ -56,6 +56,12 @@ def are_scores(cells: list[_Cell]) -> bool:
     return 2 * sum(bool(SCORE.fullmatch(cell)) for *_, cell in cells) > len(cells)
 
 
+def are_mirrored(cells: list[_Cell]) -> bool:
+    """Whether its two triangles may tell the same games. With 2-1 and 0-3, they do not."""
+    points = {(a, b): found.groups() for _, a, b, cell in cells if (found := SCORE.fullmatch(cell))}
+    return all(points.get((b, a), own[::-1]) == own[::-1] for (a, b), own in points.items())
+
+
 def as_table(sheet: Sheet, cells: list[_Cell], wins: bool) -> Table:
     """With `wins`, a cell such as 6-4 counts the wins of each side."""
     rates = all(_RATE.fullmatch(cell) for *_, cell in cells)

@@ -10,7 +10,7 @@ from selfplay.common.arrays import Floats, Ints, check_entries
 from selfplay.common.errors import InputError
 from selfplay.common.text import counted, plural, quoted
 from selfplay.games.game import Game
-from selfplay.games.logs.cross_tables import are_scores, as_table, cross_cells
+from selfplay.games.logs.cross_tables import are_mirrored, are_scores, as_table, cross_cells
 from selfplay.games.logs.plays import incomplete_phrase, layout_of, played, total_of
 from selfplay.games.logs.side_rows import Mirrors, Rows, mirrors_in, side_by_side
 from selfplay.games.tables.cells.files import RECORDS, is_frame, is_table, names_of, suffix_of
@@ -101,7 +101,9 @@ def _of_sheet(sheet: Sheet, reading: Reading, name: str, title: str) -> Part:
     scores = are_scores(cells)
     if cells and (not scores or reading.cells in ("wins", "scores")):
         roles = roles_of(as_table(sheet, cells, reading.cells == "wins"), reading)
-        return _of_table(roles, name, title)._replace(mirrors="sides")
+        return _of_table(roles, name, title)._replace(
+            mirrors="sides" if are_mirrored(cells) else "games"
+        )
     if scores or not is_long(sheet, reading):
         try:
             return Part(_of_matrix(read_grid(sheet, reading, title)[0], reading, name))
@@ -241,9 +243,7 @@ def _clusters(roles: Roles, pairs: Ints, counts: Floats | None) -> dict[str, Int
             raise InputError("Clusters need a row for each battle. Leave out --column cluster=.")
         return {}
     found, entrants = {}, {*roles["a"].labels, *roles["b"].labels}
-    # In a league's log, the columns after the seed are what `play` returned.
-    unused = [c for c in roles.others if c.name == "seed" or not roles.table.from_league]
-    for column in roles.columns.get("cluster", unused[:MOST_CLUSTERS]):
+    for column in roles.columns.get("cluster", roles.others[:MOST_CLUSTERS]):
         names, codes = column.labels, cluster_codes(column.levels(allow_empty=True))
         # A column that names an entrant, or only tells the pair, would turn cycles into noise.
         about_pair = entrants.issuperset(filter(None, names)) and column.text

@@ -96,11 +96,12 @@ def _beyond_chance(rows: Rows, games: Ints) -> bool:
     size = int(pairs.max()) + 1
     if (rows.battles > 1).any() or (size > 5 and len(pairs) == 2 * size):
         return True
-    order = np.lexsort((_seat(rows), pairs))
-    runs = np.count_nonzero(np.diff(joined([games, _seat(rows) + 1])[order])) + 1
-    varied = runs > joined([games, _seat(rows) + 1]).max() + 1  # some result comes back later
+    kinds = joined([games, _seat(rows) + 1])
+    changes = np.count_nonzero(np.diff(kinds[np.lexsort((_seat(rows), pairs))]))
+    varied = changes > kinds.max()  # for some pair in some seats, a result comes back
     in_step = (np.bincount(joined([games, _turns(pairs, _seat(rows))])) == 2).all()
-    return bool(varied and (size > 2 or in_step))
+    in_halves = np.array_equal(*np.array_split(games, 2)) and games.max() >= size
+    return bool(in_halves or (varied and (size > 2 or in_step)))
 
 
 def side_by_side(table: Table) -> Table | None:

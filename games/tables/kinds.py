@@ -1,7 +1,6 @@
 """Games in CSV, TSV and .xlsx files and in data frames: which kind of table one holds."""
 
 import itertools
-from dataclasses import replace
 from typing import Any
 
 from selfplay.games.game import Game
@@ -17,7 +16,7 @@ from selfplay.games.tables.layout.header import no_header, table_of
 from selfplay.games.tables.long_table import from_table
 from selfplay.games.tables.opening import Sheets, opened
 from selfplay.games.tables.roles.columns import COSTS, NAMES, roles_of
-from selfplay.games.tables.roles.roles import OUTCOMES, Roles
+from selfplay.games.tables.roles.roles import Roles
 from selfplay.games.tables.roles.words import GAINS, TIES
 
 
@@ -63,13 +62,7 @@ def _has_columns_of_labels(sheet: Sheet) -> bool:
 
 
 def roles_in(sheet: Sheet, reading: Reading) -> Roles:
-    table = long_table_in(sheet, reading)
-    if table.from_league and reading.symmetric and not reading.columns.keys() & {*OUTCOMES}:
-        # The other columns are whatever `play` returned, under any names.
-        fixed = {"a": ("a",), "b": ("b",), "payoff": ("payoff",), "count": (), "draws": ()}
-        fixed |= {"context": ("context",) * ("context" in table.names), "probability": ()}
-        reading = replace(reading, columns={**fixed, **reading.columns})
-    return roles_of(table, reading)
+    return roles_of(long_table_in(sheet, reading), reading)
 
 
 def long_table_in(sheet: Sheet, reading: Reading) -> Table:

@@ -25,6 +25,7 @@ from selfplay.games.tables.cells.numbers import Cells, Mask, has_fractions, matc
 from selfplay.games.tables.cells.sheet import HEAD, Sheet, as_label, key_of
 
 FEW_NAMES = 20  # a column with more different numbers holds measurements, however they are spelt
+LEAGUE = ["a", "b", "payoff", "seed"]  # how the header of a league's log starts
 
 
 class Table:
@@ -44,7 +45,7 @@ class Table:
     @property
     def from_league(self) -> bool:
         """Whether it is a league's own log, whose format fixes the roles and the names."""
-        return [*filter(None, self.names)][:4] == ["a", "b", "payoff", "seed"]
+        return [*filter(None, self.names)][:4] == LEAGUE
 
     @cached_property
     def columns(self) -> list["Column"]:

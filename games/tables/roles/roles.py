@@ -11,7 +11,7 @@ from selfplay.games.tables.cells.numbers import Mask
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.cells.questions import Keywords, Question
 from selfplay.games.tables.cells.sheet import key_of
-from selfplay.games.tables.cells.table import Column, Table
+from selfplay.games.tables.cells.table import LEAGUE, Column, Table
 from selfplay.games.tables.roles.sides import is_for_a, marks, own_order
 
 SENSES = ("payoff", "loss")
@@ -48,9 +48,16 @@ class Roles:
         return self.outcome not in SENSES
 
     @property
-    def others(self) -> list[Column]:
+    def unused(self) -> list[Column]:
         taken = set(itertools.chain(*self.columns.values()))
         return [column for column in self.table.columns if column not in taken]
+
+    @property
+    def others(self) -> list[Column]:
+        """Those that may still get a role. What `play` added to a league's log gets none."""
+        if not (self.table.from_league and self.reading.symmetric):
+            return self.unused
+        return [c for c in self.unused if c.name in LEAGUE or c.name.startswith("context")]
 
     @property
     def only_wins(self) -> bool:
@@ -110,7 +117,7 @@ class Roles:
     def line(self, name: str, size: str, *left_out: str) -> str:
         """The line that says what was read."""
         titles = {role: [column.title for column in own] for role, own in self.columns.items()}
-        unused = [column.title for column in self.others]
+        unused = [column.title for column in self.unused]
         phrases = [columns_phrase(unused)] if unused else []
         return read_line(name, size, titles, [*phrases, *left_out, *self.table.left_out])
 

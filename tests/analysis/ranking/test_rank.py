@@ -37,7 +37,7 @@ def test_a_chart_pairs_and_a_log_give_one_ranking():
     forms = [
         CHART,
         pd.DataFrame(100 * CHART, index=names, columns=names),
-        pd.DataFrame(pairs, columns=["a", "b", "payoff"]),
+        pd.DataFrame(pairs, columns=["a", "b", "win rate"]),
         log_of(CHART, 5000),
     ]
     rankings = [sp.rank(form) for form in forms]

@@ -8,6 +8,7 @@ import pytest
 
 import selfplay as sp
 from selfplay.games.logs.battles import read_battles
+from tests.games.tables.support import refused
 
 
 @pytest.fixture
@@ -29,6 +30,13 @@ def results(found):
         ("White,Black,Result", ["1-0", "0-1", "1/2-1/2", "1-0"], {}),
         ("player,opponent,result", ["W", "L", "D", "W"], {}),
         ("p1,p2,score", ["1", "0", "0.5", "1"], {}),
+        ("p0,p1,reward_0,reward_1", ["1,-1", "-1,1", "0,0", "1,-1"], {}),
+        ("p1,p2,winner,end", ["x,mate", "z,mate", "None,draw", "z,time"], {}),
+        ("p1,p2,winner,is_draw", ["1,0", "2,0", "1,1", "1,0"], {}),
+        ("p1,p2,loser", ["y", "y", "tie", "x"], {}),
+        ("team,opp,W/L", ["W 2-1", "L 3-0", "T 1-1", "W 1-0"], {}),
+        ("p0,p1,winner", ["0", "1", "-1", "0.0"], {"outcomes": {-1: "draw"}}),
+        ("p0,p1,pref", ["0", "1", "=", "0"], {"outcomes": {0: "a", 1: "b"}}),
         ("home,away,result", ["H", "A", "D", "H"], {"win": "H"}),
         ("home,away,result", ["H", "A", "D", "H"], {"win": "A"}),
         ("HomeTeam,AwayTeam,FTR", ["H", "A", "D", "H"], {}),
@@ -55,20 +63,39 @@ def test_battles(read, header, outcomes, reading):
         ("deck,opponent,opponent wins,wins|x,y,4,6|x,z,3,1|y,z,0,0", [10, 4]),
         ("a,b,wins,losses,winner|x,y,6,4,x|x,z,1,3,z", [10, 4]),
         ("deck,opponent,win rate,n|x,y,60%,10|x,z,25%,4|y,z,,0", [10, 4]),
+        ("deck,opponent,win rate,draws,games|x,y,0.5,2,10|x,z,0,2,4|y,z,,,", [10, 4]),
+        ("deck,opponent,win %,draw %,loss %,n|x,y,50,20,30,10|x,z,25,0,75,4|y,z,,,,", [10, 4]),
+        ("p1,p2,p1 win rate,p2 win rate|x,y,0.5,0.3|x,z,0.25,0.75|y,z,,", None),
         ("('x', 'y', 0.6)|('x', 'z', 0.25)|('y', 'z', nan)", None),
-        (",x,y,z|x,,0.6,0.25|y,,,|z,,,", None),
+        ("Win rate,x,y,z|x,,0.6,0.25|y,,,|z,,,", None),
     ],
 )
 def test_pairs(read, text, counts):
     columns = {"columns": {"a": "deck", "b": "opponent"}} if "wins,games" in text else {}
-    found = read(text, **columns)
-    assert results(found) == [("x", "y", 0.6), ("x", "z", 0.25)]
+    found = read(text, **columns, total=1 if text[0] == "(" else None)
+    assert [(a, b, result / found.total) for a, b, result in results(found)] == [
+        ("x", "y", 0.6),
+        ("x", "z", 0.25),
+    ]
     assert (found.count if counts is None else found.count.tolist()) == counts
 
 
 def test_a_winner_and_a_loser(read):
     found = read("day,Winner,Loser|1,ant,bee|2,bee,cat|3,cat,ant")
     assert results(found) == [("ant", "bee", 1), ("bee", "cat", 1), ("cat", "ant", 1)]
+
+
+@pytest.mark.parametrize("header", ["model_a,model_b,winner", "home,away,verdict"])
+@pytest.mark.parametrize("first", ["tie", "A"])
+def test_entrants_called_a_and_b_make_no_header(read, header, first):
+    assert len(read(f"{header}|A,B,{first}|C,D,C|D,C,C").result) == 3
+
+
+def test_the_example_is_a_decisive_row_with_the_counts(read):
+    found = read("p1,p2,winner|x,y,tie|x,z,|x,y,y|x,x,x|x,y,forfeit", outcomes={"forfeit": "skip"})
+    assert found.example == "Line 4: y beat x. 2 games, 1 draw and 3 skipped rows."
+    found = read("a,b,loss|x,y,3|y,x,-3")
+    assert found.example.startswith("Line 2: y did better than x, with 3 to −3. 2 results")
 
 
 def test_entrants_that_never_change_seats(read):
@@ -101,34 +128,41 @@ def test_matrices_frames_and_games():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("a,b,payoff|x,y,.3|x,z,.2|y,z,.4", "one order only.*--total 0.*--total 1"),
+        ("winner,loser,w pts,l pts|x,y,3,1|y,z,2,2", "shows no draws.*'score_a=w pts'"),
+        ("p1,p2,winner|1,2,1|2,1,1|1,2,2", "winner or its seat.*side_a=p1.*--outcome 1=a"),
+        ("Team,Wins,Losses|x,3,1|y,1,2|z,0,1", "standings"),
         ("a,b,payoff|x,y,3|x,z,7|y,z,4", "one order only.*--total"),
         (",x,y,z|x,,30,70|y,,,40|z,,,", "one order only.*--total"),
-        ("team,opponent,points|x,y,3|y,x,0|x,z,1|z,x,1", "--win 3 --tie 1"),
+        (
+            "team,opponent,points|x,y,3|y,x,0|x,z,1|z,x,1",
+            "--outcome 3=a --outcome 0=b --outcome 1=draw",
+        ),
         ("home,away,hg,ag|x,y,2?,0" + "|x,y,1,0|y,x,0,1" * 3, "Line 2, column 'hg'"),
         ("Strategy,x,y,z|x,,30,70|y,,,40|z,,,", "one order only.*--total"),
         ("a,b,wins|x,y,3|x,z,7|y,z,4", "nothing counts the defeats"),
         ("a,b,wins,stalemates,games|x,y,7,90,100|x,z,9,80,100", "'stalemates' may count draws"),
         ("a,b,wins,losses,games|x,y,7,3,100|x,z,9,11,20", "Line 2.*not the sum"),
         ("a,b,winner,amount|x,y,x,7|x,y,y,3|x,z,z,12", "'amount' may count"),
-        ("a,b,winner|x,y,a|x,z,b|y,z,both_bad|x,y,both_bad", "'both_bad'.*--tie"),
-        ("a,b,choice|x,y,0|x,z,1|y,z,1", "means that 'a' won"),
-        ("a,b,result|x,y,0|x,z,1|y,z,2", "which side it prefers"),
+        ("a,b,winner|x,y,a|x,z,b|y,z,both_bad|x,y,both_bad", "'both_bad'.*--outcome both_bad=draw"),
+        ("a,b,choice|x,y,0|x,z,1|y,z,1", "--outcome 0=a --outcome 1=b"),
+        ("a,b,result|x,y,0|x,z,1|y,z,2", "nothing proves which gives the outcome"),
         ("home,away,winner,home goals,away goals|x,y,x,2,0|y,z,,1,1", "Line 3.*score_a"),
         ("home,away,result|x,y,2-1|y,z,1-1 (4-3 pens)|x,z,0-1|x,z,1-0|z,y,1-0", "Line 3"),
         ("home,away,winner|x,y,x|y,z,z|x,z,z|Korea, South,x,x", "Line 5 has more cells"),
         ("a,b,wins,games|x,y,16,10", "Line 2.*between 0 and"),
-        ("a,b,winner|" + "x,y,x|" * 5 + "x,y,z", "Line 7.*neither"),
-        ("home,away,result|x,y,P|y,z,Q|x,z,D", "--win WORD"),
+        ("a,b,winner|" + "x,y,x|" * 4 + "z,y,y|x,y,z", "Line 7.*neither"),
+        ("home,away,result|x,y,P|y,z,Q|x,z,D", "--outcome P=a --outcome Q=b"),
         (",x,y|x,.5,.6|z,.4,.5|w,.1,.2", "only one side has"),
     ],
 )
 def test_bad_results(read, text, message):
-    with pytest.raises(sp.InputError, match=message):
+    with refused(message):
         read(text)
 
 
 def test_a_third_word_is_no_defeat_where_the_seats_are_pooled(read):
-    with pytest.raises(sp.InputError, match=r"'both_bad'.*--tie"):
+    with refused("'both_bad'.*--outcome both_bad=draw"):
         read("left,right,winner|x,y,left|y,z,both_bad|x,z,right", win="left")
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import selfplay as sp
+from tests.games.tables.support import refused
 
 NAMES = np.array(["Alder", "Birch", "3.10", "3.1", "Elm"])
 # The entrants' headers, how other headers speak of each, and whether they have an order.
@@ -83,13 +84,13 @@ def test_every_form_ranks_the_same_or_is_refused(seats, tmp_path):
         frame = pd.DataFrame(columns).sample(frac=1, random_state=rng)
         order = rng.permutation(frame.columns).tolist()
         in_a_cell = name in ("a score", "chess")
-        if in_a_cell and not ordered:  # then the score follows the columns
+        if in_a_cell and (not ordered or a == "HomeTeam"):  # then it must follow the columns
             order.sort(key=lambda column: column == b)
         suffix = rng.choice(list(WRITERS))
         WRITERS[suffix](frame[order], path := tmp_path / f"log.{suffix}")
         reading = {}
         if by_order and not ordered and not in_a_cell:
-            with pytest.raises(sp.InputError, match="--column a=NAME"):
+            with refused("--column a=red --column b=blue"):
                 sp.rank(path)
             reading = {"columns": {"a": a}}
         got = summary(sp.rank(path, **reading))

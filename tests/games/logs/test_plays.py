@@ -13,6 +13,7 @@ import selfplay as sp
 from selfplay.games.logs.bootstrap import Plays, at_worst, interval
 from selfplay.games.observations import estimate
 from selfplay.games.policies import classes_of
+from tests.games.tables.support import refused
 
 CHANCES = np.array([[[0.5, 0.9, 0.7], [0.8, 0.4, 0.75]], [[0.2, 0.6, 0.9], [0.7, 0.3, 0.8]]])
 PROBS = [0.7, 0.3]
@@ -148,7 +149,7 @@ def test_a_cell_with_no_data_is_named_and_widens_the_interval(write):
     ("text", "message"),
     [
         ("a,b,outcome\nu,x,1", "'outcome'.*--column payoff=NAME"),
-        ("a,b,payoff\nu,x,yes\nu,x,no", "'yes', 'no'.*--win WORD"),
+        ("a,b,payoff\nu,x,yes\nu,x,no", "'yes', 'no'.*--win yes.*--win no"),
         ("a,b,payoff\nu,,1\n,x,0", "No row is complete"),
         ("a,b,payoff\nu,x,1\nu,x,goal", "Line 3.*'goal'"),
         ("a,b,payoff,count\nu,x,1,58\nu,x,0,42", "'count' seems to count plays"),
@@ -157,7 +158,7 @@ def test_a_cell_with_no_data_is_named_and_widens_the_interval(write):
     ],
 )
 def test_bad_logs(write, text, message):
-    with pytest.raises(sp.InputError, match=message):
+    with refused(message):
         estimate(write(text))
 
 
@@ -207,7 +208,7 @@ def test_plays_with_a_gap_are_left_out_and_counted(load):
     ],
 )
 def test_a_column_that_may_be_no_context_is_refused(column, reading, message):
-    with pytest.raises(sp.InputError, match=f"'extra'.*{message}.*--column context="):
+    with refused(f"'extra'.*{message}.*--column context="):
         estimate(KICKS.assign(extra=column), **reading)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import selfplay as sp
 from selfplay.games.logs.battles import read_battles
+from tests.games.tables.support import refused
 
 SMALL = [[2, -1], [-3, 4]]
 SQUARE = [[3, 1, 4], [2, 6, 5], [7, 0, 2]]
@@ -15,7 +16,8 @@ NAMED = ",L,M,R|U,3,1,4|C,2,6,5|D,7,0,2"
 GROUPS = ",L,R|a,2,-1|b,-3,4|{},-1,3|c,5,1|d,0,2|{},5,3"
 GROUPED = [*SMALL, [5, 1], [0, 2]]
 CELLS = "a,b,payoff|U,L,2|U,R,-1|D,L,-3|D,R,4"
-PAIRS = "a,b,payoff|A,B,.6|A,C,.3|B,C,.8"
+POOLED = {"symmetric": True, "total": 1}
+PAIRS = "a,b,win rate|A,B,.6|A,C,.3|B,C,.8"
 DROP = {"summaries": "drop"}
 
 
@@ -149,7 +151,7 @@ NAMES_FIRST = {"columns": {"a": 1}}
         ("a,b,payoff|U,L,58%|U,R,20", "Line 3.*'20' among", {"cells": "numbers"}, [[0.58, 20]]),
         (
             "0,0,2|0,1,-1|1,0,-3|1,1,4",
-            "--column a=NAME",
+            "--no-header --column a=1 --column b=2 --column payoff=3",
             {"header": False, "columns": {"a": 1, "b": 2, "payoff": 3}},
             SMALL,
         ),
@@ -165,24 +167,24 @@ NAMES_FIRST = {"columns": {"a": 1}}
         (";L;R|U;2.000;-1.000|D;-300;4.000", "--decimal comma", {"decimal": "comma"}, MONEY),
         (
             "3,1|2,6||5,1|0,2",
-            "--column a= ",
+            "--column a=$",
             {"columns": {"a": None}},
             [[3, 1], [2, 6], [5, 1], [0, 2]],
         ),
         (",A,B,C|A,0,.6,.3|B,.4,0,.8|C,.7,.2,0", "--symmetric", {"symmetric": True}, CHART),
-        (",A,B,C|A,,.6,.3|B,,,.8|C,,,", "--symmetric", {"symmetric": True}, CHART),
-        ("a,b,payoff|A,B,.6|A,C,.3|B,C,.8", "--symmetric", {"symmetric": True}, CHART),
-        ("Deck,Rival,Rate|A,B,60%|A,C,30%|B,C,80%", "--column", {"symmetric": True}, CHART),
+        (",A,B,C|A,,.6,.3|B,,,.8|C,,,", "--symmetric --total 1", POOLED, CHART),
+        ("a,b,payoff|A,B,.6|A,C,.3|B,C,.8", "--symmetric --total 1", POOLED, CHART),
+        ("Deck,Rival,Win rate|A,B,60%|A,C,30%|B,C,80%", "--column", {"symmetric": True}, CHART),
         (
             "row,col,value|0,0,2|0,1,-1|1,0,-3|1,1,4",
-            "--column a=NAME",
+            "--header --column a=1 --column b=2",
             {"columns": {"a": "row", "b": "col", "payoff": "value"}},
             SMALL,
         ),
     ],
 )
 def test_a_grid_with_two_readings_is_refused_until_told(grid, text, option, reading, payoff):
-    with pytest.raises(sp.InputError, match=option):
+    with refused(option):
         grid(text)
     assert grid(text, **reading).payoff == pytest.approx(np.array(payoff))
 
@@ -206,7 +208,7 @@ def test_a_grid_with_two_readings_is_refused_until_told(grid, text, option, read
     ],
 )
 def test_a_broken_grid_is_refused(grid, text, message):
-    with pytest.raises(sp.InputError, match=message):
+    with refused(message):
         grid(text)
 
 
@@ -230,7 +232,7 @@ def test_a_context_that_totals_the_others_is_left_out(grid):
 
 def test_an_entrant_called_all_is_doubtful(write):
     path = write((PAIRS + "|A,All,.45|B,All,.6").replace("|", "\n"))
-    with pytest.raises(sp.InputError, match=r"'All'.*--summaries"):
+    with refused(r"'All'.*--summaries"):
         read_battles(path)
     assert read_battles(path, **DROP).entrants == ("A", "B", "C")
     assert read_battles(path, summaries="keep").entrants == ("A", "All", "B", "C")
@@ -256,7 +258,7 @@ def test_a_chart_that_names_one_side_names_both(load, size):
 def test_the_seats_are_pooled_to_the_total_that_fits(grid):
     pooled = grid(",A,B|A,51,62|B,40,49", symmetric=True)
     assert pooled.payoff.tolist() == [[50, 61], [39, 50]]
-    with pytest.raises(sp.InputError, match=r"about 4.*--total"):
+    with refused(r"about 4.*--total"):
         grid(",A,B|A,2,3|B,1,2", symmetric=True)
     assert grid(",A,B|A,,3|B,,", symmetric=True, total=4).payoff.tolist() == [[2, 3], [1, 2]]
 
@@ -277,7 +279,7 @@ def test_a_saved_game_reads_back_though_one_action_is_the_total_of_the_others(tm
     ],
 )
 def test_a_separator_that_is_not_found_is_asked_for(write, text, separator, payoff):
-    with pytest.raises(sp.InputError, match=r"split at each comma.*--separator"):
+    with refused(r"split at each comma.*--separator"):
         sp.load_game(write(text))
     assert sp.load_game(write(text), separator=separator).payoff.tolist() == payoff
 
@@ -290,9 +292,23 @@ def test_an_unrelated_error_does_not_blame_the_separator(write):
         sp.load_game(write("1,2\n3,4"), separator="ab")
 
 
-@pytest.mark.parametrize("text", [",l,r,Floor\nu,4,1,1\nd,2,5,2", ",l,r\nu,4,1\nd,2,5\nCap,4,5"])
-def test_last_minima_or_maxima_are_doubtful_under_any_name(load, text):
-    with pytest.raises(sp.InputError, match=r"minima or the maxima.*--summaries"):
-        load(text)
-    assert load(text, summaries="drop").payoff.tolist() == [[4, 1], [2, 5]]
-    assert load(text, summaries="keep").payoff.size == 6
+@pytest.mark.parametrize(
+    "text", [",l,r,Floor|u,58,95,58|d,93,70,70", ",l,r|u,58,95|d,93,70|Cap,93,95"]
+)
+def test_last_minima_or_maxima_are_doubtful_under_any_name(grid, text):
+    with refused("minima or the maxima.*--summaries"):
+        grid(text)
+    assert grid(text, summaries="drop").payoff.tolist() == [[58, 95], [93, 70]]
+    assert grid(text, summaries="keep").payoff.size == 6
+
+
+@pytest.mark.parametrize("entries", [[0, 1], [-1, 0, 1], [-10, 0, 1], range(-2, 3)])
+def test_a_line_that_may_well_fit_by_chance_is_an_action(entries):
+    rng, doubted = np.random.default_rng(0), 0
+    for _ in range(60):
+        frame = pd.DataFrame(rng.choice(entries, (3, 3)), [*"UCD"], [*"LMR"])
+        try:
+            assert sp.load_game(frame).payoff.tolist() == frame.to_numpy().tolist()
+        except sp.InputError:
+            doubted += 1
+    assert doubted <= 1

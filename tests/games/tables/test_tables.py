@@ -13,6 +13,7 @@ import selfplay as sp
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.layout.header import table_in
 from selfplay.games.tables.opening import opened
+from tests.games.tables.support import refused
 
 CLEAN = """context,probability,a,b,payoff
 dry,0.75,NA,süd,2.5
@@ -106,12 +107,12 @@ def test_a_workbook_with_a_cover_a_title_a_margin_and_merged_cells(tmp_path):
         (CLEAN.replace("0.25,up", "0.2,up"), "Lines 6 and 8 give one context two probabilities"),
         (CLEAN.replace("wet,0.25", "wet,0.5"), "sum to 1.25"),
         (CLEAN.replace("wet,0.25", "wet,"), "Line 6, column 'probability', is empty"),
-        (CLEAN.replace("probability", "chance"), "--column probability='chance'"),
-        (CLEAN.replace("payoff", "score"), "'score'.*--column payoff=NAME .A maximises"),
-        (CLEAN.replace(",b,", ",keeper,"), "'keeper'.*B's action, with --column b=NAME"),
+        (CLEAN.replace("probability", "chance"), "--column probability=chance"),
+        (CLEAN.replace("payoff", "score"), "'score'.*--column payoff=score.*--column loss=score"),
+        (CLEAN.replace(",b,", ",keeper,"), "'keeper'.*B's action.*--column b=keeper"),
         ("context,kicker,keeper,goal\nd,u,x,1", "'kicker'.*a=NAME.*b=NAME.*payoff=NAME"),
         (CLEAN + "Total,,,,2704", "Line 10, column 'a', is empty"),
-        ("a,b,payoff,loss\nx,y,1,2", "Say which holds the outcome"),
+        ("a,b,payoff,loss\nx,y,1,2", "which holds the outcome"),
         ("a,b,payoff,Payoff\nx,y,1,2", "mean the same"),
         ("a,b,payoff,payoff of keeper\nx,y,1,2", "unclear whose"),
         ("a,b,payoff_a,payoff_b\nx,y,1,2\nx,z,0,2", "not constant-sum: line 2.*line 3"),
@@ -123,7 +124,7 @@ def test_a_workbook_with_a_cover_a_title_a_margin_and_merged_cells(tmp_path):
     ],
 )
 def test_a_fault_is_named_with_its_line(load, text, message):
-    with pytest.raises(sp.InputError, match=message):
+    with refused(message):
         load(text)
 
 
@@ -210,9 +211,9 @@ def test_columns_are_named_by_role_and_the_others_are_left_out(write, source):
         ": 1 × 2 losses in each of 2 equally likely contexts; a = 'Shot', b = 'Dive', "
         "loss = 'Goals', context = 'Pitch'; left out: the columns 'Id', 'Coach'."
     )
-    with pytest.raises(sp.InputError, match=r"two values.*--column context=NAME"):
+    with refused(r"two values.*--column context=Pitch.*--log"):
         sp.load_game(table, columns=columns)
-    with pytest.raises(sp.InputError, match=r"'Pitch', 'Shot', 'Dive'.*--column a=NAME"):
+    with refused(r"'Pitch', 'Shot', 'Dive'.*--column a=NAME"):
         sp.load_game(table)
 
 
@@ -228,12 +229,12 @@ def test_columns_are_named_by_role_and_the_others_are_left_out(write, source):
     ],
 )
 def test_bad_options(load, reading, message):
-    with pytest.raises(sp.InputError, match=message):
+    with refused(message):
         load(CLEAN, **reading)
 
 
 def test_an_option_that_would_be_ignored_is_refused():
-    with pytest.raises(sp.InputError, match="--win says how to read a table"):
+    with refused("--win says how to read a table"):
         sp.load_game("oneill", win="yes")
 
 
@@ -260,7 +261,7 @@ def test_a_broken_cell_is_named_and_no_other_sheet_is_read(tmp_path, cell, messa
         book.active.append(row)
     book.create_sheet("Old").append([1, 2, 3])
     book.save(tmp_path / "game.xlsx")
-    with pytest.raises(sp.InputError, match=message):
+    with refused(message):
         sp.load_game(tmp_path / "game.xlsx")
 
 
