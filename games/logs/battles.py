@@ -60,7 +60,7 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
         leads = rows.lead * np.sign(rows.second - rows.first) + 0.0
         alike = [own != leads for said, own in offered if said == text and len(own) == len(leads)]
         offered.append((text, leads))
-        text += "".join(f" {found.tell(int(own.argmax()))}." for own in alike[:1])
+        text += "".join(f" {found.tell(int(own.argmax()))}." for own in alike[:1] if own.any())
         return text, (found.battles.entrants, leads.tobytes(), rows.battles.tobytes())
 
     shown = ", ".join(as_argument(own) if is_table(own) else "results" for own in sources)

@@ -77,6 +77,9 @@ def _json(text: str) -> Sheet:
         return frame_sheet(pd.DataFrame(whole, dtype=object))
     if not _are_records([*whole.values()]):
         return _of_records([whole])
+    if all(_are_records([*own.values()]) for own in whole.values()):
+        pairs = ((a, b, record) for a, own in whole.items() for b, record in own.items())
+        return _of_records([{"entrant": a, "opponent": b, **record} for a, b, record in pairs])
     # pandas puts a column under each key, and most other programs a row.
     inner = {key for own in whole.values() for key in own}
     check_cell_count(len(inner) * len(whole))
@@ -106,9 +109,20 @@ def _fields(
             yield f"{prefix}{key}", value
 
 
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """{"a": "Ann", "b": "Bo", "wins": {"Ann": 3, "Bo": 1}} has the fields wins.a and wins.b."""
+    if not any(isinstance(value, dict | list) for value in record.values()):
+        return record
+    holders = {own: key for key, own in [*_fields(record)][::-1] if isinstance(own, str)}
+    for key, own in record.items():
+        if isinstance(own, dict) and len(own.keys() & holders) == 2:
+            record[key] = {holders.get(name, name): value for name, value in own.items()}
+    return dict(_fields(record))
+
+
 def _of_records(records: Any, example: str = '[{"a": "Ann", "b": "Bo"}]') -> Sheet:
     if not records or not _are_records(records):
         raise InputError(f"The file holds no list of records, such as {example}.")
-    records = [dict(_fields(record)) for record in records]
+    records = [*map(_flat, records)]
     check_cell_count(len(records) * len(set().union(*records)))
     return frame_sheet(pd.DataFrame(records, dtype=object))

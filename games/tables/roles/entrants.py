@@ -28,13 +28,14 @@ def with_entrants(roles: Roles) -> Roles:
         a, b = bare[:2]
     else:
         likely, others = entrant_pairs(roles)
-        pairs = likely or others
+        matched = {own for pair in likely if _match(*pair) for own in pair}
+        pairs = [pair for pair in likely if _match(*pair) or matched.isdisjoint(pair)] or others
         proofs = [(a.text, _headed(a, b), _hold_winners(roles, a, b)) for a, b in pairs]
         best = [pair for pair, proof in zip(pairs, proofs, strict=True) if proof == max(proofs)]
         # Titles and countries are shared too, but there a value often meets itself.
         sole = len(pairs) == 1 and (len(others) < 3 or not _meet_themselves(*pairs[0]))
         if len(best) != 1 or not (sole or any(max(proofs)[1:])):
-            tried = dict.fromkeys([*best, *pairs, *others * (len(pairs) == 1)])
+            tried = dict.fromkeys([*best, *likely, *others * (len(pairs) == 1)])
             answers = [naming_columns(a=a, b=b) for a, b in (_seated(roles, *own) for own in tried)]
             raise roles.question("which two hold the entrants", answers, "a=NAME --column b=NAME")
         a, b = _seated(roles, *best[0])

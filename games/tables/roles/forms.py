@@ -43,6 +43,7 @@ _RATES = words_of("rate pct percent percentage")
 _SHARES = _WINS | _RATES | words_of("score points reward return payoff")
 _CHOICES = words_of("winner verdict preference preferred better choice label vote decision")
 _CHOICES |= {"judgment", "judgement"}
+_VERDICTS = _CHOICES | {"result"}
 _TALLIES = words_of("wins times occurrences total number num tally weight votes count games")
 _BOOKKEEPING = words_of(
     "id round day week month year season date time seed game match index elo rating no prompt"
@@ -118,7 +119,8 @@ def _possible(roles: Roles) -> Iterator[Keywords]:
     yield from [{"header": False}] * bool(headed and (like_data or are_numbers(header).any()))
     rest = [c for c in roles.others[:HEAD] if c.name and not header_words(c.name) & _BOOKKEEPING]
     rest = rest or roles.others[:HEAD]
-    rest.sort(key=lambda own: not header_words(own.name) & (_CHOICES | _SHARES | {"result"}))
+    hinted = [own for own in rest if header_words(own.name) & (_VERDICTS | _SHARES)]
+    rest = [*dict.fromkeys([*hinted, *rest])]
     numbers, entrants = [*filter(_holds_numbers, rest)], {*a.labels, *b.labels}
     for column in rest:
         labels = given_labels(column)
@@ -128,6 +130,7 @@ def _possible(roles: Roles) -> Iterator[Keywords]:
     pairs = twins(numbers, a, b) if headed else []
     pairs.sort(key=lambda pair: not stem(pair[0], a, b) & _SCORES)
     lone = [column for column in numbers if not any(column in pair for pair in pairs)]
+    lone = [column for column in lone if header_words(column.name) & _VERDICTS] or lone
     scores = [column for column in lone if header_words(column.name) & _SCORES]
     for x, y in pairs or itertools.combinations(lone if len(lone) == 2 else scores, 2):
         yield from (naming_columns(score_a=x, score_b=y), naming_columns(score_a=y, score_b=x))

@@ -83,6 +83,12 @@ JSON = {
     "under two keys": json.dumps({"first leg": RECORDS[:2], "second leg": RECORDS[2:]}),
     "nested": json.dumps(NESTED),
     "lists of two": json.dumps([{"agents": [a, b], "winner": w} for a, b, w in ROWS]),
+    "scores by name": json.dumps(
+        [{"p1": a, "p2": b, "score": {b: w == b, a: w == a}} for a, b, w in ROWS]
+    ),
+    "by entrant": json.dumps(
+        {name: {b: {"winner": w} for a, b, w in ROWS if a == name} for name in ("Ann", "Bo", "Cy")}
+    ),
     "half a character": json.dumps([own | {"prompt": "cut \ud83d"} for own in RECORDS]),
 }
 
