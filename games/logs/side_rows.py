@@ -46,7 +46,7 @@ def mirrors_in(roles: Roles, rows: Rows) -> Mirrors:
     if not are_seats(roles["a"], roles["b"]):
         return "either"
     for column in roles.others[:HEAD]:  # a date or an ID that the two rows share
-        if 2 < len(column.labels) <= len(rows.first) / 2 and is_about_games(column):
+        if is_about_games(column) and 2 < len(column.labels) <= len(rows.first) / 2:
             own = joined([rows.games(), column.levels(allow_empty=True).codes])
             if (np.bincount(own) == 2).all() and not np.bincount(own, _seat(rows)).any():
                 return "either"
@@ -106,9 +106,8 @@ def _beyond_chance(rows: Rows, games: Ints) -> bool:
 
 def side_by_side(table: Table) -> Table | None:
     """If only an ID links a game's two rows: one row, with the second as the opponent's cells."""
-    keys = [
-        c for c in table.columns[:HEAD] if 2 * len(c.labels) == len(table) and is_about_games(c)
-    ]
+    named = filter(is_about_games, table.columns[:HEAD])
+    keys = (column for column in named if 2 * len(column.cells.unique()) == len(table))
     codes = {own.tobytes(): own for own in (key.levels(allow_empty=True).codes for key in keys)}
     if len(codes) != 1 or (np.bincount(games := next(iter(codes.values()))) != 2).any():
         return None

@@ -8,7 +8,7 @@ _TOKEN = re.compile(
     r"""
     \[\s*(?P<tag>\w+)\s*"(?:(?P<escaped>(?:[^"\\\n]|\\.)*)|(?P<raw>.*?))"\s*\]  # or unescaped
     | (?P<comment>\{[^}]*\}?) | ;.* | ^%.*
-    | (?P<moves>[^\s{;][^\[{;\n]*)
+    | (?P<moves>[^\s{;](?:[^\[{;%]+|\{[^}\n]*\})*+)
     """,
     re.MULTILINE | re.VERBOSE,
 )

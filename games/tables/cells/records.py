@@ -111,7 +111,7 @@ def _fields(
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """{"a": "Ann", "b": "Bo", "wins": {"Ann": 3, "Bo": 1}} has the fields wins.a and wins.b."""
-    if not any(isinstance(value, dict | list) for value in record.values()):
+    if {dict, list}.isdisjoint(map(type, record.values())):
         return record
     holders = {own: key for key, own in [*_fields(record)][::-1] if isinstance(own, str)}
     for key, own in record.items():

@@ -227,6 +227,8 @@ class Column:
     @cached_property
     def _levels(self) -> Levels:
         encoded = pc.dictionary_encode(self.cells).combine_chunks()
+        if matches(encoded.dictionary, "|[ -&(-~][ -~]*").all():  # `as_label` would change none
+            return Levels(encoded.dictionary.to_pylist(), np.asarray(encoded.indices, np.int64))
         labels = [as_label(cell) for cell in encoded.dictionary.to_pylist()]
         return relabelled(labels, np.asarray(encoded.indices))
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
+from selfplay.common.text import one_line
 from selfplay.games.tables.cells.missing import UNFINISHED
 from selfplay.games.tables.cells.numbers import Mask, matches, texts, written_numbers
 from selfplay.games.tables.cells.questions import Keywords
@@ -25,7 +26,8 @@ _WITH_SCORE = re.compile(r"(?<=^[wldt]),? \(?\d+ ?[-–:] ?\d.*")  # as in W 2-1
 
 
 def folded(word: str) -> str:
-    return _WITH_SCORE.sub("", word.strip().casefold()).removesuffix(".0")
+    """One spelling for a cell and for the option that names it, as a message prints that."""
+    return _WITH_SCORE.sub("", one_line(word).strip().casefold()).removesuffix(".0")
 
 
 def margin_of(cell: str) -> float:

@@ -56,7 +56,7 @@ RESULTS = {
     "two endings": log("p1,p2,winner,end", "{a},mate", "None,draw", "{b},mate") + "|x,z,None,crash",
     "a third word": log("left,right,winner", "left", "both_bad", "right"),
     "graded": log("model_a,model_b,verdict", "A>>B", "A=B", "A<B").replace("A>>B", "A>B", 1),
-    "words of nobody's": log("Heim,Gast,Ausgang", "Sieg", "Remis", "it's lost; $1"),
+    "words of nobody's": log("Heim,Gast,Ausgang", "Sieg", "Remis", "it's\tlost; $1"),
     "a mark": log("first,second,first_mark,winner", "{own},{own}", "{own},tie", "{own},{other}"),
     "B's mark": log("p1,p2,p2_mark,winner", "{other},{own}", "{other},tie", "{other},{other}"),
     "a colour": chess("player,opponent,colour,result", ("white", "black")),
