@@ -179,6 +179,7 @@ def study(
     seed: Annotated[
         int | None, Option(min=0, show_default="the file's", help="The first seed.")
     ] = None,
+    log: options.Log = False,
     judge: Judge = None,
     move_timeout: Annotated[
         float | None,
@@ -192,7 +193,7 @@ def study(
 ) -> None:
     """Cross games, agents and settings. Options replace the file's keys. To resume, rerun it."""
     given = {**settings, "seeds": seeds, "seed": seed, "judge": judge}
-    given |= {"move_timeout": move_timeout, **reading}
+    given |= {"move_timeout": move_timeout, "log": log or None, **reading}
     changes = {key: value for key, value in given.items() if value is not None}
 
     def design() -> "Design":
