@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 from selfplay.games.tables.cells.missing import NO_RESULT
 from selfplay.games.tables.cells.numbers import matches, texts
@@ -30,23 +31,29 @@ def cross_cells(sheet: Sheet) -> list[_Cell]:
     rows = [sheet.row(index) for index in range(top + 1, len(sheet))]
     names = [row[0] for row in rows]
     spelled = {name.casefold(): name for name in names}
-    columns = [spelled.get(name.casefold()) for name in header]
-    columns = [None, *columns] if columns[0] else columns  # no cell for the corner
-    diagonal = [row[index + 1] for index, row in enumerate(rows) if len(row) > index + 1]
-    if sum(map(bool, columns)) < len(names) - 1 and matches(texts(diagonal), NO_RESULT).all():
-        columns = [None, *names] if len(diagonal) > 1 else []  # they have numbers or short names
+    header = ["", *header] if header[0].casefold() in spelled else header  # it has no corner
+    columns = [spelled.get(name.casefold(), name) for name in header]
+    diagonal = [row[place] for place, row in enumerate(rows, 1) if len(row) > place]
+    aligned = all(
+        own == name for own, name in zip(columns[1:], names, strict=False) if own in names
+    )
+    if aligned and len(diagonal) > 1 and matches(texts(diagonal), NO_RESULT).all():
+        columns[1 : len(names) + 1] = names  # they may have numbers, or shorter names
     if (
         len(spelled) < len(names)
         or "" in spelled
-        or sum(map(bool, columns)) < max(2, len(names) - 1)
+        or len({*columns} & {*names}) < max(2, len(names) - 1)
     ):
         return []
     cells = [
         (int(line), row[0], rival, cell)
         for line, row in zip(sheet.lines[top + 1 :], rows, strict=True)
-        for rival, cell in zip(columns, row, strict=False)
-        if rival and rival != row[0] and not re.fullmatch(r"|[-–—xX×*]", cell)
+        for rival, cell in zip(columns[1:], row[1:], strict=False)
+        if rival != row[0] and not re.fullmatch(r"|[-–—xX×*]", cell)
     ]
+    extra = [cell for cell in cells if cell[2] not in names]  # such as a column of points
+    totals = {cell[2] for cell in compress(extra, are_numbers([cell[3] for cell in extra]))}
+    cells = [cell for cell in cells if cell[2] not in totals]
     written = [cell for *_, cell in cells]
     pairs = matches(texts(written), PAIR) & ~matches(texts(written), r"\d+ ?[-–] ?\d+")
     return cells if cells and (are_numbers(written) | pairs).mean() < 0.5 else []

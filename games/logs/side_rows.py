@@ -100,7 +100,9 @@ def _beyond_chance(rows: Rows, games: Ints) -> bool:
     changes = np.count_nonzero(np.diff(kinds[np.lexsort((_seat(rows), pairs))]))
     varied = changes > kinds.max()  # for some pair in some seats, a result comes back
     in_step = (np.bincount(joined([games, _turns(pairs, _seat(rows))])) == 2).all()
-    in_halves = np.array_equal(*np.array_split(games, 2)) and games.max() >= size
+    in_halves = (
+        np.array_equal(games[: len(games) // 2], games[len(games) // 2 :]) and games.max() >= size
+    )
     return bool(in_halves or (varied and (size > 2 or in_step)))
 
 

@@ -16,7 +16,9 @@ from selfplay.games.tables.layout.header import no_header, table_of
 from selfplay.games.tables.long_table import from_table
 from selfplay.games.tables.opening import Sheets, opened
 from selfplay.games.tables.roles.columns import COSTS, NAMES, roles_of
+from selfplay.games.tables.roles.entrants import headers_match
 from selfplay.games.tables.roles.roles import Roles
+from selfplay.games.tables.roles.sides import SIDES, header_words
 from selfplay.games.tables.roles.words import GAINS, TIES
 
 
@@ -36,6 +38,11 @@ def is_long(sheet: Sheet, reading: Reading) -> bool:
         wanted = NAMES["a"], NAMES["b"], (*NAMES["payoff"], *NAMES["loss"], *COSTS, *NAMES["wins"])
         if "winner" in keys or all(keys & set(map(key_of, names)) for names in wanted):
             return True
+        if reading.symmetric and not -2 <= len(table) - len(table.names) <= 0 < len(table):
+            sides = [own for own in table.columns[:HEAD] if header_words(own.name) & SIDES]
+            named = any(headers_match(*pair) for pair in itertools.combinations(sides, 2))
+            if named and not {own.name for own in sides} & {*table.columns[0].labels}:
+                return True  # its entrants may be numbers
     return _has_columns_of_labels(sheet)
 
 

@@ -112,12 +112,13 @@ def _tensor(roles: Roles, layout: Layout, cells: Ints) -> Floats:
     tensor, rows = _clash(outcomes, cells, math.prod(layout.shape))
     if rows:
         lines, values = roles.table.lines[list(rows)], outcomes[list(rows)]
-        contexts = [*roles.columns["context"], *needed_columns(roles.others, cells)]
+        needed = needed_columns(roles.others, cells)
+        contexts = {"context": [own.handle for own in (*roles.columns["context"], *needed)]}
         raise Question(
             f"Lines {lines[0]} and {lines[1]} give the entry {layout.describe(cells[rows[0]])} two "
             f"values, {values[0]:.15g} and {values[1]:.15g}. Keep one, unless another column is a "
             "context or each row is one observed play.",
-            [{"columns": {"context": [column.handle for column in contexts]}}, {"log": True}],
+            [{"columns": contexts}] * bool(needed) + [{"log": True}],
         )
     return tensor.reshape(layout.shape)
 

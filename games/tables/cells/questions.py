@@ -26,19 +26,25 @@ class Question(InputError):
         super().__init__(cause)
         self.answers = list(answers)
         self.meanings = [""] * len(self.answers)  # what each answer gave, once it has been tried
-        self.calls: list[str] = []  # and the Python that gives it
+        self.call = ""  # the Python that was refused, up to its keywords
+        self.given: Keywords = {}  # and those
 
     def __str__(self) -> str:
-        if self.calls:
-            return self._listing(self.calls)
+        if self.call:
+            wholes = (_arguments(combined(self.given, own)) for own in self.answers)
+            return self._listing([f"{self.call}, {own})" for own in wholes])
         flags = " or ".join(shlex.join(reading_flags(answer)) for answer in self.answers)
         keywords = " or ".join(map(_arguments, self.answers))
         return f"{self.args[0]} Add {flags} (in Python, {keywords})." if flags else self.args[0]
 
     def for_shell(self, words: Sequence[str]) -> str:
         """The message for whoever typed these words."""
+        # A study's options replace the keys of its file, so those have to be said again.
+        answers = (
+            combined(self.given if "study" in words[1:2] else {}, own) for own in self.answers
+        )
         end = words.index("--") if "--" in words else len(words)
-        commands = ([*words[:end], *reading_flags(own), *words[end:]] for own in self.answers)
+        commands = ([*words[:end], *reading_flags(own), *words[end:]] for own in answers)
         return self._listing([*map(shlex.join, commands)])
 
     def _listing(self, commands: list[str]) -> str:
@@ -85,7 +91,7 @@ def settled(
     fault = "".join(failures[: not found or len(found) < len(question.answers) == 2])
     refusal = Question(question.args[0] + fault, [answer for answer, _ in found])
     refusal.meanings = [text for _, text in found]
-    refusal.calls = [f"{call}, {_arguments(combined(given, own))})" for own in refusal.answers]
+    refusal.call, refusal.given = call, given
     raise refusal
 
 

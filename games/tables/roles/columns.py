@@ -10,9 +10,11 @@ from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.cells.questions import Keywords, Question
 from selfplay.games.tables.cells.sheet import HEAD, key_of
 from selfplay.games.tables.cells.table import Table
+from selfplay.games.tables.layout.charts import says_percent
 from selfplay.games.tables.roles.entrants import with_entrants
 from selfplay.games.tables.roles.forms import with_outcome
 from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles, naming_columns
+from selfplay.games.tables.roles.sides import header_words
 from selfplay.games.tables.roles.words import folded, holds_scores
 
 # The names that give a column its role, unless the user names another.
@@ -93,9 +95,16 @@ def _with_outcome(roles: Roles) -> Roles:
     if roles.reading.symmetric and "wins" in (counted := _by_name(roles, "wins")):
         out_of = any(roles.table.find(*NAMES[role]) for role in ("losses", "count"))
         rivals = (*NAMES["winner"], *NAMES["payoff"], "loss", "result", "outcome")
-        if not counted["wins"].text and (out_of or not any(map(roles.table.find, rivals))):
+        tallied = not counted["wins"].text and not says_percent(counted["wins"].name)
+        if tallied and (out_of or not any(map(roles.table.find, rivals))):
             return counted
-    for role in ("payoff", "loss", "B's payoff", "B's loss"):
+    # Beside a column of wins, "loss" is a defeat, and no number that A minimises.
+    wins = any(header_words(column.name) & {"win", "wins", "w"} for column in roles.others)
+    for role in (
+        "payoff",
+        "B's payoff",
+        *("loss", "B's loss") * (not (wins and roles.reading.symmetric)),
+    ):
         roles = _by_name(roles, role)
     for role, names in (("loss", COSTS), ("winner", NAMES["winner"])):
         if not any(outcome in roles for outcome in OUTCOMES):

@@ -28,8 +28,10 @@ def with_entrants(roles: Roles) -> Roles:
         a, b = bare[:2]
     else:
         likely, others = entrant_pairs(roles)
-        matched = {own for pair in likely if _match(*pair) for own in pair}
-        pairs = [pair for pair in likely if _match(*pair) or matched.isdisjoint(pair)] or others
+        matched = {own for pair in likely if headers_match(*pair) for own in pair}
+        pairs = [
+            pair for pair in likely if headers_match(*pair) or matched.isdisjoint(pair)
+        ] or others
         proofs = [(a.text, _headed(a, b), _hold_winners(roles, a, b)) for a, b in pairs]
         best = [pair for pair, proof in zip(pairs, proofs, strict=True) if proof == max(proofs)]
         # Titles and countries are shared too, but there a value often meets itself.
@@ -64,16 +66,18 @@ def entrant_pairs(roles: Roles) -> tuple[list[_Pair], list[_Pair]]:
         for a, b in pairs
         if 2 * len(labels[a] & labels[b]) >= min(len(labels[a]), len(labels[b]))
     ]
-    matched = [pair for pair in pairs if _match(*pair)]
+    matched = [pair for pair in pairs if headers_match(*pair)]
     both = sorted({*shared, *matched}, key=lambda own: (own not in shared, pairs.index(own)))
-    likely = [(a, b) for a, b in both if (a.text and b.text) or (_headed(a, b) and _match(a, b))]
+    likely = [
+        (a, b) for a, b in both if (a.text and b.text) or (_headed(a, b) and headers_match(a, b))
+    ]
     texts = [(a, b) for a, b in pairs if a.text and b.text and (a, b) not in likely]
     texts = [pair for pair in texts if not any(map(is_about_games, pair))] or texts
     numbers = [pair for pair in both if pair in matched] or both
     return likely or numbers * (not texts), texts
 
 
-def _match(a: Column, b: Column) -> bool:
+def headers_match(a: Column, b: Column) -> bool:
     """Whether the headers differ only in their side, as home team and away team do."""
     first, second = marks(a, b)
     alike = len(first | second) <= 2 and first | second <= SIDES
@@ -84,7 +88,7 @@ def _match(a: Column, b: Column) -> bool:
 
 def _headed(a: Column, b: Column) -> bool:
     """Whether the headers name the two sides, as "white" does and not "white Elo"."""
-    return _match(a, b) and header_words(a.name) | header_words(b.name) <= SIDES | ENTRANTS
+    return headers_match(a, b) and header_words(a.name) | header_words(b.name) <= SIDES | ENTRANTS
 
 
 def _hold_winners(roles: Roles, a: Column, b: Column) -> bool:
@@ -99,7 +103,7 @@ def _hold_winners(roles: Roles, a: Column, b: Column) -> bool:
 
 def _meet_themselves(a: Column, b: Column) -> bool:
     rows = zip(*(own.cells[: 20 * HEAD].to_pylist() for own in (a, b)), strict=True)
-    return not _match(a, b) and any(first == second != "" for first, second in rows)
+    return not headers_match(a, b) and any(first == second != "" for first, second in rows)
 
 
 def _seated(roles: Roles, a: Column, b: Column) -> _Pair:

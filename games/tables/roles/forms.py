@@ -103,7 +103,8 @@ def proved_forms(roles: Roles) -> Iterator[list[_Form]]:
     # A bare "result" of 1 may be the second seat's number, unless the row is one side's.
     sided = [c for c in lone if c not in unsided or not are_seats(a, b)]
     shares += [c for c in saying(sided, {"result"}) if _largest(c) <= 1]
-    yield [{"payoff": column} for column in shares]
+    counts = [c for c in saying(shares, _WINS) if _largest(c) > 1 and not says_percent(c.name)]
+    yield [{"wins" if column in counts else "payoff": column} for column in shares]
     if roles.table.header_line is None and len(rest := roles.others) == 1:
         if rest[0] not in numbers:
             yield [{"winner": rest[0]}]
@@ -168,10 +169,12 @@ def _with_draws(roles: Roles) -> Roles:
         roles = roles.having("payoff", column).having("wins")
     tallies, numeric = roles.outcome == "wins", roles.outcome in SENSES
     # A flag or a rate of wins leaves the rest open: that may be draws, or defeats.
-    partial = numeric and bool(header_words(column.name) & _WINS or (_is_flag(column) and not twin))
+    share = says_percent(column.name) or _largest(column) <= 1
+    named = share and bool(header_words(column.name) & _WINS)
+    partial = numeric and (named or (_is_flag(column) and not twin))
     stems = {own: stem(own, a, b) - _WINS - _RATES for own in numbers}
     losses = [own for own in twin if own != column]
-    losses = losses or [own for own in numbers if stems[own] == {"loss"} and partial]
+    losses = losses or [own for own in numbers if stems[own] in ({"loss"}, {"losses"})]
     if losses and (tallies or partial) and "losses" not in roles.columns:
         roles = roles.having("losses", losses[0])
     elif twin and numeric and np.nanstd(_numbers(twin[0]) + _numbers(twin[1])) > 1e-9:

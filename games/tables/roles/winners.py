@@ -209,7 +209,12 @@ def _answers(roles: Roles, words: list[str], known: set[str]) -> Iterator[Keywor
     if matches(texts(words), NO_NUMBER).any() and roles.reading.symmetric:  # scores may tell
         forms = itertools.chain(*proved_forms(roles))
         yield from (naming_columns(**form) for form in forms if "score_a" in form)
-    if len(words) > MOST_WORDS or (colours and roles[roles.outcome].text and "first" not in words):
+    names = {*words} <= {*roles["a"].labels, *roles["b"].labels} and roles[roles.outcome].text
+    if (
+        len(words) > MOST_WORDS
+        or (names and len(words) > 2)
+        or (colours and roles[roles.outcome].text and "first" not in words)
+    ):
         return
     if roles.reading.symmetric or decided:
         yield from meanings_to_offer(roles, roles[roles.outcome], words, known)

@@ -61,6 +61,8 @@ def test_battles(read, header, outcomes, reading):
         ("a,b,wins a,wins b,draws|x,y,5,3,2|x,z,1,3,0", [10, 4]),
         ("deck,opponent,wins,games|x,y,6,10|x,z,1,4", [10, 4]),
         ("deck,opponent,opponent wins,wins|x,y,4,6|x,z,3,1|y,z,0,0", [10, 4]),
+        ("deck,opponent,Win,Draw,Loss|x,y,5,2,3|x,z,1,0,3|y,z,0,0,0", [10, 4]),
+        ("white,black,games,white wins|x,y,10,6|x,z,4,1|y,z,0,0", [10, 4]),
         ("a,b,wins,losses,winner|x,y,6,4,x|x,z,1,3,z", [10, 4]),
         ("deck,opponent,win rate,n|x,y,60%,10|x,z,25%,4|y,z,,0", [10, 4]),
         ("deck,opponent,win rate,draws,games|x,y,0.5,2,10|x,z,0,2,4|y,z,,,", [10, 4]),

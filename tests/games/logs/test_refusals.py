@@ -49,6 +49,9 @@ RESULTS = {
     "-1 is B's win": log("player_0,player_1,winner", "1", "0", "-1"),
     "0 is a draw": log("p1,p2,winner", "1", "0", "2"),
     "2 is a draw": log("p1,p2,label", "0", "2", "1"),
+    "all numbers": log("bot_a,bot_b,result", "0", "-1", "1").translate(
+        {120: "7", 121: "8", 122: "9"}
+    ),
     "points": log("team,opponent,points", "3", "1", "0"),
     "no winner": log("p1,p2,winner", "{a}", "", "{b}"),
     "no winner, but scores": log("p1,p2,winner,score1,score2", "{a},2,0", ",1,1", "{b},0,1")
@@ -110,7 +113,11 @@ def commands(selfplay, monkeypatch):
 
 
 def ratings(record):
-    return {row["agent"]: (round(row["rating"], 3), row["battles"]) for row in record["ranking"]}
+    letters = str.maketrans("789", "xyz")
+    return {
+        row["agent"].translate(letters): (round(row["rating"], 3), row["battles"])
+        for row in record["ranking"]
+    }
 
 
 @pytest.mark.parametrize("kind", RESULTS)
@@ -122,6 +129,13 @@ def test_results_are_refused_once_and_one_command_is_right(commands, kind):
 @pytest.mark.parametrize(("line", "text"), [(k, text) for k in TABLES for text in TABLES[k]])
 def test_every_command_for_another_table_works(commands, line, text):
     assert all(" --json --" in command for command in commands(line, text))
+
+
+def test_a_study_gets_commands_that_repeat_what_its_file_says(commands):
+    study = 'games = ["my log.csv"]\nagents = ["hedge"]\ncolumns = {a = "Shot", b = "Dive"}'
+    Path("study.toml").write_text(study)
+    found = commands("study study.toml --dry-run", "Shot,Dive,Goal|L,L,0|L,L,1|L,R,1|R,L,1|R,R,0")
+    assert next(iter(found)).endswith("a=Shot --column b=Dive --column payoff=Goal --log")
 
 
 def test_no_command_takes_a_colour_for_a_side(commands):
