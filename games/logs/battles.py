@@ -13,11 +13,11 @@ from selfplay.common.errors import InputError
 from selfplay.common.text import counted, listed, number, short
 from selfplay.games.game import Game
 from selfplay.games.logs.results import Battles, Part, cluster_codes, part_of
-from selfplay.games.logs.side_rows import Mirrors, once_each
-from selfplay.games.tables.cells.files import as_argument, is_frame, is_table, located
+from selfplay.games.logs.side_rows import Mirrors, Rows, once_each
+from selfplay.games.tables.cells.files import as_argument, is_frame, is_table, located, naming
 from selfplay.games.tables.cells.labels import Levels, relabelled, united
 from selfplay.games.tables.cells.options import Reading
-from selfplay.games.tables.cells.questions import Keywords, Meaning, Question, settled
+from selfplay.games.tables.cells.questions import Keywords, Meaning, settled
 from selfplay.games.tables.opening import Sheets
 from selfplay.games.tables.roles.axes import one_spelling
 
@@ -81,16 +81,14 @@ def _together(parts: list[Part], reading: Reading) -> _Read:
     kept = np.ones(sum(sizes), dtype=bool)
     if (battles.first == battles.second).all():
         raise InputError(f"{battles.name} has no result between two different entrants.")
-    if battles.count is not None:
-        # Each side's own file may tell the same game, so all the files are looked at together.
+    # Each side's own file may tell the same game, so all the files are looked at together.
+    doubtful = np.repeat([part.mirrors != "games" for part in parts], sizes)
+    if battles.count is not None and doubtful.any():
         kinds: tuple[Mirrors, ...] = ("either", "likely games", "sides", "games")
         mirrors = min((part.mirrors for part in parts), key=kinds.index)
-        try:
-            kept = once_each(battles.rows(), mirrors, reading.rows if mirrors != "games" else None)
-        except Question as question:
-            raise Question(
-                f"{listed([part.title for part in parts], 3)}: {question.args[0]}", question.answers
-            ) from None
+        some = Rows(*(own[doubtful] for own in battles.rows()))
+        with naming(listed([part.title for part in parts], 3)):
+            kept[doubtful] = once_each(some, mirrors, reading.rows)
     battles = battles if kept.all() else _only(battles, kept)
 
     def tell(row: int) -> str:

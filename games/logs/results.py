@@ -18,8 +18,8 @@ from selfplay.games.tables.cells.labels import Levels
 from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.cells.questions import Question, either
 from selfplay.games.tables.cells.sheet import Sheet
-from selfplay.games.tables.cells.table import Column
-from selfplay.games.tables.kinds import is_long, long_table_in, roles_in
+from selfplay.games.tables.cells.table import Column, Table
+from selfplay.games.tables.kinds import is_long, long_table_in
 from selfplay.games.tables.layout.charts import (
     are_tallies,
     fitting_total,
@@ -112,23 +112,20 @@ def _of_sheet(sheet: Sheet, reading: Reading, name: str, title: str) -> Part:
                 raise
         cause = "A cell such as 2-1 may be the score of one game, or may count each side's wins."
         raise Question(cause, either("cells", "scores", "wins"))
-    table = None if reading.rows == "games" else side_by_side(long_table_in(sheet, reading))
-    if table is None or _names_opponents(sheet, reading):
-        return _of_table(roles_in(sheet, reading), name, title)
+    table = long_table_in(sheet, reading)
+    paired = None if reading.rows == "games" else side_by_side(table)
+    if paired is None or _names_opponents(table, reading):
+        return _of_table(roles_of(table, reading), name, title)
     if not reading.rows:
-        raise Question(
-            "Each game seems to have a row for each side.", either("rows", "sides", "games")
-        )
-    part = _of_table(roles_of(table, reading), name, title)
+        cause = "Each game seems to have a row for each side."
+        raise Question(cause, either("rows", "sides", "games"))
+    part = _of_table(roles_of(paired, reading), name, title)
     return part._replace(battles=replace(part.battles, seat=""), mirrors="games")
 
 
-def _names_opponents(sheet: Sheet, reading: Reading) -> bool:
-    table = long_table_in(sheet, reading)
-    if "b" in reading.columns:
-        return not reading.columns["b"][0].startswith("opponent ") or bool(
-            table.find(*reading.columns["b"])
-        )
+def _names_opponents(table: Table, reading: Reading) -> bool:
+    if b := reading.columns.get("b"):  # `side_by_side` adds columns such as "opponent team"
+        return not b[0].startswith("opponent ") or table.find(*b) is not None
     roles = named_roles(table, replace(reading, columns={}))
     return "b" in roles or any(a.text or own_order(a, b) for a, b in entrant_pairs(roles)[0])
 

@@ -14,7 +14,6 @@ from selfplay.games.tables.layout.charts import says_percent
 from selfplay.games.tables.roles.entrants import with_entrants
 from selfplay.games.tables.roles.forms import with_outcome
 from selfplay.games.tables.roles.roles import OUTCOMES, SENSES, Roles, naming_columns
-from selfplay.games.tables.roles.sides import header_words
 from selfplay.games.tables.roles.words import folded, holds_scores
 
 # The names that give a column its role, unless the user names another.
@@ -98,18 +97,14 @@ def _with_outcome(roles: Roles) -> Roles:
         tallied = not counted["wins"].text and not says_percent(counted["wins"].name)
         if tallied and (out_of or not any(map(roles.table.find, rivals))):
             return counted
-    # Beside a column of wins, "loss" is a defeat, and no number that A minimises.
-    wins = any(header_words(column.name) & {"win", "wins", "w"} for column in roles.others)
-    for role in (
-        "payoff",
-        "B's payoff",
-        *("loss", "B's loss") * (not (wins and roles.reading.symmetric)),
-    ):
+    # Beside results, a "loss" may be a defeat or a model's, and a "cost" that of the battle.
+    results = roles.reading.symmetric
+    for role in ("payoff", "B's payoff") + ("loss", "B's loss") * (not results):
         roles = _by_name(roles, role)
-    for role, names in (("loss", COSTS), ("winner", NAMES["winner"])):
+    for role, names in [("loss", COSTS), ("winner", NAMES["winner"])][results:]:
         if not any(outcome in roles for outcome in OUTCOMES):
             roles = _by_name(roles, role, names)
-    for column in () if roles.reading.symmetric else roles.others:
+    for column in () if results else roles.others:
         if key_of(column.name).startswith(SENSES) and column.numeric:
             own = [roles[role] for role in SENSES if role in roles]
             raise Question(

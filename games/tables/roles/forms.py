@@ -42,7 +42,7 @@ _SCORES = words_of("score scores goals points pts runs sets votes reward rewards
 _RATES = words_of("rate pct percent percentage")
 _SHARES = _WINS | _RATES | words_of("score points reward return payoff")
 _CHOICES = words_of("winner verdict preference preferred better choice label vote decision")
-_CHOICES |= {"judgment", "judgement"}
+_CHOICES |= {"pref", "judgment", "judgement"}
 _VERDICTS = _CHOICES | {"result"}
 _TALLIES = words_of("wins times occurrences total number num tally weight votes count games")
 _BOOKKEEPING = words_of(
@@ -104,7 +104,14 @@ def proved_forms(roles: Roles) -> Iterator[list[_Form]]:
     sided = [c for c in lone if c not in unsided or not are_seats(a, b)]
     shares += [c for c in saying(sided, {"result"}) if _largest(c) <= 1]
     counts = [c for c in saying(shares, _WINS) if _largest(c) > 1 and not says_percent(c.name)]
+    if any(
+        header_words(column.name) & _VERDICTS
+        for column in {*stems} - {*shares, *seconds, *(y for _, y in pairs)}
+    ):
+        return  # which may be the outcome, in a form that is not proved
     yield [{"wins" if column in counts else "payoff": column} for column in shares]
+    losses = saying([x for x, _ in pairs] + lone, {"loss", "losses", "cost", "costs"})
+    yield [{"loss": column} for column in losses if all(stems[c] == stems[column] for c in numbers)]
     if roles.table.header_line is None and len(rest := roles.others) == 1:
         if rest[0] not in numbers:
             yield [{"winner": rest[0]}]
@@ -236,6 +243,9 @@ def _with_count(roles: Roles) -> Roles:
 
 def _with_tallies(roles: Roles, counting: list[Column]) -> Roles:
     """Draws under another name must not count as defeats, or vanish."""
+    if "wins" not in roles.reading.columns and (games := [*filter(holds_gains, roles.others)]):
+        cause = f"Column {quoted(roles['wins'].title)} may count a row's wins, or those so far."
+        raise Question(cause, [naming_columns(winner=games[0]), naming_columns(wins=roles["wins"])])
     parts = [_numbers(roles[role]) for role in ("wins", "losses", "draws") if role in roles]
     rest = _numbers(roles["count"]) - np.nansum(parts, axis=0) if "count" in roles else np.inf
     draws = [column for column in counting if not (_numbers(column) > rest).any()]
