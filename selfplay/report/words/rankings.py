@@ -65,7 +65,7 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
         low, high = best.aggregate_interval
         aggregate, _ = text.with_interval(best.aggregate, low, high)
         subject = "had the highest aggregate," if scored[1:] else "had an aggregate of"
-        rivals = [one.agent for one in scored[1:] if not one.aggregate_interval[1] < low]
+        rivals = board.rivals
         doubt = f", but the seeds do not rule out {listed(rivals, most=4)}" * bool(rivals)
         field = counted(len(board.opponents), "opponent")
         yield f"Against {field}, {best.agent} {subject} {aggregate}{doubt}."
@@ -186,6 +186,14 @@ def _about_method(ranking: Ranking) -> list[str]:
             f"Battles with the same {quoted(ranking.cluster)} share their luck, so the intervals "
             "were widened."
         )
+    if (column := ranking.comparison.passed_over) is not None:
+        said.append(
+            f"The column {quoted(column)} goes with the results. It was not taken for a cluster, "
+            "as it may only repeat them. If it was known before each battle, and battles that "
+            "share it share their luck, name it with --column cluster=NAME."
+        )
+    if ranking.anchor is not None:
+        said.append(f"Each rating, with its interval, is the lead over {ranking.anchor}.")
     if table.unmet_pairs:
         said.append(
             f"{table.unmet_pairs:,} of {math.comb(len(table.entrants), 2):,} pairs never met, and "
