@@ -59,8 +59,8 @@ def once_each(rows: Rows, mirrors: Mirrors, said: str | None) -> Mask:
     if (said or mirrors) == "games":
         return every
     games, seats = rows.games(), _seat(rows)
-    # An entrant with no rows of its own cannot tell its side.
-    both = np.isin(rows.second, rows.first) & (seats != 0)
+    # In a table of each entrant's own rows, an opponent may have none.
+    both = (np.isin(rows.second, rows.first) | (mirrors == "likely games")) & (seats != 0)
     unmatched, met = np.abs(np.bincount(games, seats * both)), np.bincount(games, both)
     # Of n independent games, about 0.8 √n would be left unmatched.
     doubled = met.any() and unmatched.sum() <= 0.15 * np.sqrt(met).sum()
@@ -73,7 +73,7 @@ def once_each(rows: Rows, mirrors: Mirrors, said: str | None) -> Mask:
         )
     kept = np.zeros_like(every)
     kept[np.unique(joined([games, _turns(games, seats)]), return_index=True)[1]] = True
-    if kept.all() and mirrors != "games":
+    if kept.all():
         raise InputError("No two rows tell one game from its two sides. Leave out --rows sides.")
     return kept
 
@@ -100,9 +100,8 @@ def _beyond_chance(rows: Rows, games: Ints) -> bool:
     changes = np.count_nonzero(np.diff(kinds[np.lexsort((_seat(rows), pairs))]))
     varied = changes > kinds.max()  # for some pair in some seats, a result comes back
     in_step = (np.bincount(joined([games, _turns(pairs, _seat(rows))])) == 2).all()
-    in_halves = (
-        np.array_equal(games[: len(games) // 2], games[len(games) // 2 :]) and games.max() >= size
-    )
+    half, signed = len(games) // 2, (games + 1) * _seat(rows)
+    in_halves = np.array_equal(signed[:half], -signed[half:]) and games.max() >= size
     return bool(in_halves or (varied and (size > 2 or in_step)))
 
 

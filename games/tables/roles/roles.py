@@ -96,7 +96,8 @@ class Roles:
 
     def in_words(self) -> "Roles":
         """A column of payoffs holds words, if the options give its cells meanings."""
-        if self.outcome in SENSES and self.reading.gives_meanings:
+        drawn = {word for word, own in self.reading.outcomes.items() if own == "draw"} - {"0.5"}
+        if self.outcome in SENSES and (self.reading.gives_meanings or drawn):
             return self.without(*SENSES).having("winner", self[self.outcome])
         return self
 

@@ -34,6 +34,7 @@ def results(found):
         ("p1,p2,winner,end", ["x,mate", "z,mate", "None,draw", "z,time"], {}),
         ("p1,p2,winner,is_draw", ["1,0", "2,0", "1,1", "1,0"], {}),
         ("p1,p2,winner,cost,loss", ["x,3,1", "z,1,2", "tie,2,3", "z,9,4"], {}),
+        ("p1,p2,score", ["1", "2", "0", "1"], {"tie": 0}),
         ("p1,p2,loser", ["y", "y", "tie", "x"], {}),
         ("team,opp,W/L", ["W 2-1", "L 3-0", "T 1-1", "W 1-0"], {}),
         ("p0,p1,winner", ["0", "1", "-1", "0.0"], {"outcomes": {-1: "draw"}}),
