@@ -194,11 +194,10 @@ def _with_doubtful(lines: Floats, names: list[str], chosen: Mask, what: str, dro
         while len(kept := np.flatnonzero(~chosen & ~blank)) > 2:
             line, others = kept[at], np.delete(kept, at)
             plain = [other for other in others if not _statistics(names[other])]
-            cause = _doubt(lines[line], lines[others], names[line])
+            edge = end == "last" and what != "label"
+            cause = _doubt(lines[line], lines[others], names[line], edge, drop)
             if not cause and 1 < len(plain) < len(others):
-                cause = _doubt(lines[line], lines[plain], names[line])
-            if not cause and end == "last" and what != "label" and names[line]:
-                cause = _as_extremes(lines[line], lines[others])
+                cause = _doubt(lines[line], lines[plain], names[line], edge, drop)
             if not cause and not (drop and named[line] and end == "last"):
                 break
             _settle(f"{end} {what}", names[line], cause, drop)
@@ -249,15 +248,16 @@ def _close(line: Floats, rest: Floats, statistic: _Statistic, rounded: bool) -> 
     return np.asarray(np.abs(line - statistic(rest, axis=0)) <= slack)
 
 
-def _doubt(line: Floats, rest: Floats, name: str) -> str:
+def _doubt(line: Floats, rest: Floats, name: str, last: bool, drop: bool) -> str:
     """Why a line may be a summary, though its name and its arithmetic do not both say so."""
     # Short lines agree by chance, and more often in a bare grid, where summaries are rare.
     if len(line) < (2 if name else 3) or not line.any() or (rest == line).all(axis=1).any():
         return ""
-    if _agrees(line, rest, _BLENDS, rounded=False) and (
-        _statistics(name) or _odds(line, rest) > 200
-    ):
+    odds = np.inf if drop or _statistics(name) else _odds(line, rest)
+    if odds > 200 and _agrees(line, rest, _BLENDS, rounded=False):
         return "is the total or the mean of the others"
+    if odds > 1000 and last and name and _agrees(line, rest, (np.nanmin, np.nanmax), False):
+        return "holds the minima or the maxima of the others"
     shares = line.min() >= 0 and line.max() < 1 and abs(line.sum() - 1) < 0.011
     if name and shares and np.nanmax(np.abs(rest)) > 1 and (rest % 1 == 0).all():
         return "sums to 1, and may hold probabilities"
@@ -274,18 +274,10 @@ def _doubt(line: Floats, rest: Floats, name: str) -> str:
     return ""
 
 
-def _as_extremes(line: Floats, rest: Floats) -> str:
-    """People put the minima or maxima at a grid's end, under all kinds of names."""
-    if len(line) < 2 or not line.any() or (rest == line).all(axis=1).any():
-        return ""
-    extreme = _agrees(line, rest, (np.nanmin, np.nanmax), rounded=False)
-    return "holds the minima or the maxima of the others" * (extreme and _odds(line, rest) > 1000)
-
-
 def _odds(line: Floats, rest: Floats) -> float:
     """How many lines the table's entries could make: the odds against one agreeing by chance."""
-    others = rest[~np.isnan(rest)]
-    entries = np.unique([*others, *line])
+    others = rest[~np.isnan(rest)][:1000]
+    entries = np.unique([*others, *line[~np.isnan(line)][:1000]])
     choices, step = float(len(entries)), last_digit(entries)
     if len(np.unique(others)) > 0.75 * len(others):  # so few repeats show that there are more
         gaps = (np.diff(entries) / step).round().clip(1, 1e15).astype(int) if step else [1, 10**6]

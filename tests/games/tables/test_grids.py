@@ -302,6 +302,11 @@ def test_last_minima_or_maxima_are_doubtful_under_any_name(grid, text):
     assert grid(text, summaries="keep").payoff.size == 6
 
 
+def test_a_line_that_may_fit_by_chance_is_dropped_on_request(grid):
+    text = ",l,r,Floor|u,4,1,1|d,2,5,2"
+    assert (grid(text).payoff.size, grid(text, **DROP).payoff.size) == (6, 4)
+
+
 @pytest.mark.parametrize("entries", [[0, 1], [-1, 0, 1], [-10, 0, 1], range(-2, 3)])
 def test_a_line_that_may_well_fit_by_chance_is_an_action(entries):
     rng, doubted = np.random.default_rng(0), 0
