@@ -51,9 +51,13 @@ def cross_cells(sheet: Sheet) -> list[_Cell]:
         for rival, cell in zip(columns[1:], row[1:], strict=False)
         if rival != row[0] and not re.fullmatch(r"|[-–—xX×*]", cell)
     ]
-    extra = [cell for cell in cells if cell[2] not in names]  # such as a column of points
-    totals = {cell[2] for cell in compress(extra, are_numbers([cell[3] for cell in extra]))}
-    cells = [cell for cell in cells if cell[2] not in totals]
+    # A column with no row has points or remarks, unless a triangle leaves out that entrant's row.
+    met = {(a, b) for _, a, b, _ in cells}
+    triangle = not any((b, a) in met for a, b in met)
+    extra = [cell for cell in cells if cell[2] not in names]
+    others = compress(extra, are_numbers([cell[3] for cell in extra]) | (not triangle))
+    unused = {cell[2] for cell in others}
+    cells = [cell for cell in cells if cell[2] not in unused]
     written = [cell for *_, cell in cells]
     pairs = matches(texts(written), PAIR) & ~matches(texts(written), r"\d+ ?[-–] ?\d+")
     return cells if cells and (are_numbers(written) | pairs).mean() < 0.5 else []

@@ -119,7 +119,7 @@ def test_parquet_in_parts_and_with_columns_that_are_no_text(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "reading", "wins"),
     [
-        (",x,y,z|x,-,W,D|y,L,-,L|z,D,W,-", {}, [1, 0.5, 0]),
+        (",x,y,z,Form|x,-,W,D,WD|y,L,-,L,LL|z,D,W,-,DW", {}, [1, 0.5, 0]),
         ("Name,1,2,3,Points|x,,W,D,1.5|y,,,L,0|z,,,,1.5", {}, [1, 0.5, 0]),
         (",x,y,z|x,,W,D|y,,,L", {}, [1, 0.5, 0]),
         (",z,y,x|x,D,W,|y,L,,W|z,,W,W", {}, [1, 0.5, 0]),
