@@ -14,13 +14,16 @@ from selfplay.games.tables.layout.grid import from_grid
 from selfplay.games.tables.layout.grid_region import look_numeric
 from selfplay.games.tables.layout.header import no_header, table_of
 from selfplay.games.tables.long_table import from_table
-from selfplay.games.tables.opening import opened
+from selfplay.games.tables.opening import Sheets, opened
 from selfplay.games.tables.roles.columns import COSTS, NAMES, roles_of
+from selfplay.games.tables.roles.entrants import headers_match
 from selfplay.games.tables.roles.roles import Roles
+from selfplay.games.tables.roles.sides import SIDES, header_words
+from selfplay.games.tables.roles.words import GAINS, TIES
 
 
-def read_table_game(source: Any, reading: Reading) -> Game:
-    with opened(source, reading) as (sheet, reading):
+def read_table_game(source: Any, reading: Reading, sheets: Sheets) -> Game:
+    with opened(source, reading, sheets) as (sheet, reading):
         if is_long(sheet, reading):
             return from_table(roles_in(sheet, reading), *names_of(source))
         return from_grid(sheet, reading, *names_of(source))
@@ -28,13 +31,18 @@ def read_table_game(source: Any, reading: Reading) -> Game:
 
 def is_long(sheet: Sheet, reading: Reading) -> bool:
     """Whether the table has a row for each cell, pair or play, and so is no grid."""
-    if reading.columns.keys() - {"a"} or reading.win is not None:
+    if reading.columns.keys() - {"a"} or reading.win is not None or reading.outcomes:
         return True
     if (table := _table(sheet, reading)) is not None:
         keys = set(map(key_of, [*table.names, *reading.columns]))
         wanted = NAMES["a"], NAMES["b"], (*NAMES["payoff"], *NAMES["loss"], *COSTS, *NAMES["wins"])
         if "winner" in keys or all(keys & set(map(key_of, names)) for names in wanted):
             return True
+        if reading.symmetric and not -2 <= len(table) - len(table.names) <= 0 < len(table):
+            sides = [own for own in table.columns[:HEAD] if header_words(own.name) & SIDES]
+            named = any(headers_match(*pair) for pair in itertools.combinations(sides, 2))
+            if named and not {own.name for own in sides} & {*table.columns[0].labels}:
+                return True  # its entrants may be numbers
     return _has_columns_of_labels(sheet)
 
 
@@ -61,14 +69,21 @@ def _has_columns_of_labels(sheet: Sheet) -> bool:
 
 
 def roles_in(sheet: Sheet, reading: Reading) -> Roles:
+    return roles_of(long_table_in(sheet, reading), reading)
+
+
+def long_table_in(sheet: Sheet, reading: Reading) -> Table:
     table = _table(sheet, reading)
-    if table is None and reading.symmetric and not reading.columns:
+    numbered = all(map(str.isdecimal, itertools.chain(*reading.columns.values())))
+    if table is None and reading.symmetric and numbered:
         table = table_of(sheet, (), header=False)  # entrants show by their names alone
     if table is None:
         raise no_header(sheet)
-    return roles_of(table, reading)
+    return table
 
 
 def _table(sheet: Sheet, reading: Reading) -> Table | None:
-    expected = [*itertools.chain(*reading.columns.values(), *NAMES.values()), "context"]
-    return table_of(sheet, expected, reading.header)
+    """A word such as A, W or "tie" may well be in a battle, so it marks no header."""
+    names = itertools.chain(*NAMES.values(), ("context", "result", "outcome"))
+    usual = [name for name in names if len(name) > 1 and name not in (*GAINS, *TIES)]
+    return table_of(sheet, [*itertools.chain(*reading.columns.values()), *usual], reading.header)

@@ -15,7 +15,7 @@ from selfplay.common.errors import InputError
 from selfplay.common.progress import progress_bar
 from selfplay.experiments.publishing import publish
 from selfplay.games.loading import load_game
-from selfplay.games.logs.battles import read_battles
+from selfplay.games.logs.battles import is_list_of_sources, read_battles
 from selfplay.games.tables.cells.files import is_table
 from selfplay.report import write_report
 
@@ -49,7 +49,8 @@ class Ranked(Ranking):
             return ranking.record() | {"battles": ranking.battles}
 
         contexts = [{"context": name, **record(part)} for name, part in self.parts.items()]
-        whole = {"name": self.name, "notes": self.notes, **record(self), "contexts": contexts}
+        read = {"name": self.name, "example": self.example, "notes": self.notes}
+        whole = {**read, **record(self), "contexts": contexts}
         return dict(json_ready(whole))
 
     @property
@@ -90,12 +91,13 @@ def rank(
     evaluation", 2018). α-rank and Bradley and Terry's ratings come with them. Where
     battles are counted, M is what a model expects, so that luck does not decide the order.
 
-    results: a file or a data frame that holds a chart, a row for each pair or a log of battles,
-        or a square matrix with NaN for a pair that never met.
+    results: a file or a data frame that holds a chart, a row for each pair or a log of battles;
+        a list of those; or a square matrix with NaN for a pair that never met.
     alpha, population: α-rank's strength of selection (100 for win rates) and population size.
     out: a folder for the report. Without one, nothing is written.
 
-    It also takes the keywords of `load_game` on reading a table, such as `columns`.
+    It also takes the keywords of `load_game` on reading a table, such as `columns` and
+    `outcomes`. `example` then shows one row in words, as it was read.
 
     >>> table = sp.rank([[0.5, 0.7, 0.4], [0.3, 0.5, 0.6], [0.6, 0.4, 0.5]])
     >>> [round(standing.nash_weight, 3) for standing in table.ranking]
@@ -104,9 +106,15 @@ def rank(
     (3, 3)
     """
     evolution = Evolution.of(alpha, population)
-    if isinstance(results, str | os.PathLike) and not is_table(results):
-        results = load_game(results)
-    ranked = Ranked.of(ranking_of(read_battles(results, **reading), evolution))
+    loaded = [*map(_loaded, results)] if is_list_of_sources(results) else _loaded(results)
+    battles = read_battles(loaded, **reading)
+    ranked = Ranked.of(replace(ranking_of(battles, evolution), example=battles.example))
     if out is not None:
         ranked.write_report(out)
     return ranked
+
+
+def _loaded(source: Any) -> Any:
+    """A name or a file that is no table is a game's."""
+    named = isinstance(source, str | os.PathLike) and not is_table(source)
+    return load_game(source) if named else source

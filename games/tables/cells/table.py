@@ -25,6 +25,7 @@ from selfplay.games.tables.cells.numbers import Cells, Mask, has_fractions, matc
 from selfplay.games.tables.cells.sheet import HEAD, Sheet, as_label, key_of
 
 FEW_NAMES = 20  # a column with more different numbers holds measurements, however they are spelt
+LEAGUE = ["a", "b", "payoff", "seed"]  # how the header of a league's log starts
 
 
 class Table:
@@ -40,6 +41,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def from_league(self) -> bool:
+        """Whether it is a league's own log, whose format fixes the roles and the names."""
+        return [*filter(None, self.names)][:4] == LEAGUE
 
     @cached_property
     def columns(self) -> list["Column"]:
@@ -137,6 +143,12 @@ class Column:
     def title(self) -> str:
         return self.name or f"column {self.index + 1}"
 
+    @property
+    def handle(self) -> str:
+        """What `--column` calls it: its name, or else its number."""
+        alone = self.table.names.count(self.name) == 1 and self.name.isprintable()
+        return self.name if self.name and alone else str(self.index + 1)
+
     @cached_property
     def cells(self) -> Cells:
         for fault in self.table.body.faults:
@@ -215,6 +227,8 @@ class Column:
     @cached_property
     def _levels(self) -> Levels:
         encoded = pc.dictionary_encode(self.cells).combine_chunks()
+        if matches(encoded.dictionary, "|[ -&(-~][ -~]*").all():  # `as_label` would change none
+            return Levels(encoded.dictionary.to_pylist(), np.asarray(encoded.indices, np.int64))
         labels = [as_label(cell) for cell in encoded.dictionary.to_pylist()]
         return relabelled(labels, np.asarray(encoded.indices))
 
