@@ -1,7 +1,7 @@
 """A league's `play` for the games of OpenSpiel and the environments of PettingZoo."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -17,8 +17,9 @@ Play = Callable[..., float]
 def openspiel_play(game: Any) -> Play:
     """For a zero-sum or constant-sum OpenSpiel game of two players, or its name.
 
-    Each entrant is a function `(game, player, seed)` that makes a bot. A context is an opening: a
-    list of actions. The result is the first player's return, scaled to lie from 0 to 1.
+    An entrant is a function `(game, player, seed)` that makes a bot, a subclass of `pyspiel.Bot`,
+    or a `Policy`. A context is an opening: a list of actions. The result is the first player's
+    return, scaled to lie from 0 to 1.
 
     >>> import pyspiel
     >>> from selfplay.games import adapters
@@ -36,7 +37,9 @@ def openspiel_play(game: Any) -> Play:
     def play(a: Any, b: Any, seed: int, context: Sequence[int] = ()) -> float:
         rng, state, opening = np.random.default_rng(seed), game.new_initial_state(), [*context]
         seeds = rng.integers(2**31, size=2).tolist()
-        bots = [_made(make, game, seat, seeds[seat]) for seat, make in enumerate((a, b))]
+        bots = [_bot_of(entrant, game, seat, seeds[seat]) for seat, entrant in enumerate((a, b))]
+        for bot in bots:
+            _restart(bot, state)
         while not state.is_terminal():
             if state.is_simultaneous_node() and not opening:
                 actions = [
@@ -51,8 +54,7 @@ def openspiel_play(game: Any) -> Play:
             if opening:
                 action = opening.pop(0)
             elif state.is_chance_node():
-                outcomes, chances = zip(*state.chance_outcomes(), strict=True)
-                action = int(rng.choice(outcomes, p=np.divide(chances, sum(chances))))
+                action = _drawn(state.chance_outcomes(), rng)
             else:
                 action = (chooser := bots[player]).step(state)
             for bot in bots:
@@ -66,12 +68,57 @@ def openspiel_play(game: Any) -> Play:
     return play
 
 
-def _made(make: Any, game: Any, player: int, seed: int) -> Any:
-    if not callable(make):
+def _bot_of(entrant: Any, game: Any, player: int, seed: int) -> Any:
+    if inspect.isclass(entrant) and hasattr(entrant, "step"):
+        return entrant(**_arguments_of(entrant, game, player, seed))
+    if hasattr(entrant, "action_probabilities"):
+        return _PolicyBot(entrant, player, seed)
+    if not callable(entrant):
         raise TypeError(
-            f"An entrant must be a function (game, player, seed) that makes a bot, not {make!r}."
+            "An entrant must be a function (game, player, seed) that makes a bot, a bot's class or "
+            f"a Policy, since it plays in both seats. It cannot be {entrant!r}."
         )
-    return make(game, player, seed)
+    return entrant(game, player, seed)
+
+
+def _arguments_of(cls: type[Any], game: Any, player: int, seed: int) -> dict[str, Any]:
+    """Those that a bot's class asks for, by the names that OpenSpiel's own bots use."""
+    offered = {"game": game, "player": player, "player_id": player, "seed": seed}
+    offered["rng"] = np.random.RandomState(seed)
+    asked = inspect.signature(cls.__init__).parameters if inspect.isfunction(cls.__init__) else {}
+    return {name: value for name, value in offered.items() if name in asked}
+
+
+def _restart(bot: Any, state: Any) -> None:
+    """OpenSpiel's `evaluate_bots` calls `restart` in C++ and `restart_at` in Python, so a bot may
+    have only one. The `restart_at` that it inherits from C++ raises."""
+    if hasattr(bot, "restart"):
+        bot.restart()
+    if inspect.isfunction(getattr(type(bot), "restart_at", None)):
+        bot.restart_at(state)
+
+
+class _PolicyBot:
+    """OpenSpiel's own takes no compiled policy, and no state in which 0 is the only action."""
+
+    def __init__(self, policy: Any, player: int, seed: int) -> None:
+        self._policy, self._player, self._rng = policy, player, np.random.default_rng(seed)
+
+    def step(self, state: Any) -> int:
+        if inspect.isfunction(type(self._policy).action_probabilities):
+            return _drawn(self._policy.action_probabilities(state, self._player).items(), self._rng)
+        compiled = require("pyspiel", "open-spiel").Policy  # its subclasses hide this overload
+        return _drawn(compiled.get_state_policy(self._policy, state, self._player), self._rng)
+
+    def inform_action(self, *_: Any) -> None:
+        pass
+
+    inform_actions = inform_action
+
+
+def _drawn(chances: Iterable[tuple[int, float]], rng: np.random.Generator) -> int:
+    actions, weights = zip(*chances, strict=True)
+    return int(rng.choice(actions, p=np.divide(weights, sum(weights))))
 
 
 def _legal(state: Any, player: int, action: int) -> int:

@@ -205,19 +205,26 @@ def study(
 
 @app.command()
 def report(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The --out of an experiment.")] = _OUT,
+    folder: Annotated[
+        Path, Argument(metavar="DIR", help="The --out of an experiment or a league.")
+    ] = _OUT,
     experiment: Annotated[
         int | None, Option(min=1, show_default="the latest", help="Which one, counting from 1.")
     ] = None,
     judge: Judge = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the report again from the store alone, also for an unfinished study."""
+    """Write the report again from the store alone, also for an unfinished study or league."""
+    from selfplay.cli.rank import show_ranking
     from selfplay.common.progress import progress_bar
     from selfplay.experiments.results import Results
+    from selfplay.leagues.api import stored_league
 
     folder = folder.expanduser()
     with stopping_cleanly("Stopped."), progress_bar("matches") as bar:
+        if not (experiment or judge) and (league := stored_league(folder)):
+            show_ranking(league, league.write_report(folder), as_json)
+            return
         results = Results.stored(folder, experiment, judge)
         results.write_report(bar)
     _show(results, as_json)

@@ -84,7 +84,7 @@ class _Bar(Watcher):
             self.close()
 
     def remark(self, text: str) -> None:
-        self._remark = f", {text}"
+        self._remark = f", {text}" if text else ""
 
     def working_on(self, nodes: int, cpus: int) -> None:
         self._where = f" on {counted(nodes, 'node')}, {counted(cpus, 'CPU')}"

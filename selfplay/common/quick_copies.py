@@ -6,28 +6,17 @@ from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from selfplay.common.deep_copies import deep_copy
-from selfplay.common.snapshot import CACHED_FUNCTION, GENERATORS, CodePickler, contents_of
+from selfplay.common.snapshot import CodePickler, contents_of
 from selfplay.common.user_code import is_users
 
 Value = TypeVar("Value")
-
-
-class State:
-    """An object's data as they are now, without its code and its random generators."""
-
-    def __init__(self, value: Any) -> None:
-        pickler = _DataPickler()
-        self.data, self._shared = pickler.bytes_of(value), pickler.shared
-
-    def copy(self) -> Any:
-        return _load(self.data, self._shared)
 
 
 def fresh_copy(value: Value) -> Value:
     """A deep copy, with its own class if the class holds data. It still shares the variables of
     its module, so a learner can append to a list that the user's script reads afterwards."""
     classes = [cls for cls in type(value).__mro__ if is_users(cls.__module__)]
-    if not any(_is_data(*member) for cls in classes for member in vars(cls).items()):
+    if not any(is_class_data(*member) for cls in classes for member in vars(cls).items()):
         return deep_copy(value)
     copier = _ClassCopier(classes)
     copy: Value = _load(copier.bytes_of(value), copier.shared)
@@ -47,21 +36,9 @@ class _Unpickler(pickle.Unpickler):
         return self.shared[key]
 
 
-def _is_data(name: str, member: Any) -> bool:
+def is_class_data(name: str, member: Any) -> bool:
     declared = isinstance(member, str | bool) or name.startswith(("__", "_abc_"))
     return not (declared or callable(member) or hasattr(member, "__get__"))
-
-
-class _DataPickler(CodePickler):
-    def __init__(self) -> None:
-        self.shared: dict[int, Any] = {}
-        super().__init__()
-
-    def persistent_id(self, item: Any) -> int | None:
-        if not isinstance(item, (type, FunctionType, CACHED_FUNCTION, ModuleType, *GENERATORS)):
-            return None
-        self.shared[id(item)] = item
-        return id(item)
 
 
 class _ClassCopier(CodePickler):

@@ -25,6 +25,8 @@ from numpy import ndarray
 from numpy.random import BitGenerator, RandomState
 
 from selfplay.common.errors import InputError
+from selfplay.common.modules import module_of
+from selfplay.common.openspiel_copies import reduce_openspiel
 from selfplay.common.user_code import is_users
 from selfplay.common.views import view_of, views_among
 
@@ -33,6 +35,7 @@ Value = TypeVar("Value")
 CACHED_FUNCTION: Any = type(cache(len))
 _LOCKS = {type(make()): make for make in (threading.Lock, threading.RLock)}
 _FUNCTION_PARTS = ("__defaults__", "__kwdefaults__", "__dict__", "__module__", "__qualname__")
+_UNNAMED_METACLASSES = ("pybind11_builtins", "nanobind")  # their modules cannot be imported
 GENERATORS = (BitGenerator, RandomState, random.Random)
 
 
@@ -52,7 +55,9 @@ class Snapshot:
     """An object and the user's code behind it, as they are now. It can be pickled."""
 
     def __init__(self, value: Any) -> None:
-        self._data = CodePickler().bytes_of(value)
+        pickler = CodePickler()
+        self._data = pickler.bytes_of(value)
+        self.modules = frozenset(pickler.modules)  # those that it only names
 
     def restore(self) -> Any:
         """A copy that shares nothing with the original, or with any other copy."""
@@ -94,6 +99,7 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
         self._arrays: list[Any] = []
         self._views: dict[int, tuple[Any, ...]] = {}
         self.generators: list[Any] = []
+        self.modules: set[str] = set()
         super().__init__(self._buffer, protocol=5)
 
     def bytes_of(self, value: Any) -> bytes:
@@ -116,7 +122,9 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self._buffer.getvalue()
 
     def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, type | FunctionType | CACHED_FUNCTION) and _is_installed(item):
+        if (module := module_of(item)) not in self.modules and not is_users(module):
+            self.modules.add(module)
+        if isinstance(item, type | FunctionType | CACHED_FUNCTION) and is_importable(item):
             return NotImplemented
         if isinstance(item, type):
             return self._class(item) if is_users(item.__module__) else self._library(item)
@@ -157,25 +165,22 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return _global_generator, (module,)
         if isinstance(item, GENERATORS):
             self.generators.append(item)
-        return super().reducer_override(item)
+        return reduce_openspiel(item) or super().reducer_override(item)
 
     def _class(self, cls: type) -> tuple[Any, ...]:
         # Without its tracking id, cloudpickle builds a new class at each load.
         make, (*arguments, _, extra), *rest = cloudpickle._dynamic_class_reduce(cls)
+        if type(cls).__module__ in _UNNAMED_METACLASSES:
+            arguments[0] = type  # and Python takes the true one from the bases
         return make, (*arguments, None, extra), *rest
 
     def _function(self, function: FunctionType) -> tuple[Any, ...]:
-        (names, attributes), variables = _names_in(function.__code__), function.__globals__
+        (_, attributes), variables = _names_in(function.__code__), function.__globals__
         module = sys.modules.get(variables.get("__name__", ""))
         home: Any = module
         used = {}
         if module is None or vars(module) is not variables or is_users(module.__name__):
-            home, any_name = self._namespace(variables), bool(names & {"globals", "eval"})
-            used = {
-                name: variables[name]
-                for name in sorted(variables)
-                if name in names or (any_name and not name.startswith("_"))
-            }
+            home, used = self._namespace(variables), variables_of(function)
         parts = {name: getattr(function, name) for name in _FUNCTION_PARTS}
         state = parts, used, self._imports(used, attributes)
         arguments = function.__code__, home, function.__name__, function.__closure__
@@ -233,12 +238,23 @@ class _Fingerprinter(CodePickler):
         return _Namespace({"__name__": ""})
 
 
-def _is_installed(item: Any) -> bool:
+def is_importable(item: Any) -> bool:
     """Whether a class or function can be imported by its name, from an installed package."""
     found: Any = sys.modules.get(item.__module__)
     for name in item.__qualname__.split("."):
         found = getattr(found, name, None)
     return found is item and not is_users(item.__module__)
+
+
+def variables_of(function: FunctionType) -> dict[str, Any]:
+    """The global variables that it can read."""
+    names, variables = _names_in(function.__code__)[0], function.__globals__
+    any_name = bool(names & {"globals", "eval"})
+    return {
+        name: variables[name]
+        for name in sorted(variables)
+        if name in names or (any_name and not name.startswith("_"))
+    }
 
 
 @lru_cache(4096)

@@ -3,7 +3,7 @@
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, Protocol, cast
@@ -12,13 +12,13 @@ from selfplay.common.errors import InputError, StoppedError
 from selfplay.common.options import whole_number
 from selfplay.common.progress import Watcher
 from selfplay.execution import slurm
-from selfplay.execution.jobs import Done, Job
+from selfplay.execution.jobs import MAX_CRASHES as MAX_CRASHES
+from selfplay.execution.jobs import Done, Job, Needs
 from selfplay.execution.jobs import Lost as Lost
 from selfplay.execution.jobs import Tick as Tick
 from selfplay.execution.ray.node import Node, NodeSettings
 
 MAX_WORKERS = 4096
-MAX_CRASHES = 3  # of workers on one job, before the job is blamed
 
 # The head that the running command has started ahead of its work, in launch.py.
 started_head: ContextVar[Node | None] = ContextVar("started_head", default=None)
@@ -97,39 +97,52 @@ def open_executor(
     jobs: int,
     watcher: Watcher,
     meanwhile: Callable[[], object] = lambda: None,
+    resident: Needs | None = None,
 ) -> Iterator[Executor]:
     """This process for 0 workers. Otherwise the first of these Rays that there is.
 
     The caller's; the one at `address`; a Ray job's, unless `workers` is given; one of our own.
     While that last one starts, `meanwhile` is called.
+
+    With `resident`, each worker reserves that much and stays to the end. It then closes every
+    shared value that has a `close`. `tick` hears nothing, and no `memory` is reserved.
     """
     check_place(workers, address)
     if workers == 0 or jobs == 0:
         yield ThisProcess()
         return
     from selfplay.execution.ray import connection
+    from selfplay.execution.ray.actors import OnActors
     from selfplay.execution.ray.tasks import OnRay
 
     with ExitStack() as stack:
-        if connection.is_connected():
+        if callers := connection.is_connected():
             connection.check_same_cluster(address or "auto")
-            executor = OnRay(watcher, workers)
-            stack.callback(executor.cancel)  # elsewhere, leaving Ray ends the tasks
-            yield executor
-            return
-        if workers is None and address is None and (address := ray_job_address()):
-            watcher.say(
-                f"This is a Ray job, so its cluster at {address} does the work. "
-                "With --workers, this machine would do it alone."
-            )
-        if address is not None:
-            stack.enter_context(connection.joined(address))
         else:
-            private = NodeSettings(cpus=workers or slurm.cpus(), most_cpus=jobs)
-            head = started_head.get() or stack.enter_context(Node(private))
-            meanwhile()
-            stack.enter_context(connection.joined_own(head))
-        yield OnRay(watcher)
+            if workers is None and address is None and (address := ray_job_address()):
+                watcher.say(
+                    f"This is a Ray job, so its cluster at {address} does the work. "
+                    "With --workers, this machine would do it alone."
+                )
+            if address is not None:
+                stack.enter_context(connection.joined(address))
+            else:
+                private = NodeSettings(cpus=private_cpus(workers, resident), most_cpus=jobs)
+                head = started_head.get() or stack.enter_context(Node(private))
+                meanwhile()
+                stack.enter_context(connection.joined_own(head))
+        if resident:
+            yield stack.enter_context(closing(OnActors(watcher, resident, workers)))
+            return
+        executor = OnRay(watcher, workers if callers else None)
+        if callers:  # elsewhere, leaving Ray ends the tasks
+            stack.callback(executor.cancel)
+        yield executor
+
+
+def private_cpus(workers: int | None, needs: Needs | None) -> int | None:
+    """Of a Ray of our own. None is all the cores."""
+    return (needs or Needs()).cpus_for(workers) if workers else slurm.cpus()
 
 
 def ask_a_worker(executor: Executor, question: Callable[[], Done]) -> Done:

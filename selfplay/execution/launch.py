@@ -6,13 +6,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from selfplay.execution import slurm
-from selfplay.execution.executor import check_place, ray_job_address, started_head
+from selfplay.execution.executor import check_place, private_cpus, ray_job_address, started_head
+from selfplay.execution.jobs import Needs
 from selfplay.execution.ray.node import Node, NodeSettings
 from selfplay.store.database import FILE_NAME
 
 
 @contextmanager
-def launched(workers: int | None, address: str | None, out: Path) -> Iterator[None]:
+def launched(
+    workers: int | None, address: str | None, out: Path, needs: Needs | None = None
+) -> Iterator[None]:
     """Wrap a whole command, so that Ray starts while the command imports and solves.
 
     Under `srun`, only the first task goes on to the command. Each other task lends its CPUs to
@@ -37,7 +40,7 @@ def launched(workers: int | None, address: str | None, out: Path) -> Iterator[No
             head = stack.enter_context(slurm.leading(step))
         elif not (out / FILE_NAME).exists():  # otherwise there may be nothing left to play
             # How many workers the command needs is not known yet, so the others start on demand.
-            settings = NodeSettings(cpus=workers or slurm.cpus(), early_workers=1)
+            settings = NodeSettings(cpus=private_cpus(workers, needs), early_workers=1)
             head = stack.enter_context(Node(settings))
         stack.callback(started_head.reset, started_head.set(head))
         yield

@@ -10,7 +10,7 @@ import numpy as np
 
 from selfplay.agents.user.timeout import MoveTimeoutError, play_or_give_up, seat_in_call
 from selfplay.common.errors import LearnerError, StoppedError
-from selfplay.common.file_reads import recording_reads
+from selfplay.common.recording import recording_reads
 from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.batches import Batcher
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
@@ -104,7 +104,8 @@ def _play(tasks: list[Task], batch: Batch, catcher: Catcher, tick: Tick) -> list
             catcher.listening(occasion, speaker),
         ):
             [result] = _results_of(tasks, batch, tick)
-        return [Finished(pack_result(result), frozenset(recording.reads))]
+        recording.imported(task.setup.modules)
+        return [Finished(pack_result(result), frozenset(recording.take()[0]))]
     except LearnerError as error:
         kind = Stuck if isinstance(error, MoveTimeoutError) else Failed
         return [kind(error.seat, error.round, error.traceback)]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from selfplay.analysis.ranking.contests import agents_of
 from selfplay.common.background import Background
-from selfplay.common.file_reads import changed_among
 from selfplay.common.progress import Watcher
+from selfplay.common.reads import changed_among
 from selfplay.execution.executor import (
     Executor,
     ThisProcess,

@@ -1,17 +1,17 @@
 """Which stored matches may be used again.
 
-A key holds a fingerprint of the user's code, but that code may read more as it plays. So each file
-that its matches read must be as it was. Environment variables, the clock and what compiled
-libraries open leave no such record, so one match is also played again, and must give the same bits.
-That replay speaks for the matches of the same invocation in which the code had the same game, seat
-and settings: for other seeds, other opponents and the rest of a family of games.
+A key holds a fingerprint of the user's code, but that code may read more as it plays. So each file,
+program, package and variable that its matches read must be as it was. What compiled libraries and
+other processes read leaves no record, so one match is also played again, and must give the same
+bits. That replay speaks for the matches of the same invocation in which the code had the same game,
+seat and settings: for other seeds, other opponents and the rest of a family of games.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from selfplay.common.file_reads import Read
+from selfplay.common.reads import PACKAGE, Read, in_words
 from selfplay.experiments.setups import Part, Setup, Task
 from selfplay.store.lookup import Stored
 from selfplay.store.packing import same_bits
@@ -43,10 +43,11 @@ def choose_revisions(
     recorded = {one.digest for one in all_reads(found)}
 
     def repeats(outcome: Finished | Failed, row: int) -> bool:
-        """A file that has no record may have been anything, as in a store of format 2."""
+        """What has no record may have been anything, as in a store of an earlier format. Those
+        list no packages, and nearly all code uses some, so there the bits must do."""
         return (
             isinstance(outcome, Finished)
-            and all(one.digest in recorded for one in outcome.reads)
+            and all(one.digest in recorded or one.name.startswith(PACKAGE) for one in outcome.reads)
             and same_bits(outcome.arrays, read(row))
         )
 
@@ -82,14 +83,14 @@ def all_reads(found: Mapping[Setup, list[Stored]]) -> set[Read]:
 def changed_code(
     found: Mapping[Setup, list[Stored]], chosen: Mapping[Setup, Stored], changed: set[Read]
 ) -> dict[str, set[str]]:
-    """The code that had stored matches and kept none on some game, with its changed files."""
+    """The code that had stored matches and kept none on some game, with what has changed."""
     lost: dict[tuple[str, str], bool] = {}
     files: defaultdict[str, set[str]] = defaultdict(set)
     for setup, stored in chosen.items():
         for part in _own_parts(setup) if len(found[setup]) > 1 else ():
             key = part.name, setup.game
             lost[key] = lost.get(key, True) and not stored.matches
-            files[part.name] |= {read.path for read in found[setup][-2].reads & changed}
+            files[part.name] |= {in_words(one.name) for one in found[setup][-2].reads & changed}
     return {name: files[name] for (name, _), all_lost in lost.items() if all_lost}
 
 

@@ -70,6 +70,12 @@ class Setup:
         return any(part.code for part in self.parts)
 
     @property
+    def modules(self) -> set[str]:
+        """Those that users' code in it names."""
+        held = (part.held for part in self.parts if isinstance(part.held, Snapshot))
+        return {module for snapshot in held for module in snapshot.modules}
+
+    @property
     def own_seats(self) -> str:
         """Where the agent is the user's code: "", "a", "b" or "ab"."""
         return "a" * bool(self.a.code) + "b" * bool(self.b.code)

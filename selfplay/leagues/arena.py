@@ -1,160 +1,240 @@
 """Where battles are played. A league's arena travels to each worker once."""
 
+import math
 import random
+import subprocess
+import sys
 import time
-import traceback
-from collections.abc import Sequence
-from functools import cached_property, partial
+import zlib
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog, play_or_give_up
-from selfplay.common.file_reads import Read, Recording, changed_among, recording_reads
-from selfplay.common.generators import draws_undone, reseed
+from selfplay.agents.user.timeout import OutOfTime
+from selfplay.common.errors import InputError
+from selfplay.common.generators import draws_undone, reseed, seed_compiled
+from selfplay.common.holdings import held_by
+from selfplay.common.originals import Original
+from selfplay.common.processes import Offspring, end_all
+from selfplay.common.reads import Read, changed_among
+from selfplay.common.recording import Recording, recording_reads
 from selfplay.common.snapshot import Snapshot, generators_in
-from selfplay.common.text import short
 from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.executor import Tick
-from selfplay.leagues.guests import Guest
+from selfplay.leagues import DEFAULT_BATTLE_TIMEOUT
+from selfplay.leagues.deadlines import Deadline, LastResort
+from selfplay.leagues.loading import Loaded
 from selfplay.leagues.owners import Owners
+from selfplay.leagues.results import failure_of, outcome_of, overrun
 from selfplay.leagues.rules import Rules
-from selfplay.store.battles import PLAY, WRITTEN, Battle, Outcome
+from selfplay.store.battles import PLAY, WRITTEN, Battle, Failure, Outcome
 
-WORTH_A_TICK = 0.005  # seconds of a battle
-ROUNDING = 1e-9  # of the range, by which a result may pass its ends
+CLOSING_SECONDS = 10.0  # for what `load` opened
+HASTY_CLOSING_SECONDS = 1.0  # after a timeout, when it is likely to be stuck
 
 
-class Bout(NamedTuple):
-    """A batch of battles."""
-
+class Batch(NamedTuple):
     battles: list[Battle]
     seconds: float  # after which no further battle starts
     on_worker: bool  # whose process may be ended
 
 
-class Fought(NamedTuple):
+class BatchResult(NamedTuple):
     outcomes: list[Outcome]  # of the batch's first battles
     seconds: float
-    files: set[tuple[int, Read]]  # with the part that owns each
+    reads: set[tuple[int, Read]]  # with the part that owns each
+
+
+class Survey(NamedTuple):
+    changed: set[Read]
+    held: list[set[Read]]  # for each part, the files whose paths it holds
+    packages: set[Read]  # those that the code names
+
+
+class _Unpacked:
+    """The users' objects in one worker."""
+
+    def __init__(self, snapshot: Snapshot, names: list[str]) -> None:
+        try:
+            self.play, load, entrants, contexts = snapshot.restore()
+        except ImportError:
+            raise
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}".partition("\n")[0]
+            raise InputError(
+                f"play, an entrant or a context cannot be unpickled: {cause} Keep only what it "
+                "takes to make that, such as a path or a function, and make it in load."
+            ) from error
+        self.owners = Owners(entrants, [self.play, load, *contexts])
+        self.loaded = Loaded(load, names) if load else None
+        self.entrants, self.contexts = [*map(Original, entrants)], [*map(Original, contexts)]
+        self.generators = [random, np.random, *generators_in((self.play, load))]
+        self.entrants_generators = [*map(generators_in, entrants)]
+        self.contexts_generators = [*map(generators_in, contexts)]
 
 
 class Arena:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, folder: str | None = None) -> None:
+        """Battles may import the modules in `folder`."""
         # One snapshot for all, so that `play` and the entrants still share their classes.
         values = [*rules.entrants.values()], [context for _, context in rules.contexts]
-        self._snapshot = Snapshot((rules.play, *values))
-        self._terms = rules.names, rules.results, rules.battle_timeout
+        self._snapshot = Snapshot((rules.play, rules.load, *values))
+        self._names, self._results, self._timeout = rules.names, rules.results, rules.battle_timeout
+        self._folder, self._last_resort = folder, LastResort()
+        self._unpacked: _Unpacked | None = None
+        self._offspring: Offspring | None = None
+        self._battle: Sequence[int] = ()  # the entrants of the one that is under way
+        self._has_ended_processes = False
 
-    @cached_property
-    def _ring(self) -> "_Ring":
-        ring = _Ring(self._snapshot, *self._terms)
-        del self._snapshot
-        return ring
+    @property
+    def _users(self) -> _Unpacked:
+        if not self._offspring:
+            self._offspring = Offspring()
+            sys.path[:0] = [self._folder] if self._folder else []
+        if not self._unpacked:
+            self._unpacked = _Unpacked(self._snapshot, self._names)
+        return self._unpacked
 
-    def survey(self, reads: set[Read]) -> tuple[set[Read], list[set[Read]]]:
-        """Which of these files have changed, and the files that each entrant names."""
-        entrants = range(len(self._ring.entrants))
-        return changed_among(reads), [self._ring.owners.named_files(one) for one in entrants]
-
-    def __call__(self, bout: Bout, tick: Tick) -> Fought:
-        ring, began = self._ring, time.perf_counter()
-        fought = Fought([], 0, set())
-        with draws_undone(), working_folder_kept(), recording_reads() as recording:
-            fight = partial(ring.fight, bout.battles, began + bout.seconds, recording, fought, tick)
+    def close(self) -> None:
+        """Exit what `load` opened, and end every process that battles have started."""
+        if self._offspring:
+            self._battle = range(len(self._names))
             try:
-                play_or_give_up(fight, ring.timeout) if bout.on_worker else fight()
-            except MoveTimeoutError:
-                fought.outcomes.append(ring.give_up(bout.battles[len(fought.outcomes)]))
-        return fought._replace(seconds=time.perf_counter() - began)
+                self._close(self._battle, CLOSING_SECONDS)
+            finally:
+                self._offspring.close()
+                self._offspring = self._unpacked = None
+                with suppress(ValueError):
+                    sys.path.remove(str(self._folder))
 
+    def survey(self, reads: set[Read]) -> Survey:
+        """A worker looks, since its disk and its packages may not be the driver's."""
+        held = [*map(self._users.owners.held_files, [*range(len(self._names)), PLAY])]
+        recording = Recording()
+        recording.imported(self._snapshot.modules)
+        return Survey(changed_among(reads), held, recording.take()[0])
 
-class _Ring:
-    """The arena, unpacked."""
+    def __call__(self, batch: Batch, tick: Tick) -> BatchResult:
+        """`tick` hears the place of each battle as it begins."""
+        self._users  # noqa: B018 (unpacking is no part of a battle)
+        began, done = time.perf_counter(), BatchResult([], 0, set())
+        limit = batch.seconds + self._timeout if batch.on_worker else math.inf
+        deadline = Deadline(self._timeout, self._end_processes)
+        with draws_undone(), recording_reads() as recording, self._last_resort.armed(limit):
+            note_reads = partial(self._note_reads, recording, done.reads)
+            for place, battle in enumerate(batch.battles):
+                tick(place)
+                self._battle = battle[:2]
+                failure = self._load(note_reads, partial(tick, place))
+                outcome = failure or self._play(battle, deadline, recording)
+                note_reads(self._battle)
+                done.outcomes.append(outcome)
+                self._recover(outcome)
+                if deadline.late[0] or time.perf_counter() > began + batch.seconds:
+                    break
+            tick(len(batch.battles))
+        return done._replace(seconds=time.perf_counter() - began)
 
-    def __init__(
-        self, snapshot: Snapshot, names: list[str], results: tuple[float, float], timeout: float
-    ) -> None:
-        self._play, entrants, contexts = snapshot.restore()
-        self.entrants, self._contexts = [*map(Guest, entrants)], [*map(Guest, contexts)]
-        self.owners, self._results, self.timeout = Owners(names, entrants), results, timeout
-        self._generators = [random, np.random, *generators_in(self._play)]
-        self._watchdog = Watchdog(timeout)
-        self._loaded: set[int] = set()  # the parts that have read a file of their own
+    def _load(
+        self, note_reads: Callable[[Sequence[int]], None], tick: Callable[[], None]
+    ) -> Failure | None:
+        """Loading takes none of a battle's time, and draws the same numbers in every worker."""
+        users, seconds = self._users, max(self._timeout, DEFAULT_BATTLE_TIMEOUT)
+        for entrant in self._battle if users.loaded else ():
+            if users.loaded and entrant not in users.loaded:
+                seed = zlib.crc32(ascii(self._names[entrant]).encode()) // 2
+                _seed_all(seed, users.generators, users.entrants_generators[entrant])
+                try:
+                    given = users.entrants[entrant].copy(reset_shared=False)
+                    self._call(partial(users.loaded.add, entrant, given), seconds)
+                except OutOfTime:
+                    return Failure(f"load took over {seconds:g} seconds.", seconds)
+                except (Exception, SystemExit) as error:
+                    return failure_of(error)
+                finally:
+                    note_reads([entrant])
+                    tick()
+        return None
 
-    def fight(
-        self, battles: Sequence[Battle], until: float, heard: Recording, fought: Fought, tick: Tick
-    ) -> None:
-        watchdog = self._watchdog
-        for battle in battles:
-            began = time.perf_counter()
-            outcome = self._outcome(battle, watchdog)
-            if watchdog is not self._watchdog:
-                return  # this thread was given up, and has woken
-            self._sort_files(battle, heard, fought.files)
-            if watchdog.late[0]:
-                fought.outcomes.append(self.give_up(battle))
-                return
-            fought.outcomes.append(outcome)
-            seconds = time.perf_counter() - began
-            for part, guest in self._guests(battle):
-                guest.after_battle(seconds, part != PLAY and part in self._loaded)
-            if seconds > WORTH_A_TICK:
-                tick(len(fought.outcomes))
-            if began + seconds > until:
-                return
+    def _play(self, battle: Battle, deadline: Deadline, recording: Recording) -> Outcome:
+        users, programs, copies = self._users, recording.programs, list[Any]()
+        held = [users.entrants_generators[battle.a], users.entrants_generators[battle.b]]
+        held += users.contexts_generators[battle.context : battle.context + 1]
+        _seed_all(battle.seed, users.generators, *held)
 
-    def give_up(self, battle: Battle) -> str:
-        """The battle was cut off, and may have left its guests in any state."""
-        self._watchdog = Watchdog(self.timeout)
-        for _, guest in self._guests(battle):
-            guest.spoil()
-        return f"The battle overran battle_timeout, {self.timeout:g} seconds."
+        def copy(original: Original) -> Any:
+            copies.append(original.copy())
+            return copies[-1]
 
-    def _guests(self, battle: Battle) -> list[tuple[int, Guest]]:
-        guests = [(battle.a, self.entrants[battle.a]), (battle.b, self.entrants[battle.b])]
-        return [*guests, (PLAY, self._contexts[battle.context])] if self._contexts else guests
+        def play() -> Outcome:
+            a, b = (
+                users.loaded[e] if users.loaded else copy(users.entrants[e]) for e in battle[:2]
+            )
+            keywords = {"context": copy(users.contexts[battle.context])} if users.contexts else {}
+            return outcome_of(users.play(a, b, battle.seed, **keywords), self._results)
 
-    def _outcome(self, battle: Battle, watchdog: Watchdog) -> Outcome:
-        guests = [guest for _, guest in self._guests(battle)]
-        for holder, own in enumerate([self._generators, *(one.generators for one in guests)], 1):
-            for place, generator in enumerate(own):
-                reseed(generator, [battle.seed, holder, place])
         try:
-            a, b, *context = (guest.for_battle() for guest in guests)
-            keywords = {"context": context[0]} if context else {}
             with working_folder_kept():
-                result = watchdog.call(partial(self._play, a, b, battle.seed, **keywords))
+                outcome: Outcome = deadline.call(play)
         except (Exception, SystemExit, OutOfTime) as error:
-            return _traceback_of(error)
-        return self._checked(result)
+            outcome = overrun(self._timeout) if deadline.late[0] else failure_of(error)
+        if recording.programs > programs and any(map(_is_running, held_by(copies, False))):
+            self._end_processes()  # or each copy would leave another engine behind
+        return outcome
 
-    def _checked(self, result: Any) -> Outcome:
-        low, high = self._results
-        try:
-            payoff = float(None if isinstance(result, str) else result)  # type: ignore[arg-type]
-        except (TypeError, ValueError, OverflowError):
-            return f"play returned {short(ascii(result))}, which is no number."
-        if abs(payoff - (kept := min(max(payoff, low), high))) <= ROUNDING * (high - low):
-            return kept
-        return (
-            f"play returned {payoff:g}, but `results` says that they run from {low:g} to {high:g}."
-        )
+    def _recover(self, outcome: Outcome) -> None:
+        """Nothing of a battle may reach the next, or slow it down."""
+        if isinstance(outcome, Failure):
+            overran = outcome.retry_above is not None
+            self._close(self._battle, HASTY_CLOSING_SECONDS if overran else CLOSING_SECONDS)
+            if overran:
+                self._end_processes()
+        if self._has_ended_processes:  # which a cache may still hold, so all starts afresh
+            self._battle = range(len(self._names))
+            self._close(self._battle, CLOSING_SECONDS)
+            self._end_processes()
+            self._unpacked, self._has_ended_processes = None, False
 
-    def _sort_files(self, battle: Battle, heard: Recording, files: set[tuple[int, Read]]) -> None:
-        while heard.reads:
-            read = heard.reads.pop()
-            owners = self.owners.of(read.path, battle.a, battle.b)
-            files.update((owner, read) for owner in owners)
-            self._loaded.update(owners)
-        while heard.written:
-            path = heard.written.pop()
-            owners = self.owners.of(path, battle.a, battle.b)
-            files.update((owner, Read(path, WRITTEN)) for owner in owners if owner != PLAY)
+    def _close(self, entrants: Iterable[int], seconds: float) -> None:
+        if self._unpacked and self._unpacked.loaded:
+            for entrant in entrants:
+                self._unpacked.loaded.close(entrant, partial(self._call, seconds=seconds))
+
+    def _call(self, function: Callable[[], Any], seconds: float) -> None:
+        with working_folder_kept(), self._last_resort.allowing(seconds):
+            Deadline(seconds, self._end_processes).call(function)
+
+    def _end_processes(self) -> None:
+        """All but those that `load` started for entrants outside this battle."""
+        assert self._offspring
+        loaded = self._unpacked and self._unpacked.loaded
+        spared = loaded.processes_but_of(self._battle) if loaded else set()
+        if processes := self._offspring.living() - spared:
+            self._has_ended_processes = True
+            end_all(processes)
+
+    def _note_reads(
+        self, recording: Recording, found: set[tuple[int, Read]], readers: Sequence[int]
+    ) -> None:
+        reads, written = recording.take()
+        owners = self._users.owners
+        for read in reads:
+            found.update((owner, read) for owner in owners.of(read.name, readers))
+            written.discard(read.name)
+        for name in written:
+            found.update((holder, Read(name, WRITTEN)) for holder in owners.holders(name))
 
 
-def _traceback_of(error: BaseException) -> str:
-    """From `play` down. The last line names the error, even if its message has several."""
-    frames = traceback.format_tb(error.__traceback__)[2:]
-    text = f"{''.join(frames)}{type(error).__name__}: {' '.join(str(error).split())}"
-    return text.encode(errors="backslashreplace").decode()
+def _is_running(item: Any) -> bool:
+    return isinstance(item, subprocess.Popen) and item.poll() is None
+
+
+def _seed_all(seed: int, *generators: list[Any]) -> None:
+    """The seed is below 2**31."""
+    seed_compiled(2 * seed, 2 * seed + 1)
+    for holder, own in enumerate(generators, 1):
+        for place, generator in enumerate(own):
+            reseed(generator, [seed, holder, place])

@@ -1,40 +1,41 @@
-"""From a league that is over to its log and its ranking."""
+"""From a league's record to its log and its ranking."""
 
+import json
+import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from selfplay.analysis.ranking.comparison import Evolution
 from selfplay.analysis.ranking.contests import DID_NOT_FINISH
 from selfplay.analysis.ranking.from_results import MOST_CONTEXTS, ranking_of
-from selfplay.analysis.ranking.league import FailedBattle, LeagueRanking
+from selfplay.analysis.ranking.league import FailedBattle, LeagueRanking, Step
 from selfplay.analysis.ranking.ranking import Standing
 from selfplay.common.text import counted
 from selfplay.games.logs.battles import Battles
-from selfplay.leagues.driver import Driver
-from selfplay.leagues.rules import Rules
-from selfplay.store.writing import library_versions
+from selfplay.leagues.record import Record
 
 
-def outcome_of(rules: Rules, driver: Driver, name: str) -> tuple[LeagueRanking, int]:
-    """The ranking, and how many of its battles were played just now."""
+def ranking_from(record: Record, keys: Sequence[Any]) -> LeagueRanking:
+    """`keys` are the entrants' names as the mix is to have them."""
     import pandas as pd
 
-    schedule, names = driver.schedule, np.array(rules.names, object)
-    rows, payoffs, played = map(np.concatenate, zip(*driver.log, strict=True))
-    # The battles that a retired entrant survived would flatter it, so none of its own counts.
-    counts = ~np.isnan(payoffs) & schedule.active[rows[:, :2]].all(1)
-    (a, b, _, seeds, contexts), payoffs = rows[counts].T, payoffs[counts]
+    summary, payoffs = record.summary, record.payoffs
+    names, (a, b, _, seeds, contexts) = np.array(summary["entrants"], object), record.battles.T
     log = pd.DataFrame({"a": names[a], "b": names[b], "payoff": payoffs, "seed": seeds})
-    labels = list(dict.fromkeys(label for label, _ in rules.contexts))
+    labels = list(dict.fromkeys(summary["contexts"]))
     if labels:
         places = {label: place for place, label in enumerate(labels)}
-        contexts = np.array([places[label] for label, _ in rules.contexts])[contexts]
+        contexts = np.array([places[label] for label in summary["contexts"]])[contexts]
         log["context"] = np.array(labels, object)[contexts]
+    if any(record.columns):
+        log = log.join(pd.DataFrame([json.loads(text or "{}") for text in record.columns]))
 
-    low, high = rules.results
+    low, high = summary["results"]
     battles = Battles(
-        name,
+        summary["name"],
         tuple(names),
         tuple(labels) if len(labels) <= MOST_CONTEXTS else (),
         contexts,
@@ -48,23 +49,22 @@ def outcome_of(rules: Rules, driver: Driver, name: str) -> tuple[LeagueRanking, 
         clusters={"seed": np.unique(seeds, return_inverse=True)[1]},
     )
     ranking = ranking_of(battles, Evolution())
-    absent = np.delete(names, np.union1d(a, b))
-    dropouts = tuple(_dropout(one, driver.failures) for one in absent)
-    assert schedule.attempt
-    weights = zip(rules.entrants, schedule.attempt.mix.tolist(), strict=True)
+    failures = tuple(map(FailedBattle._make, summary["failures"]))
+    dropouts = tuple(_dropout(one, failures) for one in np.delete(names, np.union1d(a, b)))
+    weights = zip(keys, summary["mix"], strict=True)
+    steps = (Step._make(math.nan if x is None else x for x in step) for step in summary["steps"])
+    plain = ("bound", "within", "ended", "unchecked", "unchecked_since", "versions")
     return LeagueRanking(
         **vars(replace(ranking, standings=ranking.standings + dropouts)),
+        **{field: summary[field] for field in plain},
         mix=dict(sorted((one for one in weights if one[1]), key=lambda one: -one[1])),
-        bound=schedule.attempt.bound,
-        within=rules.within,
         log=log,
-        failures=tuple(driver.failures),
-        steps=tuple(schedule.steps),
-        versions=library_versions(),
-    ), int(played[counts].sum())
+        failures=failures,
+        steps=tuple(steps),
+    )
 
 
-def _dropout(name: str, failures: list[FailedBattle]) -> Standing:
+def _dropout(name: str, failures: Sequence[FailedBattle]) -> Standing:
     own = [failure for failure in failures if name in (failure.a, failure.b)]
     reason = "it met nobody who finished"
     if own:

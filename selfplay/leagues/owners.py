@@ -1,31 +1,29 @@
 """Whose a file is, and so whose battles are played again when it changes.
 
-A battle that reads a file does not show who needs it, and a worker may load it only once. So a file
-belongs to the entrants that name it. Any other belongs to `play`, and through that to everyone.
+It belongs to an entrant only if that entrant holds its path, and no battle without that entrant has
+read it. Everything else belongs to `play`, and through that to everyone.
 """
 
-import gc
 import itertools
 import os
-import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from types import FunctionType, ModuleType
 from typing import Any
 
-from selfplay.common.file_reads import Read, Recording
+from selfplay.common.holdings import held_by
+from selfplay.common.reads import PROGRAM, Read
+from selfplay.common.recording import Recording
 from selfplay.store.battles import PLAY
 
-MOST_OBJECTS = 10_000  # that are searched for names, in one entrant
 MOST_FILES = 1000  # of a folder that counts as one checkpoint
 
 
 class Owners:
-    def __init__(self, names: Sequence[str], entrants: Sequence[Any]) -> None:
-        texts = [set(_texts_in(entrant)) for entrant in entrants]
-        self._words = [own | {name} for own, name in zip(texts, names, strict=True)]
-        paths = [{Path(os.path.abspath(text)) for text in own if text} for own in texts]
+    def __init__(self, entrants: Sequence[Any], shared: Sequence[Any]) -> None:
+        """`shared` is what serves all battles, such as `play` and the contexts."""
+        self._texts = [set(_texts_in(entrant)) for entrant in entrants]
+        paths = [{Path(os.path.abspath(text)) for text in own} for own in self._texts]
         uses = Counter(itertools.chain(*paths))
         # A folder that several name, or that holds the whole project, is nobody's checkpoint.
         self._paths = [
@@ -36,54 +34,39 @@ class Owners:
             }
             for own in paths
         ]
-        self._found: dict[str, list[int]] = {}
+        # The script may hold its own path, and is edited for each new entrant.
+        texts = {text for one in shared for text in _texts_in(one) if not text.endswith(".py")}
+        self._paths.append({Path(os.path.abspath(text)) for text in texts if os.path.isfile(text)})
+        self._shared = {Path(os.path.abspath(text)) for text in texts}
+        self._holders: dict[str, list[int]] = {}
 
-    def named_files(self, entrant: int) -> set[Read]:
+    def held_files(self, part: int) -> set[Read]:
         """Those whose paths it holds. A compiled library or a program may open them unheard."""
         recording = Recording()
-        for path in self._paths[entrant]:
+        for path in self._paths[part]:
             inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
             files = [path] if os.path.isfile(path) else [*itertools.islice(inside, MOST_FILES + 1)]
             for file in files if len(files) <= MOST_FILES else ():
-                recording.note_read(file)
-        return recording.reads
+                recording.opened(str(file), os.O_RDONLY)
+        return recording.take()[0]
 
-    def of(self, file: str, a: int, b: int) -> list[int]:
-        """The parts that own a file, which a battle of a and b has used."""
-        if file not in self._found:
-            self._found[file] = self._naming(Path(file).absolute())
-        return self._found[file] if {a, b} & {*self._found[file]} else [PLAY]
+    def of(self, name: str, readers: Sequence[int]) -> list[int]:
+        """The parts that own what was read for these entrants."""
+        holders = self.holders(name)
+        return holders if any(reader in holders for reader in readers) else [PLAY]
 
-    def _naming(self, file: Path) -> list[int]:
-        """By its path, or by a word of its name, as in f"ckpt/{name}.pt", or of its folder's."""
-        ways: list[tuple[Sequence[set[Any]], set[Any]]] = [
-            (self._paths, {file, *file.parents}),
-            (self._words, _phrases(file.stem) | {file.name}),
-            (self._words, _phrases(file.parent.name)),
-        ]
-        for held, wanted in ways:
-            if naming := [entrant for entrant, own in enumerate(held) if own & wanted]:
-                return naming
-        return []
+    def holders(self, name: str) -> list[int]:
+        if name not in self._holders:
+            file, program = Path(name).absolute(), name.removeprefix(PROGRAM)
+            ways = {file, *file.parents}
+            self._holders[name] = [
+                entrant
+                for entrant, texts in enumerate(self._texts)
+                if program in texts or not ways.isdisjoint(self._paths[entrant])
+            ] + [PLAY] * (file in self._shared)
+        return self._holders[name]
 
 
-def _phrases(name: str) -> set[str]:
-    """Each run of whole words: "step", "12" and "step_12"."""
-    spans = [word.span() for word in re.finditer(r"[^\W_]+", name)]
-    return {name[start:end] for start, _ in spans for _, end in spans if start < end}
-
-
-def _texts_in(entrant: Any) -> Iterator[str]:
-    """The strings and paths among its data, nearest first. One that is a number names itself."""
-    waiting = deque[Any]([str(entrant) if isinstance(entrant, int) else entrant])
-    seen: set[int] = set()
-    while waiting and len(seen) < MOST_OBJECTS:
-        if id(item := waiting.popleft()) in seen:
-            continue
-        seen.add(id(item))
-        if isinstance(item, str | os.PathLike):
-            yield os.fsdecode(item)
-        elif isinstance(item, FunctionType):
-            waiting += item.__defaults__, item.__closure__
-        elif not isinstance(item, type | ModuleType):
-            waiting += gc.get_referents(item)
+def _texts_in(value: Any) -> Iterator[str]:
+    paths = (item for item in held_by(value) if isinstance(item, str | os.PathLike))
+    return (text for text in map(os.fsdecode, paths) if text and "\0" not in text)

@@ -2,19 +2,25 @@
 
 import json
 import sqlite3
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from selfplay.common.errors import InputError
-from selfplay.common.file_reads import Read
 from selfplay.common.progress import Watcher
+from selfplay.common.reads import Read, in_words
 from selfplay.common.snapshot import CopyError, fingerprint
 from selfplay.common.text import listed, quoted
 from selfplay.execution.executor import Executor, ask_a_worker
 from selfplay.leagues.arena import Arena
+from selfplay.leagues.replays import Replays, Verdict
 from selfplay.leagues.rules import Rules
-from selfplay.store.battles import WRITTEN, StoredBattles, new_part, stored_parts
+from selfplay.leagues.runner import Runner
+from selfplay.store.battles import PLAY, WRITTEN, StoredBattles, new_part, stored_parts
 from selfplay.store.keys import key_of
+
+# Nothing has this digest, so a part with this read is never used again.
+REFUTED = Read("replay://", "differed")
 
 
 def keys_of(rules: Rules) -> list[str]:
@@ -25,6 +31,7 @@ def keys_of(rules: Rules) -> list[str]:
     ]
     contexts = _fingerprint([context for _, context in rules.contexts], "A context")
     keys.append([_fingerprint(rules.play, "play"), contexts, rules.results, rules.seed])
+    keys[PLAY] += [_fingerprint(rules.load, "load")] if rules.load else []
     return [key_of(json.dumps(key)) for key in keys]
 
 
@@ -34,36 +41,70 @@ def _fingerprint(value: Any, what: str) -> str:
     except CopyError as error:
         raise InputError(
             f"{what} cannot be sent to workers: {error.cause}. Keep only what it takes to make "
-            "that, such as a path or a function, and make it inside play."
+            "that, such as a path or a function, and make it in `load`."
         ) from None
 
 
 def open_battles(
     connection: sqlite3.Connection,
-    names: list[str],
+    rules: Rules,
     keys: list[str],
     arena: Arena,
     executor: Executor,
+    runner: Runner,
     watcher: Watcher,
-) -> StoredBattles:
+) -> tuple[StoredBattles, Verdict]:
+    """The battles that may be reused, and whether the simulator has failed to repeat them."""
     found = stored_parts(connection, keys)
-    recorded = {read for parts in found for files in parts.values() for read in files}
-    # A worker looks, since its disk may not be the driver's.
-    changed, named = ask_a_worker(executor, partial(arena.survey, recorded))
-    chosen, again = [], []
-    for name, key, parts, own in zip([*names, "play"], keys, found, [*named, set()], strict=True):
-        changes = {part: _changes(files, own, changed) for part, files in parts.items()}
-        kept = next((part for part, paths in changes.items() if not paths), None)
+    recorded = {read for parts in found for reads in parts.values() for read in reads}
+    survey = ask_a_worker(executor, partial(arena.survey, recorded))
+    chosen, causes = [], dict[str, str]()
+    for name, key, parts, held in zip([*rules.names, ""], keys, found, survey.held, strict=True):
+        changes = {part: _changes(reads, held, survey.changed) for part, reads in parts.items()}
+        kept = next((part for part, names in changes.items() if not names), None)
         if parts and not kept:
-            again.append(f"{name} ({min(next(iter(changes.values())))})")
-        chosen.append(kept or new_part(connection, key, name))
-    if again:
-        watcher.say(f"A file has changed, so battles are played again for {listed(again)}.")
-    battles = StoredBattles(connection, chosen)
-    battles.save([], [(entrant, read) for entrant, own in enumerate(named) for read in own])
-    return battles
+            causes[name] = min(next(iter(changes.values())))
+        chosen.append(kept or new_part(connection, key, name or "play"))
+    _tell_of(causes, watcher)
+
+    store = StoredBattles(connection, chosen)
+    verdict = Replays(store, runner, rules.results).verdict()
+    reads = runner.take_reads()
+    # A cache may have hidden that others read an entrant's file. The replays began with none.
+    changed = {read.name for read in survey.changed if read.digest != WRITTEN}
+    unknown = {read for part, read in reads if part == PLAY} - found[PLAY].get(chosen[PLAY], set())
+    shared = changed & {read.name for read in unknown} & _entrants_files(found)
+    if shared or verdict is Verdict.CHANGED:
+        _tell_of({"": min(shared, default=REFUTED.name)}, watcher)
+        store.save([], [(PLAY, REFUTED)])
+        store = StoredBattles(
+            connection, [*chosen[:PLAY], new_part(connection, keys[PLAY], "play")]
+        )
+    store.save([], reads | {(PLAY, read) for read in survey.packages})
+    store.save([], [(part, read) for part, held in enumerate(survey.held) for read in held])
+    # To draw only the failures anew would favour whichever side wins without them.
+    store.forget_retries(rules.battle_timeout, whole_pairs=verdict is Verdict.NOT_REPEATING)
+    return store, verdict
 
 
-def _changes(recorded: set[Read], named: set[Read], changed: set[Read]) -> set[str]:
-    written = {read.path for read in recorded if read.digest == WRITTEN}
-    return {read.path for read in (recorded & changed) | (named - recorded)} - written
+def _changes(recorded: set[Read], held: set[Read], changed: set[Read]) -> set[str]:
+    written = {read.name for read in recorded if read.digest == WRITTEN}
+    return {read.name for read in (recorded & changed) | (held - recorded)} - written
+
+
+def _entrants_files(found: Sequence[dict[int, set[Read]]]) -> set[str]:
+    return {read.name for parts in found[:PLAY] for reads in parts.values() for read in reads}
+
+
+def _tell_of(causes: dict[str, str], watcher: Watcher) -> None:
+    """For each entrant what has changed, and for `play` under the empty name."""
+    if causes.get("") == REFUTED.name:
+        watcher.say(
+            "Stored battles now give other results, so all are played again. Something that leaves "
+            "no record has changed, such as a file that another program reads."
+        )
+    elif "" in causes:
+        watcher.say(f"All battles are played again, since {in_words(causes[''])} has changed.")
+    elif causes:
+        whose = [f"{name} ({in_words(cause)})" for name, cause in causes.items()]
+        watcher.say(f"A file has changed, so battles are played again for {listed(whose)}.")

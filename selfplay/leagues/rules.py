@@ -27,6 +27,7 @@ PAIRINGS = ("chosen", "all")
 class Rules:
     entrants: dict[Any, Any]  # by name, in the order of the names, so that theirs does not matter
     play: Callable[..., Any]
+    load: Callable[[Any], Any] | None
     contexts: list[tuple[str, Any]]  # each with its label
     battles: int | None
     within: float | None
@@ -40,6 +41,7 @@ class Rules:
         cls,
         entrants: Any,
         play: Any,
+        load: Any,
         contexts: Any,
         battles: Any,
         within: Any,
@@ -50,7 +52,9 @@ class Rules:
     ) -> "Rules":
         entrants = _entrants(entrants)
         contexts = [] if contexts is None else _contexts(contexts)
-        _check_play(play, bool(contexts))
+        _check_call(play, "play", "a", "b", "seed", **({"context": 0} if contexts else {}))
+        if load is not None:
+            _check_call(load, "load", "entrant")
         if battles is None and within is None:
             raise InputError(
                 "Say when to stop: give `within`, the bound to prove, such as 0.05, or `battles`, "
@@ -69,7 +73,7 @@ class Rules:
             raise InputError(f"battle_timeout must be above 0 seconds, not {battle_timeout!r}.")
         seed, within = whole_number(seed, "seed", 0, 2**63 - 1), within and float(within)
         limits = battles, within, _range(results)
-        return cls(entrants, play, contexts, *limits, pairing, seed, float(battle_timeout))
+        return cls(entrants, play, load, contexts, *limits, pairing, seed, float(battle_timeout))
 
     @property
     def names(self) -> list[str]:
@@ -128,19 +132,18 @@ def _contexts(given: Any) -> list[tuple[str, Any]]:
     return contexts
 
 
-def _check_play(play: Any, has_contexts: bool) -> None:
-    form = f"play(a, b, seed{', context' * has_contexts})"
-    if not callable(play):
-        raise InputError(f"play must be a function {form}, not a {type(play).__name__}.")
+def _check_call(function: Any, name: str, *arguments: str, **keywords: int) -> None:
+    form = f"{name}({', '.join([*arguments, *keywords])})"
+    if not callable(function):
+        raise InputError(f"{name} must be a function {form}, not a {type(function).__name__}.")
     try:
-        inspect.signature(play).bind("a", "b", "seed", **({"context": 0} if has_contexts else {}))
+        inspect.signature(function).bind(*arguments, **keywords)
     except ValueError:
         pass  # compiled functions may have no signature
     except TypeError as error:
-        lacking = (
-            " To use a context, give `contexts`." * ("'context'" in str(error)) * (not has_contexts)
-        )
-        raise InputError(f"play cannot be called as {form}: {error}.{lacking}") from None
+        lacks_context = name == "play" and "'context'" in str(error) and not keywords
+        hint = " To use a context, give `contexts`." * lacks_context
+        raise InputError(f"{name} cannot be called as {form}: {error}.{hint}") from None
 
 
 def _range(results: Any) -> tuple[float, float]:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import betaln
 
 from selfplay.analysis.intervals import LEVEL
 from selfplay.analysis.ranking.league import Step
@@ -21,6 +22,7 @@ READY = 1.5  # an attempt begins once nobody seems able to beat the mix by this 
 MOST_ATTEMPTS = 10
 # An entrant is retired once so many of its battles have failed, and this share of them.
 LEAST_FAILURES, FAILING_SHARE = 6, 0.2
+RETIRING_ODDS = 50  # for each entrant: the Bayes factor that its rate of failure is its own
 
 
 class Schedule:
@@ -39,8 +41,22 @@ class Schedule:
         self._not_before = 0.0  # the pairings after which the next attempt may begin
 
     @property
+    def mix(self) -> Floats:
+        """The attempt's, or else the best guess so far."""
+        if self.attempt:
+            return self.attempt.mix
+        mix = np.zeros(len(self.active))
+        mix[self.active] = Guess(self.table, np.flatnonzero(self.active)).mix
+        return mix
+
+    @property
+    def bound(self) -> float:
+        """No advantage is above ½, so that much needs no proof."""
+        return self.attempt.bound if self.attempt else 0.5
+
+    @property
     def proved(self) -> bool:
-        return self.attempt is not None and self.attempt.bound <= self._within
+        return self.bound <= self._within
 
     @property
     def over(self) -> bool:
@@ -134,19 +150,36 @@ class Schedule:
         return float(needs.max() * pairs if self._round_robin else needs.sum())
 
     def _failing(self) -> int | None:
-        """Who keeps failing. Its worst opponent is left aside, since that may be to blame."""
+        """Who keeps failing, and clearly more often than battles without it do.
+
+        Its worst opponent is left aside, since that may be to blame.
+        """
         entrants = np.flatnonzero(self.active)
         among = np.ix_(entrants, entrants)
         failed, battles = self.table.failed[among], 2 * self.table.heard[among]
         worst = np.arange(len(entrants)), failed.argmax(1)
-        failures = failed.sum(1) - failed[worst]
-        shares = failures / (battles.sum(1) - battles[worst] + 1)
-        culprit = int(shares.argmax())
-        sure = failures[culprit] >= LEAST_FAILURES and shares[culprit] >= FAILING_SHARE
-        return int(entrants[culprit]) if sure else None
+        failures, tries = failed.sum(1) - failed[worst], battles.sum(1) - battles[worst]
+        suspect = int((failures / (tries + 1)).argmax())
+        own = failures[suspect], tries[suspect]
+        others = (
+            failed.sum() / 2 - failed[suspect].sum(),
+            battles.sum() / 2 - battles[suspect].sum(),
+        )
+        often = own[0] >= max(LEAST_FAILURES, FAILING_SHARE * (own[1] + 1))
+        more_often = own[0] * others[1] > others[0] * own[1]
+        log_odds = (
+            _log_evidence(*own) + _log_evidence(*others) - _log_evidence(*np.add(own, others))
+        )
+        sure = often and more_often and log_odds >= math.log(RETIRING_ODDS * len(entrants))
+        return int(entrants[suspect]) if sure else None
 
     def _note(self, estimate: float = math.nan, bound: float = math.nan) -> None:
         self.steps.append(Step(int(self.table.heard.sum()), estimate, bound, self._attempts))
+
+
+def _log_evidence(failures: float, battles: float) -> float:
+    """For one unknown rate of failure. A pairing counts once: a seed may fail in both seats."""
+    return float(betaln(1 + failures / 2, 1 + (battles - failures) / 2))
 
 
 def _rota(size: int) -> Iterator[tuple[int, int]]:

@@ -1,7 +1,8 @@
 """Tidy tables as CSV and Parquet, written in batches so that memory stays small."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -31,9 +32,23 @@ def write_data(subject: Summary | Ranking, folder: Path) -> list[Path]:
 
 
 def _log_tables(log: Any) -> Iterator[pa.Table]:
-    for start in range(0, len(log), BATCH_ROWS):
-        rows = log[start : start + BATCH_ROWS]
-        yield pa.table({name: rows[name].to_numpy() for name in rows})
+    if len(log):
+        whole = pa.table({_encodable(name): _log_column(log[name]) for name in log})
+        yield from (whole.slice(start, BATCH_ROWS) for start in range(0, len(log), BATCH_ROWS))
+
+
+def _log_column(column: Any) -> pa.Array:
+    """Lists, and values of mixed types, become text."""
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        values = pa.array(column.to_numpy(), from_pandas=True)
+        if not (pa.types.is_nested(values.type) or pa.types.is_null(values.type)):
+            return values
+    texts = (value if isinstance(value, str) else json.dumps(value) for value in column)
+    return pa.array([*map(_encodable, texts)], pa.string(), mask=column.isna().to_numpy())
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _write_experiment(summary: Summary, folder: Path) -> list[Path]:

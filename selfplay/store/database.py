@@ -10,12 +10,12 @@ from selfplay.common.errors import InputError, StoppedError
 from selfplay.common.locks import require_locks
 
 FILE_NAME = "selfplay.sqlite"
-FORMAT = 3
+FORMAT = 4
 APPLICATION_ID = int.from_bytes(b"SfPl")
 
 # docs/store.md describes these tables. A change that an earlier version could not read, also in the
 # JSON that they hold, is a new FORMAT.
-_SINCE_FORMAT_3 = (
+_LATER_TABLES = (
     """CREATE TABLE IF NOT EXISTS reads (
         setup INTEGER NOT NULL REFERENCES setups,
         path BLOB NOT NULL,
@@ -42,6 +42,19 @@ _SINCE_FORMAT_3 = (
         traceback TEXT,
         PRIMARY KEY (play, a, b, number)
     ) WITHOUT ROWID""",
+    "CREATE TABLE IF NOT EXISTS league_runs (id INTEGER PRIMARY KEY, started TEXT NOT NULL)",
+    """CREATE TABLE IF NOT EXISTS last_league (
+        invocations INTEGER NOT NULL, summary TEXT NOT NULL, arrays BLOB NOT NULL
+    )""",
+)
+_SINCE_FORMAT_4 = (
+    "ALTER TABLE battles ADD COLUMN retry_above REAL",
+    "ALTER TABLE battles ADD COLUMN columns TEXT",
+    "ALTER TABLE battles ADD COLUMN run INTEGER REFERENCES league_runs",
+    # Format 3 has the timeout only in these words, and took some timeouts for deaths.
+    """UPDATE battles SET retry_above = CAST(substr(traceback, 36) AS REAL)
+        WHERE traceback LIKE 'The battle overran battle_timeout, %'""",
+    "UPDATE battles SET retry_above = 0 WHERE traceback LIKE 'The worker died %'",
 )
 _TABLES = f"""
 BEGIN;
@@ -74,7 +87,7 @@ CREATE TABLE failures (
     traceback TEXT NOT NULL,
     PRIMARY KEY (setup, seed)
 );
-{";".join(_SINCE_FORMAT_3)};
+{";".join(_LATER_TABLES + _SINCE_FORMAT_4)};
 COMMIT;
 """
 
@@ -108,8 +121,10 @@ def connect(folder: Path, create: bool = False) -> sqlite3.Connection | None:
 
 def upgrade(connection: sqlite3.Connection) -> None:
     """Give a store of an earlier format what it lacks. Until it is written to, it needs nothing."""
-    for table in _SINCE_FORMAT_3:
-        connection.execute(table)
+    if not connection.in_transaction:
+        connection.execute("BEGIN")
+    for statement in _LATER_TABLES + _SINCE_FORMAT_4 * (not has_table(connection, "league_runs")):
+        connection.execute(statement)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 

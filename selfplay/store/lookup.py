@@ -5,7 +5,7 @@ import os
 import sqlite3
 from typing import NamedTuple
 
-from selfplay.common.file_reads import Read
+from selfplay.common.reads import Read
 from selfplay.store.database import has_table
 from selfplay.store.keys import key_of, revised
 

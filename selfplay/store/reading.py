@@ -34,8 +34,9 @@ def read_experiment(
         numbers = [found for (found,) in connection.execute(query)] if connection else []
         if connection is None or not numbers:
             raise InputError(
-                f"{folder} holds no results. Name the --out folder of a run, tournament or study. "
-                "For a league's report, run the league again: its battles are reused."
+                f"{folder} holds no results. Name the --out folder of a run, tournament, study or "
+                "league. If a league there was killed, or held by selfplay 0.3, run it again: its "
+                "battles are reused."
             )
         if number is not None and number not in numbers:
             raise InputError(f"{folder} holds experiments 1 to {max(numbers)}, not {number}.")

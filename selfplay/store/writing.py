@@ -20,8 +20,8 @@ from filelock import FileLock, Timeout
 
 import selfplay
 from selfplay.common.errors import InputError
-from selfplay.common.file_reads import Read
 from selfplay.common.locks import require_locks
+from selfplay.common.reads import Read
 from selfplay.games.formats import npz
 from selfplay.games.game import Game
 from selfplay.store import database

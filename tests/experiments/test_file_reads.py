@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from selfplay.common.file_reads import recording_reads
+from selfplay.common.recording import recording_reads
 from selfplay.experiments.api import run, tournament
 from selfplay.kernels import entries
 
@@ -161,7 +161,7 @@ def test_a_search_for_installed_packages_reads_no_data(tmp_path, monkeypatch):
         monkeypatch.syspath_prepend(entry)
     with recording_reads() as recording:
         assert importlib.metadata.entry_points()
-    assert not recording.reads
+    assert not recording.take()[0]
 
 
 def test_waiting_for_a_kernel_that_is_being_compiled_is_no_read(monkeypatch):
@@ -169,4 +169,4 @@ def test_waiting_for_a_kernel_that_is_being_compiled_is_no_read(monkeypatch):
     kernel = Path("cache", "step.kernel")
     with entries._alone_on(kernel), recording_reads() as recording, entries._alone_on(kernel):
         pass
-    assert not recording.reads
+    assert not recording.take()[0]

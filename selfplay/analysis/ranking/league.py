@@ -46,7 +46,10 @@ class LeagueRanking(Ranking):
     mix: dict[Any, float]  # the weight of each member, heaviest first
     bound: float  # with 95% confidence, no finisher's advantage over the mix exceeds it
     within: float | None  # the bound that was asked for
+    ended: bool  # and was not stopped early
     log: "pd.DataFrame"  # a row for each battle that counts
+    unchecked: int  # of those, the stored ones that no replay could confirm
+    unchecked_since: str | None  # when the first of them was played, if the store knows
     failures: tuple[FailedBattle, ...]
     steps: tuple[Step, ...]
     versions: Mapping[str, str]
@@ -79,5 +82,7 @@ class LeagueRanking(Ranking):
             "bound": self.bound,
             "within": self.within,
             "certified": self.certified,
+            "unchecked": self.unchecked,
+            "unchecked_since": self.unchecked_since,
             "failures": [failure._asdict() for failure in self.failures],
         } | super().record()

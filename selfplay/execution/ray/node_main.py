@@ -97,7 +97,7 @@ def _hold_node(settings: NodeSettings, folder: str) -> None:
         gcs_address=settings.head,
         num_cpus=cpus,
         memory=memory,
-        num_gpus=0,  # looking for accelerators would ask cloud metadata services
+        num_gpus=_gpus(),  # Ray's own look for accelerators would ask cloud metadata services
         resources={"TPU": 0, MARK: 1},
         object_store_memory=min(max(memory // 10, LEAST_STORE), MOST_STORE),
         temp_dir=folder,
@@ -119,6 +119,15 @@ def _cores() -> int:
 
     allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return max(1, min(allowed, int(get_num_cpus(override_docker_cpu_warning=True))))
+
+
+def _gpus() -> int:
+    """NVIDIA's, as far as this process may use them."""
+    from ray._private.accelerators.nvidia_gpu import NvidiaGPUAcceleratorManager as Nvidia
+
+    if (visible := Nvidia.get_current_process_visible_accelerator_ids()) is not None:
+        return len(visible) * ("-1" not in visible)
+    return int(Nvidia.get_current_node_num_accelerators())
 
 
 def _kill_descendants() -> None:

@@ -1,27 +1,23 @@
 """Jobs as Ray tasks: the driver sends them out, hears from them, and watches the cluster."""
 
 import pickle
-import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import ray
 from ray import exceptions
 
-from selfplay.common.errors import InputError, StoppedError
 from selfplay.common.progress import Watcher
 from selfplay.execution.jobs import Done, Job, Lost, Tick
-from selfplay.execution.ray import connection, pickling
-from selfplay.execution.ray.worker import Started, Update, do_job, versions
+from selfplay.execution.ray import pickling
+from selfplay.execution.ray.cluster import CHECK_SECONDS, Cluster, explained
+from selfplay.execution.ray.worker import Started, Update, do_job
 
 TASKS_PER_CPU = 2  # one runs and one waits, so that no worker waits for the driver
-CHECK_SECONDS = 2.0
 GRACE_SECONDS = 2.0
-PATIENCE_SECONDS = 30.0  # with CPUs that exist, but take none of our tasks
 MEMORY_STEP = 10**7  # Ray queues each size of task apart, so there should be few sizes
 
 _CRASHES = (exceptions.WorkerCrashedError, exceptions.OutOfMemoryError)
@@ -37,28 +33,17 @@ class _Flight:
     progress: float = 0
 
 
-class OnRay:
+class OnRay(Cluster):
     def __init__(self, watcher: Watcher, most_tasks: int | None = None) -> None:
-        self.worker_versions: dict[str, dict[str, str]] = {}
-        self._watcher, self._most_tasks = watcher, most_tasks
-        self._runtime_env = connection.upload_package()
+        super().__init__(watcher)
+        self._most_tasks = most_tasks
         self._name = uuid.uuid4().hex
         self._remotes: dict[int, Any] = {}  # `do_job` as a task, for each amount of memory
-        self._shared: dict[int, tuple[object, Any]] = {}  # holding a value keeps its id its own
         self._flights: dict[Any, _Flight] = {}  # by task
-        self._dead: set[str] = set()
-        self._heard = time.monotonic()
-        self._starved = False
-        self._check_cluster()
 
     @property
     def slots(self) -> int:
         return self._most_tasks or TASKS_PER_CPU * max(self._cpus, 1)
-
-    def share(self, value: object) -> None:
-        if id(value) not in self._shared:
-            data = np.frombuffer(pickling.dumps(value)[0], np.uint8)  # workers map it, not copy it
-            self._shared[id(value)] = value, ray.put(data)
 
     def run(
         self,
@@ -97,7 +82,8 @@ class OnRay:
 
     def _send(self, work: object, job: object, memory: float) -> None:
         # Ray would hold a task for ever that asks for more memory than any node has.
-        memory = int(min(memory, self._most_memory) // MEMORY_STEP * MEMORY_STEP)
+        most = max((resources.get("memory", 0) for resources in self._nodes), default=0)
+        memory = int(min(memory, most) // MEMORY_STEP * MEMORY_STEP)
         if memory not in self._remotes:
             # The caller tries a lost job again: it knows how to find the part that kills workers.
             self._remotes[memory] = ray.remote(
@@ -119,35 +105,17 @@ class OnRay:
             self._compare_versions(message)
             return None
         flight.progress = message.progress
-        sys.stdout.write(message.stdout)
-        sys.stderr.write(message.stderr)
+        self._print(message)
         return message.answer
 
-    def _compare_versions(self, worker: Started) -> None:
-        if worker.versions not in (versions(), self.worker_versions.get(worker.host)):
-            self.worker_versions[worker.host] = worker.versions
-            self._watcher.say(
-                f"The workers on {worker.host} have {_spelled(worker.versions)}, and this command "
-                f"has {_spelled(versions())}. The same seed may give other numbers there."
-            )
-
     def _check_cluster(self) -> list[Any]:
-        """Count the nodes and CPUs, and give the tasks that went down with a node."""
-        self._checked = time.monotonic()
-        nodes = connection.nodes()
-        self._known = {None, *(node["NodeID"] for node in nodes)}
-        connection.keep_uploaded(self._runtime_env)
-        working = [n["Resources"] for n in nodes if n["Alive"] and n["Resources"].get("CPU")]
-        self._cpus = int(sum(resources["CPU"] for resources in working))
-        self._most_memory = max((resources.get("memory", 0) for resources in working), default=0)
-        self._watcher.working_on(len(working), self._cpus)
-        self._warn_if_starved()
-        died = {n["NodeID"]: n for n in nodes if not n["Alive"] and n["NodeID"] not in self._dead}
-        self._dead.update(died)
+        """Give the tasks that went down with a node."""
+        died = self._survey()
+        running = any(flight.node for flight in self._flights.values())
+        self._warn_if_starved(bool(self._flights), running)
         lost = [task for task, flight in self._flights.items() if flight.node in self._dead]
         if died and self._flights:
-            hosts = ", ".join(node["NodeManagerHostname"] for node in died.values())
-            self._watcher.say(f"Lost {hosts}. What was running there starts again elsewhere.")
+            self._announce_losses(died)
             lost += self._recall_waiting_tasks()
         return lost
 
@@ -160,37 +128,11 @@ class OnRay:
                 recalled.append(task)
         return recalled
 
-    def _warn_if_starved(self) -> None:
-        running = any(flight.node for flight in self._flights.values())
-        ignored = not running and self._checked > self._heard + PATIENCE_SECONDS
-        starved = bool(self._flights) and (ignored or not self._cpus)
-        if starved and not self._starved:
-            cause = "are busy with other work" if self._cpus else "are gone, or it has none"
-            self._watcher.say(
-                f"No worker is available: the cluster's CPUs {cause}. Waiting for one. "
-                "Add a node with `ray start`, or press Ctrl-C."
-            )
-        self._starved = starved
-
-
-def _spelled(libraries: dict[str, str]) -> str:
-    return " and ".join(f"{name} {version}" for name, version in libraries.items())
-
 
 def _receive(task: Any) -> Started | Update | Lost:
-    try:
-        message: Started | Update = ray.get(next(task))
-    except (*_CRASHES, *_LOSSES) as error:
-        return Lost(crashed=isinstance(error, _CRASHES))
-    except exceptions.RayTaskError as error:
-        if isinstance(error.cause, InputError | StoppedError):
-            raise error.cause from None
-        if isinstance(error.cause, ImportError):
-            raise StoppedError(
-                f"A worker cannot import what it needs: {error.cause}. Install that on every "
-                "node, and run the command again."
-            ) from error
-        raise
-    except exceptions.RayError as error:
-        raise StoppedError(f"Ray failed: {error}") from error
+    with explained():
+        try:
+            message: Started | Update = ray.get(next(task))
+        except (*_CRASHES, *_LOSSES) as error:
+            return Lost(crashed=isinstance(error, _CRASHES))
     return message

@@ -19,4 +19,20 @@ def headline(league: LeagueRanking) -> str:
 
 def caveats(league: LeagueRanking) -> list[str]:
     missed = league.within is not None and not league.certified
-    return [f"The bound that was asked for, {league.within}, was not proved."] * missed
+    said = ["The league was stopped early. Run it again to go on."] * (not league.ended)
+    said += [f"The bound that was asked for, {league.within}, was not proved."] * missed
+    return said + [unchecked_sentence(league)] * bool(league.unchecked)
+
+
+def unchecked_sentence(league: LeagueRanking) -> str:
+    return (
+        f"The simulator does not repeat under its seed, so {unchecked_phrase(league)}. If it has "
+        "changed since then, choose another folder for the results."
+    )
+
+
+def unchecked_phrase(league: LeagueRanking) -> str:
+    since = league.unchecked_since
+    when = f"{since[:10]} {since[11:16]} UTC and later" if since else "selfplay 0.3 and later"
+    verb = "was" if league.unchecked == 1 else "were"
+    return f"{counted(league.unchecked, 'battle')} from {when} {verb} reused unchecked"

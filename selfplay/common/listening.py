@@ -1,0 +1,164 @@
+"""Hearing what running code opens, starts, imports and asks of its environment.
+
+Python's audit hook tells of files and programs. Imports of loaded modules and reads of variables
+raise no event, so their functions are wrapped while anybody listens. Nothing tells of what a
+compiled library or another process does.
+"""
+
+import builtins
+import importlib
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import Any, ClassVar, Protocol
+from urllib.parse import unquote, urlsplit
+
+from selfplay.common.modules import imported_names
+from selfplay.common.user_code import is_installed, is_users
+
+_EVENTS = {
+    *("open", "os.listdir", "os.scandir", "sqlite3.connect", "tempfile.mkdtemp", "ctypes.dlopen"),
+    *("subprocess.Popen", "os.posix_spawn", "os.exec", "os.system"),
+}
+_GO_BETWEENS = {"os", "collections.abc", "importlib", "importlib._bootstrap", __name__}
+
+
+class Listener(Protocol):
+    def opened(self, path: str, flags: int) -> None: ...
+    def started(self, program: str, words: list[str], folder: str) -> None: ...
+    def imported(self, modules: list[str]) -> None: ...
+    def asked(self, variable: str) -> None: ...
+
+
+_listeners: list[Listener] = []
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """To every thread."""
+    _add_audit_hook()
+    with ExitStack() as stack:
+        if not _listeners:
+            for holder, name, wrap in (
+                (builtins, "__import__", _import_statement),
+                (importlib._bootstrap, "_gcd_import", _import_module),
+                (os.environ, "__class__", lambda _: _Environment),
+            ):
+                stack.callback(setattr, holder, name, original := getattr(holder, name))
+                setattr(holder, name, wrap(original))
+        _listeners.append(listener)
+        stack.callback(_listeners.remove, listener)
+        yield
+
+
+@cache
+def _add_audit_hook() -> None:
+    """A hook can never be removed, so there is one, which mostly does nothing."""
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if _listeners and event in _EVENTS:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            with suppress(TypeError, ValueError):  # a descriptor, or else no path at all
+                for listener in _listeners:
+                    _tell(listener, event, caller, *arguments)
+
+    sys.addaudithook(hook)
+
+
+def _tell(listener: Listener, event: str, caller: str, first: Any, *rest: Any) -> None:
+    if caller == "tokenize":
+        return  # source lines for a traceback or a warning, which only some runs need
+    if event == "os.listdir" and "importlib" in caller:
+        return  # an import, which looks through all of sys.path
+    if first in sys.path and not os.path.exists(first):
+        return  # the same search, which tries each missing entry as a zip file
+    name = os.fsdecode(os.curdir if first is None and event != "ctypes.dlopen" else first)
+    if event == "open":
+        listener.opened(name, rest[-1])
+    elif event == "tempfile.mkdtemp":
+        listener.opened(name, os.O_EXCL)
+    elif event == "sqlite3.connect":
+        name = unquote(urlsplit(name).path) if name.startswith("file:") else name
+        for file in (name, f"{name}-wal") if name else ():  # commits may wait in the second
+            if file == name or (os.path.isfile(file) and os.path.getsize(file)):
+                listener.opened(file, os.O_RDONLY)
+    elif event == "os.system":
+        _tell_of_program(listener, "sh", ["-c", name], "")
+    elif event in ("subprocess.Popen", "os.posix_spawn", "os.exec"):
+        folder = os.fsdecode(rest[1] or "") if event == "subprocess.Popen" else ""
+        _tell_of_program(listener, name, [*map(os.fsdecode, rest[0])][1:], folder)
+    else:
+        listener.opened(name, os.O_RDONLY)
+
+
+def _tell_of_program(listener: Listener, program: str, words: list[str], folder: str) -> None:
+    listener.started(program, words, folder)
+    if os.path.basename(program).endswith("sh") and "-c" in words[:-1]:
+        lexer = shlex.shlex(words[words.index("-c") + 1], posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        line = [*lexer]
+        for word in line:  # any of them may be a command
+            listener.started(word, line if word is line[0] else [], folder)
+
+
+def _is_users_call() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__") in _GO_BETWEENS:
+        frame = frame.f_back
+    return bool(frame and _is_users_code(frame.f_code.co_filename, frame.f_globals.get("__name__")))
+
+
+@cache
+def _is_users_code(file: str, module: str | None) -> bool:
+    ours = str(module).startswith("selfplay.")
+    return not (ours or file.startswith("<frozen ") or is_installed(Path(file)))
+
+
+def _tell_of_import(modules: list[str]) -> None:
+    """Also where a library imports a module of the user's, as pickle does."""
+    if modules and (_is_users_call() or is_users(modules[0])):
+        for listener in _listeners:
+            listener.imported(modules)
+
+
+def _import_statement(original: Any) -> Any:
+    def heard(
+        name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
+        module = original(name, globals, locals, fromlist, level)
+        package = globals.get("__package__") if level else ""
+        _tell_of_import(imported_names(name, package, fromlist, level))
+        return module
+
+    return heard
+
+
+def _import_module(original: Any) -> Any:
+    def heard(name: str, package: Any = None, level: int = 0) -> Any:
+        module = original(name, package, level)
+        _tell_of_import(imported_names(name, package, (), level))
+        return module
+
+    return heard
+
+
+class _Environment(os._Environ[str]):
+    """A copy of the whole environment, as for a subprocess, is no read of each variable."""
+
+    _listed: ClassVar[dict[str, str]] = {}  # the very strings that the last iteration gave
+
+    def __iter__(self) -> Iterator[str]:
+        for name in super().__iter__():
+            self._listed[name] = name
+            yield name
+
+    def __getitem__(self, name: str) -> str:
+        if self._listed.pop(name, None) is not name and _is_users_call():
+            for listener in _listeners:
+                listener.asked(name)
+        return super().__getitem__(name)
