@@ -38,7 +38,7 @@ entrants = {
         Engine("200 nodes", STOCKFISH, 200),
         Engine("800 nodes", STOCKFISH, 800),
         Engine("3,200 nodes", STOCKFISH, 3200),
-        Engine("3,200 nodes, 4 lines", STOCKFISH, 3200, {"MultiPV": 4}),
+        Engine("2,400 nodes, small hash", STOCKFISH, 2400, {"Hash": 1}),
     ]
 }
 
@@ -46,9 +46,7 @@ entrants = {
 def read_book(path):
     with open(path) as book:
         games = list(iter(lambda: chess.pgn.read_game(book), None))
-    return {
-        game.headers["Opening"]: [move.uci() for move in game.mainline_moves()] for game in games
-    }
+    return {game.headers["Opening"]: list(game.mainline_moves()) for game in games}
 
 
 contexts = read_book(Path(__file__).with_name("openings.pgn"))
@@ -65,7 +63,7 @@ def load(engine):
 def play(white, black, seed, context):
     board, rng, game = chess.Board(), random.Random(seed), chess.pgn.Game()
     for move in context:
-        board.push_uci(move)
+        board.push(move)
     for _ in range(RANDOM_PLIES):
         board.push(rng.choice(quiet_moves(board)))
     while not is_over(board):

@@ -9,7 +9,7 @@ import io
 import pickle
 from collections.abc import Callable
 from enum import Enum
-from types import CellType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
 from typing import Any
 
 from selfplay.common.openspiel_copies import is_openspiel_game
@@ -50,7 +50,7 @@ class Original:
         value, data = self._unpickler(io.BytesIO(self._data)).load()
         if not reset_shared:
             return value
-        for place, datum in zip(self._places, data, strict=True):
+        for place, datum in zip(self._places, data, strict=True) if data else ():
             if getattr(*place, place) is not datum:
                 setattr(*place, datum)
         for cls, names in self._classes:
@@ -84,6 +84,8 @@ class _Copier(CodePickler):
                 return True
             self.places[id(item), "__dict__"] = item, "__dict__"
             return not (self._note_function(item) or item.__closure__)
+        if isinstance(item, BuiltinFunctionType):  # to look one up again would take an import
+            return isinstance(item.__self__, ModuleType)
         fixed = isinstance(item, (ModuleType, CACHED_FUNCTION, *GENERATORS))
         return fixed or type(item).__name__ == "CPUDispatcher" or is_openspiel_game(item)
 

@@ -57,7 +57,7 @@ class Snapshot:
     def __init__(self, value: Any) -> None:
         pickler = CodePickler()
         self._data = pickler.bytes_of(value)
-        self.modules = frozenset(pickler.modules)  # those that it only names
+        self.modules = pickler.modules - {cloudpickle.__name__}  # the installed ones that it names
 
     def restore(self) -> Any:
         """A copy that shares nothing with the original, or with any other copy."""

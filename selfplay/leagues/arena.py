@@ -1,6 +1,7 @@
 """Where battles are played. A league's arena travels to each worker once."""
 
 import math
+import os
 import random
 import subprocess
 import sys
@@ -119,66 +120,75 @@ class Arena:
 
     def __call__(self, batch: Batch, tick: Tick) -> BatchResult:
         """`tick` hears the place of each battle as it begins."""
-        self._users  # noqa: B018 (unpacking is no part of a battle)
-        began, done = time.perf_counter(), BatchResult([], 0, set())
+        users, began, done = self._users, time.perf_counter(), BatchResult([], 0, set())
         limit = batch.seconds + self._timeout if batch.on_worker else math.inf
-        deadline = Deadline(self._timeout, self._end_processes)
-        with draws_undone(), recording_reads() as recording, self._last_resort.armed(limit):
-            note_reads = partial(self._note_reads, recording, done.reads)
+        deadline, folder = Deadline(self._timeout, self._end_processes), os.getcwd()
+        with (
+            draws_undone(),
+            working_folder_kept(),
+            recording_reads() as recording,
+            self._last_resort.armed(limit),
+        ):
+            note_reads = partial(_note_reads, recording, users.owners, done.reads)
             for place, battle in enumerate(batch.battles):
                 tick(place)
                 self._battle = battle[:2]
-                failure = self._load(note_reads, partial(tick, place))
-                outcome = failure or self._play(battle, deadline, recording)
+                failure = users.loaded and self._load(
+                    users.loaded, note_reads, partial(tick, place)
+                )
+                outcome = failure or self._play(users, battle, deadline, recording)
+                os.chdir(folder)
                 note_reads(self._battle)
                 done.outcomes.append(outcome)
                 self._recover(outcome)
-                if deadline.late[0] or time.perf_counter() > began + batch.seconds:
+                spoiled = deadline.late[0] or users is not self._unpacked
+                if spoiled or time.perf_counter() > began + batch.seconds:
                     break
             tick(len(batch.battles))
         return done._replace(seconds=time.perf_counter() - began)
 
     def _load(
-        self, note_reads: Callable[[Sequence[int]], None], tick: Callable[[], None]
+        self, loaded: Loaded, note_reads: Callable[[Sequence[int]], None], tick: Callable[[], None]
     ) -> Failure | None:
         """Loading takes none of a battle's time, and draws the same numbers in every worker."""
-        users, seconds = self._users, max(self._timeout, DEFAULT_BATTLE_TIMEOUT)
-        for entrant in self._battle if users.loaded else ():
-            if users.loaded and entrant not in users.loaded:
-                seed = zlib.crc32(ascii(self._names[entrant]).encode()) // 2
-                _seed_all(seed, users.generators, users.entrants_generators[entrant])
-                try:
-                    given = users.entrants[entrant].copy(reset_shared=False)
-                    self._call(partial(users.loaded.add, entrant, given), seconds)
-                except OutOfTime:
-                    return Failure(f"load took over {seconds:g} seconds.", seconds)
-                except (Exception, SystemExit) as error:
-                    return failure_of(error)
-                finally:
-                    note_reads([entrant])
-                    tick()
+        for entrant in self._battle:
+            if entrant in loaded:
+                continue
+            users, seconds = self._users, max(self._timeout, DEFAULT_BATTLE_TIMEOUT)
+            seed = zlib.crc32(ascii(self._names[entrant]).encode()) // 2
+            _seed_all(seed, users.generators, users.entrants_generators[entrant])
+            try:
+                given = users.entrants[entrant].copy(reset_shared=False)
+                self._call(partial(loaded.add, entrant, given), seconds)
+            except OutOfTime:
+                return Failure(f"load took over {seconds:g} seconds.", seconds)
+            except (Exception, SystemExit) as error:
+                return failure_of(error)
+            finally:
+                note_reads([entrant])
+                tick()
         return None
 
-    def _play(self, battle: Battle, deadline: Deadline, recording: Recording) -> Outcome:
-        users, programs, copies = self._users, recording.programs, list[Any]()
-        held = [users.entrants_generators[battle.a], users.entrants_generators[battle.b]]
-        held += users.contexts_generators[battle.context : battle.context + 1]
-        _seed_all(battle.seed, users.generators, *held)
-
-        def copy(original: Original) -> Any:
-            copies.append(original.copy())
-            return copies[-1]
+    def _play(
+        self, users: _Unpacked, battle: Battle, deadline: Deadline, recording: Recording
+    ) -> Outcome:
+        a, b, _, seed, context = battle
+        held = users.entrants_generators[a], users.entrants_generators[b]
+        _seed_all(seed, users.generators, *held, *users.contexts_generators[context : context + 1])
+        programs, copies = recording.programs, list[Any]()
 
         def play() -> Outcome:
-            a, b = (
-                users.loaded[e] if users.loaded else copy(users.entrants[e]) for e in battle[:2]
-            )
-            keywords = {"context": copy(users.contexts[battle.context])} if users.contexts else {}
-            return outcome_of(users.play(a, b, battle.seed, **keywords), self._results)
+            keywords = {"context": users.contexts[context].copy()} if users.contexts else {}
+            if users.loaded:
+                seated = users.loaded[a], users.loaded[b]
+            else:
+                seated = users.entrants[a].copy(), users.entrants[b].copy()
+                copies.append(seated)
+            copies.append(keywords)
+            return outcome_of(users.play(*seated, seed, **keywords), self._results)
 
         try:
-            with working_folder_kept():
-                outcome: Outcome = deadline.call(play)
+            outcome: Outcome = deadline.call(play)
         except (Exception, SystemExit, OutOfTime) as error:
             outcome = overrun(self._timeout) if deadline.late[0] else failure_of(error)
         if recording.programs > programs and any(map(_is_running, held_by(copies, False))):
@@ -216,16 +226,16 @@ class Arena:
             self._has_ended_processes = True
             end_all(processes)
 
-    def _note_reads(
-        self, recording: Recording, found: set[tuple[int, Read]], readers: Sequence[int]
-    ) -> None:
-        reads, written = recording.take()
-        owners = self._users.owners
-        for read in reads:
-            found.update((owner, read) for owner in owners.of(read.name, readers))
-            written.discard(read.name)
-        for name in written:
-            found.update((holder, Read(name, WRITTEN)) for holder in owners.holders(name))
+
+def _note_reads(
+    recording: Recording, owners: Owners, found: set[tuple[int, Read]], readers: Sequence[int]
+) -> None:
+    reads, written = recording.take()
+    for read in reads:
+        found.update((owner, read) for owner in owners.of(read.name, readers))
+        written.discard(read.name)
+    for name in written:
+        found.update((holder, Read(name, WRITTEN)) for holder in owners.holders(name))
 
 
 def _is_running(item: Any) -> bool:

@@ -134,15 +134,20 @@ class Schedule:
         entrants = np.flatnonzero(self.active)
         guess = Guess(self.table, entrants)
         new = Attempt(self.table, entrants, guess, self._within, self._risk / 2, self._rng)
+        # Only failures, which count against the mix, can put `within` out of reach.
+        hopeless = self.table.failed[np.ix_(entrants, entrants)].any() and (
+            guess.forfeited > self._within or self._attempts >= MOST_ATTEMPTS
+        )
+        # In a round robin, an attempt that drags takes no battle from the search.
+        may_wait = self._round_robin and not hopeless
         if self._cost(attempt, luck=0) > self._cost(new, luck=-1):
             self._not_before = 0
-        elif self._cost(attempt, luck=1) > self._spent:
+        elif self._cost(attempt, luck=1) > self._spent and not may_wait:
             self._not_before = 1.3 * self._spent
         else:
             return
         self.attempt = None
-        # If `within` seems out of reach, settle for what one last attempt can prove.
-        if guess.forfeited > self._within or self._attempts >= MOST_ATTEMPTS:
+        if hopeless:  # settle for what one last attempt can prove
             self._budget = min(self._budget, int(self._spent / SEARCH))
 
     def _cost(self, attempt: Attempt, luck: float) -> float:
