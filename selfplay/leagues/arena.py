@@ -137,7 +137,8 @@ class Arena:
                     users.loaded, note_reads, partial(tick, place)
                 )
                 outcome = failure or self._play(users, battle, deadline, recording)
-                os.chdir(folder)
+                if os.getcwd() != folder:
+                    os.chdir(folder)
                 note_reads(self._battle)
                 done.outcomes.append(outcome)
                 self._recover(outcome)

@@ -155,7 +155,7 @@ class Schedule:
         return float(needs.max() * pairs if self._round_robin else needs.sum())
 
     def _failing(self) -> int | None:
-        """Who keeps failing, and clearly more often than battles without it do.
+        """Who keeps failing: in every battle, or clearly more often than battles without it do.
 
         Its worst opponent is left aside, since that may be to blame.
         """
@@ -165,18 +165,17 @@ class Schedule:
         worst = np.arange(len(entrants)), failed.argmax(1)
         failures, tries = failed.sum(1) - failed[worst], battles.sum(1) - battles[worst]
         suspect = int((failures / (tries + 1)).argmax())
-        own = failures[suspect], tries[suspect]
-        others = (
-            failed.sum() / 2 - failed[suspect].sum(),
-            battles.sum() / 2 - battles[suspect].sum(),
+        if failures[suspect] < max(LEAST_FAILURES, FAILING_SHARE * (tries[suspect] + 1)):
+            return None
+        own = np.array([failures[suspect], tries[suspect]])
+        others = np.array(
+            [counts.sum() / 2 - counts[suspect].sum() for counts in (failed, battles)]
         )
-        often = own[0] >= max(LEAST_FAILURES, FAILING_SHARE * (own[1] + 1))
+        always = failed[suspect].sum() == battles[suspect].sum() >= 2 * LEAST_FAILURES
+        log_odds = _log_evidence(*own) + _log_evidence(*others) - _log_evidence(*(own + others))
+        clearly = always or log_odds >= math.log(RETIRING_ODDS * len(entrants))
         more_often = own[0] * others[1] > others[0] * own[1]
-        log_odds = (
-            _log_evidence(*own) + _log_evidence(*others) - _log_evidence(*np.add(own, others))
-        )
-        sure = often and more_often and log_odds >= math.log(RETIRING_ODDS * len(entrants))
-        return int(entrants[suspect]) if sure else None
+        return int(entrants[suspect]) if clearly and more_often else None
 
     def _note(self, estimate: float = math.nan, bound: float = math.nan) -> None:
         self.steps.append(Step(int(self.table.heard.sum()), estimate, bound, self._attempts))
