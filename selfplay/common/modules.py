@@ -64,7 +64,7 @@ def _facts(name: str, module: ModuleType, loading: int) -> _Facts:
 
 def _imported_by(spec: Any) -> set[str]:
     """By its statements: `from settings import DEPTH` leaves no other trace."""
-    with suppress(AttributeError, ImportError, OSError, SyntaxError):  # it is no Python file
+    with suppress(AttributeError, ImportError, OSError, SyntaxError, TypeError):  # it has no source
         code = compile(spec.loader.get_source(spec.name) or "", spec.origin, "exec")
         return set(_imports_in(code, spec.parent))
     return set()

@@ -1,5 +1,8 @@
 import json
+import shutil
 from pathlib import Path
+
+import selfplay as sp
 
 FILE = """\
 import random
@@ -50,3 +53,50 @@ def test_a_failed_battle_exits_with_1_and_bad_input_with_2(selfplay):
     code, _, err = selfplay(f"{LEAGUE} --within 0.1")
     assert code == 2
     assert "'entrants'" in err
+
+
+def test_the_files_load_is_called_unless_the_file_uses_it_itself(selfplay):
+    Path("own").mkdir()
+    Path("own/rules_of_the_game.py").write_text("def winner(a, b): return a > b")
+    source = """
+def load(name): return -ord(name)
+entrants = %s
+def play(a, b, seed):
+    from rules_of_the_game import winner
+    return winner(a, b)
+if __name__ == "__main__":
+    print(load("x"))
+"""
+    for entrants, best in (("['x', 'y']", "x"), ("{name: -load(name) for name in 'xy'}", "y")):
+        Path("own/bots.py").write_text(source % entrants)
+        _, out, err = selfplay("league own/bots.py --workers 0 --within 0.2 --json")
+        assert (json.loads(out)["mix"], "does not call it" in err) == ({best: 1}, best == "y")
+
+
+def test_report_rebuilds_the_page_of_whatever_came_last_from_the_store_alone(selfplay):
+    def files():
+        return {path: path.read_bytes() for path in Path().glob("*/battles.csv")} | {
+            "page": Path("results/report.html").read_text()
+        }
+
+    play = FILE.replace("return 1 if", "return (1 if").replace("else -1", "else -1), {'x': seed}")
+    Path("bots.py").write_text(f"{play}entrants['bad'] = 3\nentrants[5] = Bot(2)\n")
+    selfplay("run oneill --rounds 9 --seeds 1 --workers 0 --json")
+    answer = json.loads(selfplay(f"{LEAGUE} --within 0.1 --context up --context down --json")[1])
+    before = files()
+    Path("results/selfplay.sqlite").rename("kept")
+    shutil.rmtree("results"), Path("bots.py").unlink(), Path("results").mkdir()
+    Path("kept").rename("results/selfplay.sqlite")
+    assert json.loads(selfplay("report --json")[1]) == answer | {"played": 0}
+    assert files() == before
+    assert "groups" in json.loads(selfplay("report --experiment 1 --json")[1])
+    sp.run("oneill", rounds=9, seeds=2, workers=0, report=False)
+    assert "groups" in json.loads(selfplay("report --json")[1])
+
+
+def test_a_league_that_was_stopped_has_a_report_of_what_it_had(selfplay):
+    stop = "if len(calls := play.__dict__.setdefault('calls', [])) > 200: raise KeyboardInterrupt"
+    Path("bots.py").write_text(FILE.replace('print("chatter")', f"{stop}\n    calls.append(1)"))
+    assert selfplay(f"{LEAGUE} --battles 1000")[0] == 130
+    code, out, _ = selfplay("report")
+    assert (code, "stopped early" in out, "strong" in out) == (0, True, True)

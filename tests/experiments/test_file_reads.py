@@ -1,6 +1,7 @@
 """A change to a file that a user's code reads is noticed, whichever matches it alters."""
 
 import importlib.metadata
+import linecache
 import os
 import shutil
 import sqlite3
@@ -15,7 +16,7 @@ from selfplay.kernels import entries
 
 # The first seed, which is the one that is replayed, does not even read the file.
 BOT = """
-import glob, os, sqlite3, tempfile
+import glob, os, sqlite3, subprocess, tempfile
 from pathlib import Path
 import numpy as np
 class Bot:
@@ -31,11 +32,15 @@ QUICK = {"rounds": 40, "seeds": 3, "workers": 0, "report": False}
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHARE", "")
     (tmp_path / "project").mkdir()
     monkeypatch.chdir(tmp_path / "project")
 
 
 def write_data(tenths):
+    os.environ["SHARE"] = f"0.{tenths}"
+    Path("share.sh").write_text(f"#!/bin/sh\necho 0.{tenths}")
+    Path("share.sh").chmod(0o755)
     Path("share.txt").write_text(f"0.{tenths}")
     shutil.rmtree("book", ignore_errors=True)
     Path("book").mkdir()
@@ -65,6 +70,9 @@ def gaps(results):
         "len(os.listdir('book')) / 10",
         "len(glob.glob('book/*')) / 10",
         "sqlite3.connect('share.db').execute('SELECT * FROM t').fetchone()[0]",
+        "sqlite3.connect('file:share.db', uri=True).execute('SELECT * FROM t').fetchone()[0]",
+        "float(os.environ['SHARE'])",
+        "float(subprocess.check_output('./share.sh'))",
     ],
 )
 def test_a_change_that_the_replay_cannot_show_plays_everything_again(read):
@@ -169,4 +177,20 @@ def test_waiting_for_a_kernel_that_is_being_compiled_is_no_read(monkeypatch):
     kernel = Path("cache", "step.kernel")
     with entries._alone_on(kernel), recording_reads() as recording, entries._alone_on(kernel):
         pass
+    assert not recording.take()[0]
+
+
+def test_the_packages_that_a_bot_names_are_recorded():
+    with_bot("np.float64(0.2)")
+    with closing(sqlite3.connect("results/selfplay.sqlite")) as connection, connection:
+        query = "UPDATE reads SET digest = 'older' WHERE path = CAST('package://numpy' AS BLOB)"
+        assert connection.execute(query).rowcount == 1
+    assert with_bot("np.float64(0.2)").played == 3
+
+
+def test_source_lines_that_only_some_matches_look_up_are_no_read():
+    """numba does so whenever it compiles, which any match may be the first to need."""
+    Path("bot.py").write_text(BOT)
+    with recording_reads() as recording:
+        assert linecache.updatecache("bot.py")
     assert not recording.take()[0]

@@ -7,7 +7,15 @@ import time
 import pytest
 
 import selfplay as sp
-from tests.leagues.support import STRENGTHS, assert_same, duel, hold, with_entrant
+from tests.leagues.support import (
+    STRENGTHS,
+    assert_same,
+    duel,
+    hold,
+    never_the_same,
+    unrecorded,
+    with_entrant,
+)
 
 
 def spin():
@@ -66,7 +74,7 @@ def test_a_failure_that_the_proof_counted_is_not_played_until_it_succeeds(tmp_pa
 
 
 def test_an_entrant_that_did_not_finish_gets_another_try(tmp_path, monkeypatch):
-    league = with_a_broken_entrant(lambda: float(os.environ["RESULT_OF_BAD"]))
+    league = with_a_broken_entrant(lambda: float(dict(os.environ)["RESULT_OF_BAD"]))
     with pytest.warns(RuntimeWarning, match="KeyError"):
         assert 'File "' in hold(tmp_path, *league, report=True).failures[0].traceback
     assert "KeyError" in (tmp_path / "report.html").read_text()
@@ -80,9 +88,42 @@ def test_a_play_that_always_fails_is_an_error_and_is_held_against_nobody(
     tmp_path, monkeypatch, entrants, limit
 ):
     def play(a, b, seed):
-        return float(os.environ["RESULT_OF_ALL"])
+        return float(dict(os.environ)["RESULT_OF_ALL"])
 
     with pytest.raises(sp.InputError, match=r"against \d+, seed \d+:\n(.*\n)+KeyError: 'RESULT"):
         hold(tmp_path, entrants, play, **limit)
     monkeypatch.setenv("RESULT_OF_ALL", "0.5")
     assert not hold(tmp_path, entrants, play, **limit).failures
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("repeats", [True, False])
+def test_a_longer_timeout_plays_again_what_overran(tmp_path, monkeypatch, repeats):
+    """To draw only those anew would favour the side whose wins are quick."""
+    monkeypatch.chdir(tmp_path)
+    unlucky = hold("plain", pairing="all").log["seed"][40]
+
+    def play(a, b, seed):
+        time.sleep(0.3 * (seed == unlucky))
+        return duel(a, b, seed) if repeats else never_the_same()
+
+    leagues = [hold("out", play=play, pairing="all", battle_timeout=t) for t in (0.1, 0.1, 60)]
+    assert [len(league.failures) for league in leagues] == [2, 2, 0]
+    log = leagues[2].log
+    pair = log[["a", "b"]].isin({*log.values[40, :2]}).all(axis=1).sum()
+    assert [league.played for league in leagues] == [398, 0, 2 if repeats else pair]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_outage_does_not_wipe_out_earlier_failures(tmp_path, monkeypatch):
+    def play(a, b, seed):
+        return None if unrecorded() == "down" or (unrecorded() and seed % 9 == 0) else 1
+
+    monkeypatch.setenv("DEPTH", "flaky")
+    early = hold(tmp_path, play=play, pairing="all").failures
+    monkeypatch.setenv("DEPTH", "down")
+    with pytest.raises(sp.InputError, match="in a row failed"):
+        hold(tmp_path, play=play, pairing="all", battles=800)
+    monkeypatch.delenv("DEPTH")
+    later = hold(tmp_path, play=play, pairing="all", battles=800).failures
+    assert {*early[:-6]} <= {*later} <= {*early}

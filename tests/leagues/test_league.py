@@ -3,6 +3,7 @@
 import json
 import random
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,6 +116,61 @@ def test_what_an_entrant_or_a_context_keeps_from_a_battle_reaches_no_other(tmp_p
     assert entrants == {"x": [], "y": []}
 
 
+def test_no_closure_and_no_rare_change_reaches_another_battle(tmp_path):
+    def entrant():
+        hurt = np.zeros(20_000)
+        return lambda seed, seen=[]: (
+            hurt.any() or len(seen) or (seed % 50 == 0 and (hurt.fill(1) or seen.append(1)))
+        )
+
+    entrants = {"x": entrant(), "y": entrant()}
+    league = hold(tmp_path, entrants, lambda a, b, seed: not (a(seed) or b(seed)), pairing="all")
+    assert league.log["payoff"].all()
+    assert (league.log["seed"] % 50 == 0).any()
+
+
+def test_compiled_code_draws_what_the_battles_seed_decides(tmp_path):
+    draw = numba.njit(lambda: (np.random.random() + random.random()) / 2)  # noqa: NPY002
+    log = hold(tmp_path, play=lambda a, b, seed: draw(), pairing="all").log
+    assert (log.groupby("seed")["payoff"].nunique() == 1).all()
+    assert log["payoff"].std() == pytest.approx((1 / 24) ** 0.5, rel=0.15)  # independent
+
+
+def test_play_adds_columns_to_the_log_which_change_no_estimate(tmp_path):
+    def play(a, b, seed):
+        won = duel(a, b, seed)
+        more = {"moves": np.arange(seed % 3), "end": f"={won}", "mixed": seed % 2 or "even"}
+        return won, more | ({"rare": np.float32(1.5)} if seed % 5 == 0 else {})
+
+    league, plain = hold(tmp_path, play=play, report=True), hold(tmp_path / "plain")
+    assert list(league.log) == ["a", "b", "payoff", "seed", "moves", "end", "mixed", "rare"]
+    assert league.log["moves"].tolist() == [list(range(seed % 3)) for seed in plain.log["seed"]]
+    assert league.log["rare"].notna().equals(plain.log["seed"] % 5 == 0)
+    assert league.frame().equals(plain.frame())
+    assert_same(league, hold(tmp_path, play=play))
+    saved = pd.read_csv(tmp_path / "battles.csv")
+    assert saved["moves"].map(json.loads).tolist() == league.log["moves"].tolist()
+    assert set(saved["end"]) == {"'=True", "'=False"}
+
+
+@pytest.mark.parametrize(
+    ("returned", "message"),
+    [((1, {"seed": 2}), "the log already has"), ((1, "e4"), r"return \(result, \{name")],
+)
+def test_columns_that_the_log_cannot_take_are_explained(tmp_path, returned, message):
+    with pytest.raises(sp.InputError, match=message):
+        hold(tmp_path, play=lambda a, b, seed: returned)
+
+
+def test_progress_shows_only_bounds_that_are_proved(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr("selfplay.common.progress.LOG_SECONDS", 0)
+    league = hold(tmp_path, play=lambda a, b, seed: duel(1, 1, seed + int(10 * a)), within=0.05)
+    lines = capfd.readouterr().err.splitlines()
+    shown = {float(line.partition("bound")[2]) for line in lines if "bound" in line}
+    assert league.bound in shown
+    assert shown <= {step.bound for step in league.steps}
+
+
 def test_the_report_has_the_mix_the_log_and_names_as_text(tmp_path):
     entrants = {"<script>x</script>": 4, "=1+1": 2, "$a_{$": 1}
     league = hold(tmp_path, entrants, within=0.05, report=True)
@@ -142,6 +198,9 @@ def test_the_report_has_the_mix_the_log_and_names_as_text(tmp_path):
         ({"results": (0, float("inf"))}, "worst result"),
         ({"pairing": "al"}, "Did you mean 'all'"),
         ({"battle_timeout": 0}, "above 0"),
+        ({"cpus": 0}, "cpus must be a whole number above 0"),
+        ({"gpus": 1.5}, "gpus must be a whole number, or a share"),
+        ({"load": "net.pt"}, "load must be a function"),
         ({"entrants": "ab"}, "list of names"),
         ({"entrants": [duel, print]}, "is no name"),
         ({"entrants": ["a"]}, "2 to 1,000 entrants, not 1"),

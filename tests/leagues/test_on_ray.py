@@ -1,54 +1,127 @@
 """Leagues on real workers."""
 
+import asyncio
+import ctypes
 import os
 import re
+import signal
 import time
 from collections import Counter
 
 import pytest
 
-from tests.leagues.support import STRENGTHS, assert_same, duel, hold
+import selfplay as sp
+from selfplay.execution.ray import connection
+from selfplay.execution.ray.node import Node, NodeSettings
+from tests.leagues.support import (
+    STRENGTHS,
+    assert_all_closed,
+    assert_same,
+    duel,
+    engines_of,
+    hold,
+    loader,
+    note,
+    notes_in,
+    start_engine,
+)
 
 pytestmark = pytest.mark.slow
+SOME = {"pairing": "all", "battles": 120}
 
 
-class Traveller:
-    def __init__(self, name, log):
-        self.name, self.log, self.weights = name, log, bytes(10**6)
+@pytest.fixture(scope="module", autouse=True)
+def ray():
+    """It stays up, as a caller's does, so only the league itself can end what it started."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+        with Node(NodeSettings(cpus=2)) as head, connection.joined_own(head):
+            yield
 
-    def __setstate__(self, state):
-        vars(self).update(state)
-        with open(self.log, "a") as log:
-            print(self.name, os.getpid(), file=log)
 
-
-def test_workers_change_nothing_and_an_entrant_goes_to_each_once(tmp_path):
+def test_workers_change_nothing_and_each_loads_an_entrant_once_and_closes_it(tmp_path):
     def play(a, b, seed):
-        time.sleep(0.05 if seed % 100 == 0 else 0.0005)
-        return duel(STRENGTHS[a.name], STRENGTHS[b.name], seed)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # these two need the main thread
+        asyncio.get_event_loop().run_until_complete(asyncio.sleep(0.05 * (seed % 100 == 0)))
+        return duel(a, b, seed)
 
-    entrants = {name: Traveller(name, tmp_path / "arrivals") for name in STRENGTHS}
-    on_ray = hold(tmp_path / "ray", entrants, play, battles=1500, workers=2)
-    arrivals = Counter((tmp_path / "arrivals").read_text().splitlines())
-    assert set(arrivals.values()) == {1}
+    on_ray = hold(tmp_path / "ray", play=play, load=loader(tmp_path), battles=1500, workers=2)
+    assert set(Counter(map(tuple, notes_in(tmp_path))).values()) == {1}
+    assert_all_closed(tmp_path)
     assert_same(on_ray, hold(tmp_path / "here", battles=1500))
+
+
+def ignore_all_signals():
+    libc = ctypes.PyDLL(None)
+    while True:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        libc.sleep(999)
 
 
 @pytest.mark.parametrize(
     ("fault", "error"),
-    [(lambda: os._exit(1), "The worker died 3 times"), (lambda: time.sleep(999), "overran")],
-    ids=["exits", "sleeps"],
+    [
+        (lambda: os._exit(1), "The worker died"),
+        (lambda: time.sleep(999), "overran"),
+        (ignore_all_signals, "overran"),
+    ],
+    ids=["exits", "sleeps", "is stuck in C"],
 )
-def test_a_battle_that_takes_its_worker_with_it_loses_no_other(tmp_path, fault, error):
-    whole = hold(tmp_path, pairing="all").log
-    a, b, _, unlucky = whole.values[200]
+def test_a_battle_that_fails_loses_no_other_and_leaves_no_engine(tmp_path, fault, error):
+    whole = hold(tmp_path, **SOME).log
+    a, b, _, unlucky = whole.values[60]
 
     def play(first, second, seed):
-        return fault() if (first, seed) == (STRENGTHS[a], unlucky) else duel(first, second, seed)
+        if (first, seed) == (STRENGTHS[a], unlucky):
+            start_engine(tmp_path, orphan=True).wait()
+            fault()
+        return duel(first, second, seed), {"engines": len(engines_of(tmp_path))}
 
     with pytest.warns(RuntimeWarning, match=f"{a} against {b}, seed {unlucky}: .*{error}"):
-        league = hold(tmp_path, play=play, pairing="all", battle_timeout=1, workers=2)
-    assert league.log.values.tolist() == whole.drop(200).values.tolist()
+        league = hold(tmp_path, play=play, battle_timeout=1, workers=1, **SOME)
+    assert not league.log.pop("engines").any()
+    assert league.log.values.tolist() == whole.drop(60).values.tolist()
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("repeats", [True, False])
+def test_a_second_try_after_a_death_counts_only_if_the_simulator_repeats(tmp_path, repeats):
+    whole = hold(tmp_path, **SOME)
+    a, _, _, unlucky = whole.log.values[60]
+
+    def play(first, second, seed):
+        if (first, seed) == (STRENGTHS[a], unlucky) and not (tmp_path / "died").exists():
+            (tmp_path / "died").mkdir()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return duel(first, second, seed) if repeats else os.urandom(1)[0] / 255
+
+    league = hold(tmp_path, play=play, workers=1, **SOME)
+    assert [(one.a, one.seed) for one in league.failures] == [(a, unlucky)] * (not repeats)
+    assert league.log.equals(whole.log) == repeats
+    assert_same(league, hold(tmp_path, play=play, **SOME))
+
+
+@pytest.mark.parametrize(
+    ("needs", "devices"), [({"cpus": 2, "gpus": 2}, {"47"}), ({"gpus": 1}, {"4", "7"})]
+)
+def test_a_battle_has_the_cpus_and_gpus_that_it_reserves(tmp_path, needs, devices):
+    def play(a, b, seed):
+        import ray
+
+        held = ray.get_runtime_context().get_assigned_resources()
+        note(tmp_path, "".join(sorted(os.environ["CUDA_VISIBLE_DEVICES"][::2])), os.getpid())
+        while len({words[0] for words in notes_in(tmp_path)}) < len(devices):
+            time.sleep(0.01)  # for the other worker
+        return held == {"CPU": needs.get("cpus", 1), "GPU": needs["gpus"]}
+
+    assert hold(tmp_path, play=play, workers=None, battle_timeout=60, **needs).log["payoff"].all()
+    used = {tuple(words) for words in notes_in(tmp_path)}
+    assert ({device for device, _ in used}, len(used)) == (devices, len(devices))
+
+
+def test_a_battle_that_no_machine_can_hold_is_refused(tmp_path):
+    with pytest.raises(sp.InputError, match=r"needs 1 CPU and 3 GPUs, but .* 2 CPUs and 2 GPUs"):
+        hold(tmp_path, workers=None, gpus=3)
 
 
 def test_the_example_certifies_a_bot_that_searches_most(selfplay, request):

@@ -24,15 +24,6 @@ def checkpoints(tmp_path, monkeypatch):
             path.write_text(str(strength))
 
 
-def test_a_second_run_plays_nothing_even_if_the_simulator_does_not_repeat():
-    def play(a, b, seed):
-        return os.urandom(1)[0] / 255
-
-    first, second = (hold("out", play=play, within=0.05) for _ in range(2))
-    assert_same(first, second)
-    assert (first.played, second.played) == (first.battles, 0)
-
-
 def test_a_new_entrant_reuses_battles_and_gets_the_result_of_an_empty_folder():
     hold("out", within=0.03)
     grown = STRENGTHS | {"boa": 1.2}
@@ -67,8 +58,6 @@ class Lazy:
 
     def load(self):
         if self.strength is None:
-            with open("loads.log", "a") as log:
-                log.write(".")
             self.strength = read(self.path)
         return self.strength
 
@@ -80,13 +69,7 @@ WAYS = {
     "a path that a program reads": (NET, NET.format, by_program),
     "a folder": (RUN, "runs/{}".format, lambda folder: by_program(f"{folder}/weights.txt")),
     "an object": (NET, lambda name: Lazy(Path(NET.format(name))), Lazy.load),
-    "a word of the name": (NET, str, lambda name: cached(NET.format(name))),
-    "the folder's name": (RUN, str, lambda name: read(RUN.format(name))),
-    "a shared folder": (
-        NET,
-        lambda name: {"in": "nets", "tag": name},
-        lambda one: cached(f"{one['in']}/net_{one['tag']}.txt"),
-    ),
+    "a function": (NET, lambda name: functools.partial(cached, NET.format(name)), lambda f: f()),
 }
 
 
@@ -108,10 +91,28 @@ def test_only_the_entrant_whose_checkpoint_was_overwritten_plays_again(way, capf
     assert f"played again for bee ({file.format('bee')})" in capfd.readouterr().err
 
 
-def test_an_entrant_loads_its_checkpoint_once():
-    entrants = {name: Lazy(Path(NET.format(name))) for name in STRENGTHS}
-    hold("out", entrants, lambda a, b, seed: duel(a.load(), b.load(), seed))
-    assert Path("loads.log").read_text() == "...."
+def test_a_file_that_only_has_an_entrants_name_belongs_to_everyone(capfd):
+    def play(a, b, seed):
+        return duel(cached(NET.format(a)), cached(NET.format(b)), seed)
+
+    hold("out", list(STRENGTHS), play, **ALL)
+    Path(NET.format("bee")).write_text("1e9")
+    assert hold("out", list(STRENGTHS), play, **ALL).played == 240
+    assert "since nets/net_bee.txt has changed" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("reading", [read, cached])
+def test_an_entrants_file_that_others_read_too_belongs_to_everyone(reading):
+    """No replay could tell, since the simulator does not repeat."""
+
+    def play(a, b, seed):
+        reading(NET.format("ant"))
+        return os.urandom(1)[0] / 255
+
+    entrants = {name: NET.format(name) for name in STRENGTHS}
+    hold("out", entrants, play, **ALL)
+    Path(NET.format("ant")).write_text("9")
+    assert [hold("out", entrants, play, **ALL).played for _ in range(2)] == [240, 0]
 
 
 def test_a_file_that_no_entrant_names_belongs_to_everyone():

@@ -108,3 +108,28 @@ def test_a_few_failures_only_make_the_proof_longer():
     truth = np.zeros((3, 3))
     for seed in range(10):
         assert simulate(truth, seed, within=0.03, results=failing(truth, [0.02] * 3)).proved
+
+
+@pytest.mark.parametrize(("size", "chance", "seats"), [(3, 0.1, 2), (12, 0.1, 1), (5, 0.25, 1)])
+def test_errors_that_strike_all_alike_retire_nobody(size, chance, seats):
+    """With one draw for both seats, it is the pairing's seed that fails."""
+    truth = table_of(np.linspace(0, 1, size))
+
+    def results(wave, rng):
+        flips = coin_flips(truth)(wave, rng)
+        return np.where(rng.random((len(flips), seats)) < chance, np.nan, flips)
+
+    assert all(simulate(truth, seed, 1000, results=results).active.all() for seed in range(12))
+
+
+def test_one_that_fails_far_more_than_the_others_is_retired_among_random_errors():
+    truth, chances = table_of(np.linspace(0, 1, 5)), [0.1, 0.1, 0.7, 0.1, 0.1]
+    for seed in range(4):
+        active = simulate(truth, seed, 2000, results=failing(truth, chances)).active
+        assert active.tolist() == [True, True, False, True, True]
+
+
+@pytest.mark.slow
+def test_a_round_robin_does_not_give_up_with_battles_to_spare():
+    truth = table_of(np.linspace(0, 6, 20), cycles=0.2)
+    assert all(simulate(truth, seed, 10**6, 0.1, round_robin=True).proved for seed in range(4, 7))

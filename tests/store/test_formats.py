@@ -2,10 +2,14 @@
 
 import json
 import shutil
+import sqlite3
+import sys
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import selfplay as sp
@@ -24,7 +28,7 @@ THRESHOLDS = {"policies": "thresholds"}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+@pytest.mark.parametrize("folder", ["format-1", "format-2", "format-3"])
 def test_it_opens_whole_and_reading_changes_nothing(tmp_path, folder):
     store = Path(shutil.copy(HERE / folder / "selfplay.sqlite", tmp_path))
     before, expected = store.read_bytes(), json.loads((HERE / folder / "expected.json").read_text())
@@ -80,3 +84,33 @@ def test_a_gap_that_format_2_took_from_the_means_of_bins_is_a_lower_bound(tmp_pa
     shutil.copy(HERE / "format-2/selfplay.sqlite", tmp_path)
     exact = [next(iter(sp.load_results(tmp_path, number))).exact for number in (7, 8)]
     assert exact == [False, True]
+
+
+def battles_in(folder):
+    query = "SELECT play, a, b, number, seed, context, payoff, traceback FROM battles"
+    with closing(sqlite3.connect(Path(folder, "selfplay.sqlite"))) as connection:
+        return connection.execute(query).fetchall()
+
+
+def test_format_3_keeps_its_battles_when_it_is_brought_up_to_date(tmp_path):
+    shutil.copy(HERE / "format-3/selfplay.sqlite", tmp_path)
+    before = battles_in(tmp_path)
+    keys = {"rounds": 16, "seeds": 2, "out": tmp_path, "workers": 0, "report": False}
+    assert [sp.run("penalty-kicks", "hedge", **keys).played for _ in range(2)] == [0, 0]
+    assert (len(before), battles_in(tmp_path)) == (120, before)
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="keys hold Python's bytecode")
+def test_the_league_of_format_3_is_reused(selfplay):
+    shutil.copytree(HERE / "format-3", ".", dirs_exist_ok=True)
+    old = pd.read_csv("battles.csv")
+
+    def league(timeout):
+        line = "league league.py --battles 120 --pairing all --workers 0 --json --out ."
+        answer = json.loads(selfplay(f"{line} --battle-timeout {timeout}")[1])
+        return answer["played"], len(answer["failures"])
+
+    Path("battles.csv").unlink()
+    assert league(0.2) == (0, 9)
+    assert pd.read_csv("battles.csv").equals(old)
+    assert league(60) == (5, 4)  # those that overran
