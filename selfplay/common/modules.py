@@ -10,6 +10,7 @@ from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+from selfplay.common.packages import may_depend
 from selfplay.common.reads import PACKAGE, Read, digest_of
 from selfplay.common.user_code import is_installed
 
@@ -54,12 +55,13 @@ def _facts(name: str, module: ModuleType, loading: int) -> _Facts:
     if place and not installed:
         uses = {*map(module_of, members.values()), *_imported_by(spec), name.rpartition(".")[0]}
         return _Facts([Read(file, digest_of(file))] if file else [], uses, spec)
-    if name != top:
+    if name != top or not installed:
         return _Facts([], {top}, spec)
     parts = [part for key, part in sys.modules.copy().items() if key.partition(".")[0] == top]
     values = (value for part in parts for value in [*getattr(part, "__dict__", {}).values()])
-    uses = {other.partition(".")[0] for other in set(map(module_of, values))}
-    return _Facts([Read(PACKAGE + top, digest_of(PACKAGE + top))] * installed, uses, spec)
+    named = {other.partition(".")[0] for other in set(map(module_of, values))}
+    uses = may_depend(top, named & sys.modules.keys())
+    return _Facts([Read(PACKAGE + top, digest_of(PACKAGE + top))], uses, spec)
 
 
 def _imported_by(spec: Any) -> set[str]:

@@ -6,9 +6,10 @@ import shutil
 import time
 from collections.abc import Iterable
 from functools import lru_cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
+
+from selfplay.common.packages import dist_infos_of, listed_in, places_of
 
 # How the name of a read begins, unless it is a path. No normalised path holds "//".
 VARIABLE, PROGRAM, PACKAGE = "variable://", "program://", "package://"
@@ -87,26 +88,10 @@ def _package_digest(name: str) -> str:
 
     A package that no installer has listed is hashed whole.
     """
-    try:
-        spec = find_spec(name)
-    except (ImportError, ValueError):
-        return ""
     parts: list[str] = []
-    for place in map(Path, spec.submodule_search_locations or [spec.origin or ""] if spec else ()):
-        listed = _installed_with(place, stamp_of(place.parent))
+    for place in places_of(name):
+        listed = [line for notes in dist_infos_of(place) for line in listed_in(notes)]
         files = [place / "__init__.py"] if listed else sorted(place.rglob("*"))
         own = (file for file in (place, *files) if file.is_file() and file.suffix != ".pyc")
         parts += *listed, *map(_path_digest, own)
     return _hashed(parts) if parts else ""
-
-
-@lru_cache(256)
-def _installed_with(place: Path, stamp: object) -> list[str]:
-    """Without the scripts, bytecode and notes that differ between two installs of one wheel."""
-    found: list[str] = []
-    for record in sorted(place.parent.glob("*.dist-info/RECORD")):
-        lines = record.read_text(errors="replace").splitlines()
-        if any(line.startswith((f"{place.name}/", f"{place.name},")) for line in lines):
-            own = (line for line in lines if not line.startswith(("../", record.parent.name)))
-            found += record.parent.name, *sorted(line for line in own if ".pyc," not in line)
-    return found
