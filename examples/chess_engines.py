@@ -55,7 +55,7 @@ contexts = read_book(Path(__file__).with_name("openings.pgn"))
 @contextmanager
 def load(engine):
     """Each worker starts an engine once, and the league closes it."""
-    with chess.engine.SimpleEngine.popen_uci(engine.path) as process:
+    with chess.engine.SimpleEngine.popen_uci(engine.path, setpgrp=True) as process:
         process.configure(engine.options)
         yield engine, process
 

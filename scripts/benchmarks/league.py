@@ -76,6 +76,19 @@ def battles_needed() -> None:
         )
 
 
+def round_robins_played() -> None:
+    """With pairing="all" and the same proof. The largest table would pass the limit on battles."""
+    header("table", "entrants", "league", "round robin, played")
+    for name, truth in tables().items():
+        if len(truth) <= 50:
+            medians = (
+                np.median([battles_of(simulate(truth, seed, within=WITHIN, round_robin=every_pair))
+                           for seed in range(1000, 1011)])
+                for every_pair in (False, True)
+            )  # fmt: skip
+            row(name, len(truth), *(f"{float(f'{count:.2g}'):,.0f}" for count in medians))
+
+
 def with_a_rival(fails: float):
     """A rival hides until the mix is fixed, and then beats its one member by just over 0.05."""
     truth = table_of([0, -1, -1, -1])
@@ -146,5 +159,6 @@ def costs() -> None:
 
 if __name__ == "__main__":
     battles_needed()
+    round_robins_played()
     wrong_certificates()
     costs()

@@ -148,17 +148,27 @@ def _import_module(original: Any) -> Any:
 
 
 class _Environment(os._Environ[str]):
-    """A copy of the whole environment, as for a subprocess, is no read of each variable."""
+    """A copy of the whole environment, as for a subprocess, is no read of each variable. Nor is it
+    a read to find what the code itself has put there."""
 
     _listed: ClassVar[dict[str, str]] = {}  # the very strings that the last iteration gave
+    _assigned: ClassVar[dict[str, str]] = {}
 
     def __iter__(self) -> Iterator[str]:
         for name in super().__iter__():
             self._listed[name] = name
             yield name
 
+    def __setitem__(self, name: str, value: str) -> None:
+        super().__setitem__(name, value)
+        self._assigned[name] = value
+
     def __getitem__(self, name: str) -> str:
-        if self._listed.pop(name, None) is not name and _is_users_call():
-            for listener in _listeners:
-                listener.asked(name)
-        return super().__getitem__(name)
+        value = None
+        try:
+            return (value := super().__getitem__(name))
+        finally:
+            own = name in self._assigned and self._assigned[name] == value
+            if self._listed.pop(name, None) is not name and not own and _is_users_call():
+                for listener in _listeners:
+                    listener.asked(name)

@@ -55,8 +55,9 @@ class Original:
                 setattr(*place, datum)
         for cls, names in self._classes:
             if len(vars(cls)) > len(names):
-                for name in vars(cls).keys() - names - {"__slotnames__"}:  # pickle adds that one
-                    delattr(cls, name)
+                for name in vars(cls).keys() - names:
+                    if name[:2] != "__":  # those are Python's own notes
+                        delattr(cls, name)
         return value
 
 
@@ -100,7 +101,7 @@ class _Copier(CodePickler):
                 for cell in method.__closure__ or ():
                     if any(is_class_data("", value) for value in contents_of(cell)):
                         self.places[id(cell), ""] = cell, "cell_contents"
-            elif is_class_data(name, member) or (isinstance(member, str | bool) and name[0] != "_"):
+            elif is_class_data(name, member) or (_is_constant(member) and name[:2] != "__"):
                 self.places[id(cls), name] = cls, name
 
     def _note_function(self, function: FunctionType) -> bool:

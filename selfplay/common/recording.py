@@ -26,17 +26,24 @@ class Recording:
         self._written: set[str] = set()
         self._found: dict[str, Read | None] = {}  # None for what is no data of the user's
         self._arguments: dict[str, tuple[int, ...]] = {}  # paths given to programs, with stamps
+        self._new_files: list[str] = []
         self._modules: set[str] = set()
         self._new_modules: set[str] = set()
 
     def take(self) -> tuple[set[Read], set[str]]:
         """What was read since the last call, and the files that were written."""
         while self._arguments:
-            path, stamp = self._arguments.popitem()
-            if stamp != stamp_of(path):  # it is the program's output
-                self._written.add(self._name(path))
+            path = next(iter(self._arguments))
+            if self._was_changed_by_program(path):
+                self.opened(path, os.O_WRONLY)
             elif os.path.isfile(path):
                 self.opened(path, os.O_RDONLY)
+            del self._arguments[path]
+        while self._new_files:
+            path = self._new_files.pop()
+            if not os.path.lexists(path) and (read := self._found[path]):  # it was a temporary one
+                self._reads.discard(read)
+                self._found[path] = None
         if self._new_modules:
             new, self._new_modules = self._new_modules, set()
             self._modules |= new
@@ -50,7 +57,7 @@ class Recording:
         path = os.path.abspath(path)
         if path.endswith(".pyc") and Path(path).parent.name == "__pycache__":
             path = source_from_cache(path)
-        if flags & (os.O_TRUNC | os.O_EXCL):
+        if flags & (os.O_TRUNC | os.O_EXCL) or self._was_changed_by_program(path):
             self._found.setdefault(path, None)  # what the code finds there later is its own work
         if flags & (os.O_WRONLY | os.O_TRUNC):
             self._written.add(self._name(path))
@@ -79,10 +86,14 @@ class Recording:
         if not variable.endswith("_VISIBLE_DEVICES"):  # these only say which GPU a worker got
             self._note(VARIABLE + variable)
 
+    def _was_changed_by_program(self, path: str) -> bool:
+        return path in self._arguments and self._arguments[path] != stamp_of(path)
+
     def _note(self, name: str) -> None:
         if name not in self._found:
             self._found[name] = None  # since a digest opens the file too
             self._found[name] = Read(self._name(name), digest_of(name))
+            self._new_files += [name] * (os.path.isabs(name) and os.path.lexists(name))
         if read := self._found[name]:
             self._reads.add(read)
 

@@ -57,11 +57,6 @@ class Batcher(Generic[Item]):
         self._size = min(math.ceil(fitting), MOST_ITEMS)
         return list(zip(batch, outcomes, strict=False))
 
-    def again(self, items: Sequence[Item]) -> None:
-        """Have these go first, in batches that start small."""
-        self.waiting.extendleft(reversed(items))
-        self._size = 1
-
     def lost(self, batch: Sequence[Item], how: Lost) -> Item | None:
         """Have the batch wait again, or else give its one item, which keeps killing workers."""
         if not how.crashed:

@@ -58,7 +58,7 @@ class Driver:
                     final.append((battle, DEATH))
             elif outcome is DEATH and self._may_repeat:
                 self._second_tries.add(battle)
-                self._runner.queue.again([battle])
+                self._runner.queue.waiting.appendleft(battle)
             else:
                 final.append((battle, outcome))
         self.waves.tell(final)

@@ -1,8 +1,9 @@
 """Have battles played by an executor's workers, and find out which one a worker died in."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import filterfalse
+from itertools import count, filterfalse
 
 from selfplay.common.errors import StoppedError
 from selfplay.common.reads import Read
@@ -23,6 +24,7 @@ class Runner:
         self._arena, self._executor, self._timeout = arena, executor, timeout
         self.queue = Batcher[Battle](executor)
         self._reads: set[tuple[int, Read]] = set()
+        self._since_death = math.inf  # in battles
         self._crashes = 0  # in a row, outside any battle
 
     @property
@@ -39,7 +41,7 @@ class Runner:
                 yield self._blame(batch.battles, answer)
             else:
                 self._reads |= answer.reads
-                self._crashes = 0
+                self._crashes, self._since_death = 0, self._since_death + len(answer.outcomes)
                 yield self.queue.done(batch.battles, answer.outcomes, answer.seconds)
 
     def play(self, battles: Iterable[Battle]) -> dict[Battle, Outcome]:
@@ -54,15 +56,21 @@ class Runner:
     def _next_batch(self, is_void: Callable[[Battle], bool]) -> Batch | None:
         on_worker = not isinstance(self._executor, ThisProcess)
         while self.queue.waiting:
-            if battles := [*filterfalse(is_void, self.queue.take())]:
+            if battles := [*filterfalse(is_void, self._take())]:
                 return Batch(battles, self.queue.time_limit, on_worker)
         return None
+
+    def _take(self) -> list[Battle]:
+        """A death loses its whole batch, so batches stay far shorter than the time between two."""
+        sizes = count()
+        return self.queue.take(lambda _: next(sizes) < self._since_death / 8)
 
     def _blame(self, battles: list[Battle], lost: Lost) -> list[tuple[Battle, Outcome]]:
         """The others are played again, since their loss had nothing to do with their results."""
         place = len(battles) if lost.progress is None else int(lost.progress)
         deadly = battles[place : place + 1]
-        self.queue.again(battles[:place] + battles[place + 1 :])
+        self.queue.waiting.extendleft(reversed(battles[:place] + battles[place + 1 :]))
+        self._since_death = 0 if lost.crashed else self._since_death
         self._crashes += lost.crashed and not deadly
         if self._crashes >= MAX_CRASHES * self.slots:
             raise StoppedError(f"{self._crashes} workers died between battles. Is memory short?")

@@ -55,7 +55,8 @@ def test_a_failed_battle_exits_with_1_and_bad_input_with_2(selfplay):
     assert "'entrants'" in err
 
 
-def test_the_files_load_is_called_unless_the_file_uses_it_itself(selfplay):
+def test_the_files_load_is_called_unless_the_file_uses_it_itself(selfplay, monkeypatch):
+    monkeypatch.setattr("selfplay.leagues.api.League.write_report", lambda *_: None)
     Path("own").mkdir()
     Path("own/rules_of_the_game.py").write_text("def winner(a, b): return a > b")
     source = """
@@ -73,7 +74,7 @@ if __name__ == "__main__":
         assert (json.loads(out)["mix"], "does not call it" in err) == ({best: 1}, best == "y")
 
 
-def test_report_rebuilds_the_page_of_whatever_came_last_from_the_store_alone(selfplay):
+def test_report_rebuilds_the_page_of_whatever_came_last_from_the_store_alone(selfplay, monkeypatch):
     def files():
         return {path: path.read_bytes() for path in Path().glob("*/battles.csv")} | {
             "page": Path("results/report.html").read_text()
@@ -81,7 +82,7 @@ def test_report_rebuilds_the_page_of_whatever_came_last_from_the_store_alone(sel
 
     play = FILE.replace("return 1 if", "return (1 if").replace("else -1", "else -1), {'x': seed}")
     Path("bots.py").write_text(f"{play}entrants['bad'] = 3\nentrants[5] = Bot(2)\n")
-    selfplay("run oneill --rounds 9 --seeds 1 --workers 0 --json")
+    sp.run("oneill", rounds=9, seeds=1, workers=0, report=False)
     answer = json.loads(selfplay(f"{LEAGUE} --within 0.1 --context up --context down --json")[1])
     before = files()
     Path("results/selfplay.sqlite").rename("kept")
@@ -89,6 +90,7 @@ def test_report_rebuilds_the_page_of_whatever_came_last_from_the_store_alone(sel
     Path("kept").rename("results/selfplay.sqlite")
     assert json.loads(selfplay("report --json")[1]) == answer | {"played": 0}
     assert files() == before
+    monkeypatch.setattr("selfplay.experiments.results.Results.write_report", lambda *_: None)
     assert "groups" in json.loads(selfplay("report --experiment 1 --json")[1])
     sp.run("oneill", rounds=9, seeds=2, workers=0, report=False)
     assert "groups" in json.loads(selfplay("report --json")[1])

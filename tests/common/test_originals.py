@@ -30,6 +30,8 @@ COUNTERS = {
     "len(A.s)\nclass B(A): pass\nit = B()",
     "number on the class": "class A:\n n = 0\n def __call__(self):\n  A.n += 1\n  return A.n\n"
     "it = A()",
+    "flag on the class": "class A:\n _used = False\n def __call__(self):\n"
+    "  was, A._used = A._used, True\n  return 1 + was\nit = A()",
     "new on the class": "class A:\n def __call__(self):\n  A.n = getattr(A, 'n', 0) + 1\n"
     "  return A.n\nit = A()",
     "method's default": "class A:\n def __call__(self, s=[]): return s.append(1) or len(s)\n"

@@ -51,6 +51,21 @@ def test_workers_change_nothing_and_each_loads_an_entrant_once_and_closes_it(tmp
     assert_same(on_ray, hold(tmp_path / "here", battles=1500))
 
 
+def test_ctrl_c_interrupts_a_battle_and_closes_what_was_loaded(tmp_path):
+    driver = os.getpid()
+
+    def play(a, b, seed):
+        os.kill(driver, signal.SIGINT)
+        time.sleep(999)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        hold(tmp_path, play=play, load=loader(tmp_path), workers=1)
+    signal.signal(signal.SIGINT, before)
+    assert len(notes_in(tmp_path)) == 4
+    assert_all_closed(tmp_path)
+
+
 def ignore_all_signals():
     libc = ctypes.PyDLL(None)
     while True:

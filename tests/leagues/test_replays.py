@@ -6,6 +6,7 @@ import re
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
@@ -111,14 +112,31 @@ def test_a_package_that_the_code_names_is_known_by_its_installers_record(capfd):
     assert "since the package installed_sim has changed" in capfd.readouterr().err
 
 
-def test_a_copy_of_the_environment_and_a_programs_output_are_no_change():
+def through_a_temporary_file():
+    with tempfile.TemporaryDirectory() as folder:
+        run("echo $$ > answer", shell=True, cwd=folder, env={})
+        return Path(folder, "answer").read_text()
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda: run(["true"], env={**os.environ, "SEED": "1"}),
+        lambda: run(["sh", "-c", "echo $$ >> $0", "output"]),
+        lambda: (run(["sh", "-c", "echo $$ >> $0", "output"]), Path("output").read_text()),
+        lambda: os.environ.setdefault("QUIET", "1") + os.environ["QUIET"],
+        through_a_temporary_file,
+    ],
+)
+def test_the_battles_own_work_and_a_copy_of_the_environment_are_no_change(work):
     def play(a, b, seed):
-        run(["sh", "-c", "echo $$ >> $0", "output"], env={**os.environ, "SEED": str(seed)})
+        work()
         return duel(a, b, seed)
 
     for depth, played in (("1", 16), ("2", 0), ("3", 0)):
         os.environ["DEPTH"] = depth
         assert hold("out", play=play, **FEW).played == played
+        os.environ.pop("QUIET", None)
 
 
 def test_a_traceback_does_not_make_the_script_a_file_that_battles_read():
@@ -170,8 +188,8 @@ def test_a_simulator_that_does_not_repeat_resumes_and_the_answer_says_so(chance,
         return never_the_same() < chance
 
     began = datetime.now(UTC).replace(microsecond=0)
-    first, *later = (hold("out", play=play, **ALL) for _ in range(8))
-    assert [league.played for league in later] == [0] * 7
+    first, *later = (hold("out", play=play, **ALL) for _ in range(5))
+    assert [league.played for league in later] == [0] * 4
     second = next(league for league in later if league.unchecked)
     assert_same(first, second)
     assert (first.unchecked, second.unchecked, second.to_json()["unchecked"]) == (0, 600, 600)

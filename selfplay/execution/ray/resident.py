@@ -10,6 +10,7 @@ import os
 import signal
 import socket
 import struct
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -71,6 +72,8 @@ class Resident:
         # Ray's handler raises SystemExit, which would pass for a fault of the job.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        if sys.platform != "win32":
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])  # which Ray has blocked
         try:
             return _with_printout(answer)
         except KeyboardInterrupt:
