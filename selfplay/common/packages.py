@@ -13,8 +13,8 @@ def places_of(package: str) -> list[Path]:
         spec = find_spec(package)
     except (ImportError, ValueError):
         return []
-    found = spec and (spec.submodule_search_locations or [spec.origin])
-    return [Path(place) for place in found or () if place and Path(place).exists()]
+    found = [*(spec.submodule_search_locations or [str(spec.origin)])] if spec else []
+    return [Path(place) for place in found if Path(place).exists()]
 
 
 def dist_infos_of(place: Path) -> list[Path]:

@@ -26,8 +26,8 @@ def caveats(league: LeagueRanking) -> list[str]:
 
 def unchecked_sentence(league: LeagueRanking) -> str:
     return (
-        f"The simulator did not repeat its stored battles, so {unchecked_phrase(league)}. If it has "
-        "changed since then, choose another folder for the results."
+        f"The simulator did not repeat its stored battles, so {unchecked_phrase(league)}. If it "
+        "has changed since then, choose another folder for the results."
     )
 
 
