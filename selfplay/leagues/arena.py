@@ -133,9 +133,8 @@ class Arena:
             for place, battle in enumerate(batch.battles):
                 tick(place)
                 self._battle = battle[:2]
-                failure = users.loaded and self._load(
-                    users.loaded, note_reads, partial(tick, place)
-                )
+                loaded = users.loaded
+                failure = loaded and self._load(loaded, note_reads, partial(tick, place))
                 outcome = failure or self._play(users, battle, deadline, recording)
                 if os.getcwd() != folder:
                     os.chdir(folder)

@@ -33,9 +33,10 @@ class Replays:
         self._rounding = ROUNDING * (results[1] - results[0])
 
     def verdict(self) -> Verdict:
-        """On all the stored battles. A replay that fails says nothing."""
+        """On all the stored battles. A replay that fails says nothing, for or against."""
         counts = self._store.count_scores()
-        sample = self._sample(counts, {entrant for seats in counts for entrant in seats})
+        entrants = {entrant for seats in counts for entrant in seats}
+        sample = self._sample(counts, entrants)
         stored, replays = np.array([*sample.values()]), [self._replay(sample)]
         while differing := int(self._differ(stored, *replays).sum()):
             if len(replays) > 1 and self._differ(*replays).any():
@@ -47,8 +48,8 @@ class Replays:
             if len(replays) > 1 and (unlikely or costly):
                 return Verdict.CHANGED
             replays.append(self._replay(sample))
-        failed = np.isnan(replays[0]).sum()
-        return Verdict.NOT_REPEATING if failed > len(sample) / 2 else Verdict.SAME
+        confirmed = np.array([battle[:2] for battle in sample])[~np.isnan(replays[0])]
+        return Verdict.SAME if entrants <= {*confirmed.flat} else Verdict.NOT_REPEATING
 
     def verdict_after_deaths(self, survivors: Mapping[Battle, Score]) -> Verdict | None:
         """Whether the entrants of these battles repeat. None if another worker dies meanwhile:
@@ -59,22 +60,17 @@ class Replays:
         battles, size = itertools.cycle(known), min(len(known), max(8, self._runner.slots))
         for _ in range(math.ceil(max(len(known), LEAST_REPLAYS) / size)):
             outcomes = self._runner.play(itertools.islice(battles, size))
-            for battle, outcome in outcomes.items():
-                if (
-                    isinstance(outcome, Score)
-                    and abs(outcome.payoff - known[battle]) > self._rounding
-                ):
-                    return Verdict.NOT_REPEATING
-            if DEATH in outcomes.values():
+            scores = {battle: one for battle, one in outcomes.items() if isinstance(one, Score)}
+            if any(abs(one.payoff - known[b]) > self._rounding for b, one in scores.items()):
+                return Verdict.NOT_REPEATING
+            if DEATH in outcomes.values() or not scores:
                 return None
         return Verdict.SAME
 
     def _sample(self, counts: Mapping[Pair, int], entrants: Collection[int]) -> dict[Battle, float]:
         """The entrants take turns to draw an opponent, and then one of their battles with it."""
-        rng, size = (
-            random.Random(sum(counts.values())),
-            max(LEAST_REPLAYS, REPLAYS_EACH * len(entrants)),
-        )
+        rng = random.Random(sum(counts.values()))
+        size = max(LEAST_REPLAYS, REPLAYS_EACH * len(entrants))
         pairs: defaultdict[int, list[Pair]] = defaultdict(list)
         for seats in counts:
             for entrant in filter(entrants.__contains__, seats):

@@ -77,9 +77,8 @@ def open_battles(
     if shared or verdict is Verdict.CHANGED:
         _tell_of({"": min(shared, default=REFUTED.name)}, watcher)
         store.save([], [(PLAY, REFUTED)])
-        store = StoredBattles(
-            connection, [*chosen[:PLAY], new_part(connection, keys[PLAY], "play")]
-        )
+        anew = new_part(connection, keys[PLAY], "play")
+        store = StoredBattles(connection, [*chosen[:PLAY], anew])
     store.save([], reads | {(PLAY, read) for read in survey.packages})
     store.save([], [(part, read) for part, held in enumerate(survey.held) for read in held])
     # To draw only the failures anew would favour whichever side wins without them.

@@ -209,7 +209,7 @@ def test_a_gross_change_shows_even_if_the_simulator_does_not_repeat():
 
 def test_replays_that_fail_cost_no_stored_battle():
     def play(a, b, seed):
-        return None if unrecorded() else duel(a, b, seed)
+        return None if unrecorded() and 1.5 in (a, b) else duel(a, b, seed)
 
     hold("out", play=play, **ALL)
     for depth, unchecked in (("out of order", 600), ("", 0)):
