@@ -31,7 +31,7 @@ def bound_figure(league: LeagueRanking) -> Figure:
     figure = new_figure(f"How the bound fell: {league.name}")
     axes = figure.subplots()
     battles, estimates, bounds, attempts = np.array(league.steps).T
-    lines = {"the search's estimate": axes.plot(battles, estimates, color=COLOURS[1])[0]}
+    lines = {"the search's estimate": axes.plot(battles, estimates, ".-", color=COLOURS[1])[0]}
     for attempt in np.unique(attempts[bounds >= 0]):
         own = (attempts == attempt) & (bounds >= 0)
         [lines["proved"]] = axes.step(battles[own], bounds[own], where="post", color=COLOURS[0])
