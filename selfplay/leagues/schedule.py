@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import betaln
 
 from selfplay.analysis.intervals import LEVEL
 from selfplay.analysis.ranking.league import Step
@@ -21,6 +22,7 @@ READY = 1.5  # an attempt begins once nobody seems able to beat the mix by this 
 MOST_ATTEMPTS = 10
 # An entrant is retired once so many of its battles have failed, and this share of them.
 LEAST_FAILURES, FAILING_SHARE = 6, 0.2
+RETIRING_ODDS = 50  # for each entrant: the Bayes factor that its rate of failure is its own
 
 
 class Schedule:
@@ -39,8 +41,22 @@ class Schedule:
         self._not_before = 0.0  # the pairings after which the next attempt may begin
 
     @property
+    def mix(self) -> Floats:
+        """The attempt's, or else the best guess so far."""
+        if self.attempt:
+            return self.attempt.mix
+        mix = np.zeros(len(self.active))
+        mix[self.active] = Guess(self.table, np.flatnonzero(self.active)).mix
+        return mix
+
+    @property
+    def bound(self) -> float:
+        """No advantage is above ½, so that much needs no proof."""
+        return self.attempt.bound if self.attempt else 0.5
+
+    @property
     def proved(self) -> bool:
-        return self.attempt is not None and self.attempt.bound <= self._within
+        return self.bound <= self._within
 
     @property
     def over(self) -> bool:
@@ -118,15 +134,20 @@ class Schedule:
         entrants = np.flatnonzero(self.active)
         guess = Guess(self.table, entrants)
         new = Attempt(self.table, entrants, guess, self._within, self._risk / 2, self._rng)
+        # Only failures, which count against the mix, can put `within` out of reach.
+        hopeless = self.table.failed[np.ix_(entrants, entrants)].any() and (
+            guess.forfeited > self._within or self._attempts >= MOST_ATTEMPTS
+        )
+        # In a round robin, an attempt that drags takes no battle from the search.
+        may_wait = self._round_robin and not hopeless
         if self._cost(attempt, luck=0) > self._cost(new, luck=-1):
             self._not_before = 0
-        elif self._cost(attempt, luck=1) > self._spent:
+        elif self._cost(attempt, luck=1) > self._spent and not may_wait:
             self._not_before = 1.3 * self._spent
         else:
             return
         self.attempt = None
-        # If `within` seems out of reach, settle for what one last attempt can prove.
-        if guess.forfeited > self._within or self._attempts >= MOST_ATTEMPTS:
+        if hopeless:  # settle for what one last attempt can prove
             self._budget = min(self._budget, int(self._spent / SEARCH))
 
     def _cost(self, attempt: Attempt, luck: float) -> float:
@@ -134,19 +155,35 @@ class Schedule:
         return float(needs.max() * pairs if self._round_robin else needs.sum())
 
     def _failing(self) -> int | None:
-        """Who keeps failing. Its worst opponent is left aside, since that may be to blame."""
+        """Who keeps failing: in every battle, or clearly more often than battles without it do.
+
+        Its worst opponent is left aside, since that may be to blame.
+        """
         entrants = np.flatnonzero(self.active)
         among = np.ix_(entrants, entrants)
         failed, battles = self.table.failed[among], 2 * self.table.heard[among]
         worst = np.arange(len(entrants)), failed.argmax(1)
-        failures = failed.sum(1) - failed[worst]
-        shares = failures / (battles.sum(1) - battles[worst] + 1)
-        culprit = int(shares.argmax())
-        sure = failures[culprit] >= LEAST_FAILURES and shares[culprit] >= FAILING_SHARE
-        return int(entrants[culprit]) if sure else None
+        failures, tries = failed.sum(1) - failed[worst], battles.sum(1) - battles[worst]
+        suspect = int((failures / (tries + 1)).argmax())
+        if failures[suspect] < max(LEAST_FAILURES, FAILING_SHARE * (tries[suspect] + 1)):
+            return None
+        own = np.array([failures[suspect], tries[suspect]])
+        others = np.array(
+            [counts.sum() / 2 - counts[suspect].sum() for counts in (failed, battles)]
+        )
+        always = failed[suspect].sum() == battles[suspect].sum() >= 2 * LEAST_FAILURES
+        log_odds = _log_evidence(*own) + _log_evidence(*others) - _log_evidence(*(own + others))
+        clearly = always or log_odds >= math.log(RETIRING_ODDS * len(entrants))
+        more_often = own[0] * others[1] > others[0] * own[1]
+        return int(entrants[suspect]) if clearly and more_often else None
 
     def _note(self, estimate: float = math.nan, bound: float = math.nan) -> None:
         self.steps.append(Step(int(self.table.heard.sum()), estimate, bound, self._attempts))
+
+
+def _log_evidence(failures: float, battles: float) -> float:
+    """For one unknown rate of failure. A pairing counts once: a seed may fail in both seats."""
+    return float(betaln(1 + failures / 2, 1 + (battles - failures) / 2))
 
 
 def _rota(size: int) -> Iterator[tuple[int, int]]:
