@@ -142,6 +142,7 @@ def tournament(
             help="Score each entrant against these bots, in place of a round-robin.",
         ),
     ] = None,
+    anchor: options.Anchor = None,
     policies: options.Policies = "tabular",
     seeds: options.Seeds = DEFAULT_SEEDS,
     seed: options.Seed = 0,
@@ -161,7 +162,7 @@ def tournament(
     def design() -> "Design":
         from selfplay.experiments.design import tournament_of
 
-        return tournament_of(games, [*(folders or ()), *(agents or ())], against, keys)
+        return tournament_of(games, [*(folders or ()), *(agents or ())], against, keys, anchor)
 
     _carry_out(design, out, workers, address, dry_run, as_json)
 

@@ -47,6 +47,7 @@ def league(
     ] = DEFAULT_BATTLE_TIMEOUT,
     cpus: Annotated[float, Option(help="The CPUs that one battle reserves.")] = 1,
     gpus: Annotated[float, Option(help="The GPUs that one battle reserves, such as 0.25.")] = 0,
+    anchor: options.Anchor = None,
     out: options.Out = Path("results"),
     workers: options.Workers = None,
     address: options.Address = None,
@@ -69,7 +70,7 @@ def league(
             module = run_file(file, name="selfplay_user_league")
             entrants, play = member_of(module, "entrants"), member_of(module, "play")
             contexts = contexts or vars(module).get("contexts")
-            terms = battles, within, results, pairing, seed, battle_timeout
+            terms = battles, within, results, pairing, seed, battle_timeout, anchor
             rules = Rules.of(entrants, play, _load_of(module, file), contexts, *terms)
             with progress_bar("battles") as bar:
                 beside = str(file.resolve().parent)

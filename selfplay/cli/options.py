@@ -23,6 +23,12 @@ Workers = Annotated[
     int | None,
     Option(min=0, show_default="all cores", help="Workers of a private local Ray; 0 for none."),
 ]
+Anchor = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="Rate this entrant 0, so that each interval is for a lead over it."
+    ),
+]
 Address = Annotated[str | None, Option(help="Join the Ray cluster at this address.")]
 Seeds = Annotated[int, Option(min=1, help="How many seeds each pairing plays.")]
 Holdout = Annotated[

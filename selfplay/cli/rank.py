@@ -24,6 +24,7 @@ def rank(
         Argument(metavar="FILE...", help="Charts, rows for each pair, or logs of battles."),
     ],
     reading: dict[str, Any],
+    anchor: options.Anchor = None,
     alpha: Annotated[
         float | None,
         Option(show_default="100 for win rates", help="α-rank's strength of selection."),
@@ -35,7 +36,7 @@ def rank(
     """Rank the entrants in tables of results: a leaderboard, Nash weights and α-rank."""
     from selfplay.experiments import rank as api
 
-    ranked = api.rank(files, alpha=alpha, population=population, **reading)
+    ranked = api.rank(files, anchor=anchor, alpha=alpha, population=population, **reading)
     show_ranking(ranked, ranked.write_report(out), as_json)
 
 

@@ -54,6 +54,7 @@ def tournament(
     agents: Any,
     *,
     against: Any = None,
+    anchor: str | None = None,
     out: Place = "results",
     workers: int | None = None,
     address: str | None = None,
@@ -65,6 +66,7 @@ def tournament(
     agents: a list of agents, a dict of them by name, or a folder with a .py file for each.
     against: opponents in the same forms, or "roshambo" for the 43 RoShamBo competition bots.
         The agents then meet these in place of each other.
+    anchor: the agent to rate 0, so that each rating and its interval is the lead over it.
 
     The other keywords are `run`'s.
 
@@ -73,7 +75,8 @@ def tournament(
     >>> [standing.agent for standing in results.ranking]
     ['Learner', 'Dice']
     """
-    return _carry_out(tournament_of(games, agents, against, keys), out, workers, address, report)
+    design = tournament_of(games, agents, against, keys, anchor)
+    return _carry_out(design, out, workers, address, report)
 
 
 def study(

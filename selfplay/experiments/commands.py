@@ -100,6 +100,7 @@ def _options(design: Design, groups: Sequence[Group]) -> dict[str, Any]:
     changed = {*groups[0].settings.changed(), "measures"} - {"rounds"}
     given = {
         "against": list(design.against) or None,
+        "anchor": design.anchor,
         "policies": design.policies[0],
         **{name: value for name, [value] in design.settings.items() if name in changed},
         "rounds": horizons.pop() if len(horizons) == 1 else None,

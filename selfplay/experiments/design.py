@@ -49,6 +49,7 @@ class Design:
     # In a contest the agents meet each other in both seats, or else all those in `against`.
     contest: bool = False
     against: Sequence[Any] = ()
+    anchor: str | None = None  # the agent that is rated 0
     command: str = ""  # a study's; that of a run or a tournament follows from the rest
     folder: Path | None = None  # what paths are relative to, if not the working one
 
@@ -108,8 +109,12 @@ def run_of(game: Any, a: Any, b: Any, keys: Mapping[str, Any]) -> Design:
     return Design("run", [game], pairings=[(a, a if b is None else b)], **common_fields(keys))
 
 
-def tournament_of(games: Any, agents: Any, against: Any, keys: Mapping[str, Any]) -> Design:
-    entrants: dict[str, Any] = {"agents": many(agents), "against": many(against)}
+def tournament_of(
+    games: Any, agents: Any, against: Any, keys: Mapping[str, Any], anchor: str | None = None
+) -> Design:
+    if anchor is not None and many(against):
+        raise InputError("Scores against a population have no ratings. Leave out the anchor.")
+    entrants: dict[str, Any] = {"agents": many(agents), "against": many(against), "anchor": anchor}
     return Design("tournament", many(games), contest=True, **entrants, **common_fields(keys))
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from selfplay.agents.algorithms.roshambo import Roshambo
 from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import agent_of, default_agent
+from selfplay.analysis.ranking.ranking import checked_anchor
 from selfplay.common.errors import InputError
 from selfplay.common.snapshot import fingerprint
 from selfplay.experiments.commands import command_of, replay_of
@@ -113,6 +114,7 @@ def plan_of(design: Design) -> Plan:
         population=roster.population,
         replays=replays,
         judge=design.judge,
+        anchor=checked_anchor(design.anchor, [*roster.parts, *roster.unloaded]),
     )
     games = list(dict.fromkeys(meeting.loaded for meeting in meetings))
     return Plan(experiment, games, tuple(descriptions), setups, roster.catcher.printouts)

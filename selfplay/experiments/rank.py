@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from selfplay.analysis.ranking.comparison import Evolution
 from selfplay.analysis.ranking.from_results import ranking_of
-from selfplay.analysis.ranking.ranking import Ranking, Standing
+from selfplay.analysis.ranking.ranking import Ranking, Standing, checked_anchor
 from selfplay.analysis.records import json_ready
 from selfplay.common.errors import InputError
 from selfplay.common.progress import progress_bar
@@ -79,6 +79,7 @@ class Ranked(Ranking):
 def rank(
     results: Any,
     *,
+    anchor: Any = None,
     alpha: float | None = None,
     population: int = 50,
     out: str | os.PathLike[str] | None = None,
@@ -93,6 +94,7 @@ def rank(
 
     results: a file or a data frame that holds a chart, a row for each pair or a log of battles;
         a list of those; or a square matrix with NaN for a pair that never met.
+    anchor: the entrant to rate 0, so that each rating and its interval is the lead over it.
     alpha, population: α-rank's strength of selection (100 for win rates) and population size.
     out: a folder for the report. Without one, nothing is written.
 
@@ -108,7 +110,9 @@ def rank(
     evolution = Evolution.of(alpha, population)
     loaded = [*map(_loaded, results)] if is_list_of_sources(results) else _loaded(results)
     battles = read_battles(loaded, **reading)
-    ranked = Ranked.of(replace(ranking_of(battles, evolution), example=battles.example))
+    anchor = checked_anchor(anchor, battles.entrants)
+    ranking = ranking_of(battles, evolution).anchored(anchor)
+    ranked = Ranked.of(replace(ranking, example=battles.example))
     if out is not None:
         ranked.write_report(out)
     return ranked

@@ -40,7 +40,7 @@ class League(LeagueRanking, Ranked):
 
     @classmethod
     def of_record(cls, record: Record, keys: Sequence[Any]) -> "League":
-        ranking = ranking_from(record, keys)
+        ranking = ranking_from(record, keys).anchored(record.summary["anchor"])
         parts = {context: Ranked.of(part) for context, part in ranking.parts.items()}
         return cls(**vars(replace(ranking, parts=parts)), played=record.played)
 
@@ -68,6 +68,7 @@ def league(
     battle_timeout: float = DEFAULT_BATTLE_TIMEOUT,
     cpus: float = 1,
     gpus: float = 0,
+    anchor: Any = None,
     out: str | os.PathLike[str] = "results",
     workers: int | None = None,
     address: str | None = None,
@@ -92,6 +93,7 @@ def league(
     pairing: "chosen", or "all" for a round robin, which tells more about the lower places.
     battle_timeout: the seconds after which a battle has failed.
     cpus, gpus: what one battle reserves on Ray.
+    anchor: the entrant to rate 0, so that each rating and its interval is the lead over it.
 
     `out`, `workers`, `address` and `report` are as in `run`.
 
@@ -102,9 +104,8 @@ def league(
     >>> league.mix, league.certified
     ({'strong': 1.0}, True)
     """
-    rules = Rules.of(
-        entrants, play, load, contexts, battles, within, results, pairing, seed, battle_timeout
-    )
+    terms = battles, within, results, pairing, seed, battle_timeout, anchor
+    rules = Rules.of(entrants, play, load, contexts, *terms)
     name, folder = getattr(play, "__name__", type(play).__name__), Path(out).expanduser().absolute()
     with progress_bar("battles") as bar:
         held = hold(rules, name, folder, workers, address, Needs.of(cpus, gpus), bar)

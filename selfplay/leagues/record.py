@@ -45,6 +45,7 @@ class Record:
             "mix": schedule.mix.tolist(),
             "bound": schedule.bound,
             "within": rules.within,
+            "anchor": rules.anchor,
             "ended": ended,
             "unchecked": unchecked,
             "unchecked_since": store.start_of(int(reused.min())) if unchecked else None,

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from selfplay.analysis.ranking.ranking import checked_anchor
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import whole_number
 from selfplay.common.text import quoted
@@ -35,6 +36,7 @@ class Rules:
     pairing: str
     seed: int
     battle_timeout: float
+    anchor: str | None  # the entrant that is rated 0
 
     @classmethod
     def of(
@@ -49,6 +51,7 @@ class Rules:
         pairing: Any,
         seed: Any,
         battle_timeout: Any,
+        anchor: Any = None,
     ) -> "Rules":
         entrants = _entrants(entrants)
         contexts = [] if contexts is None else _contexts(contexts)
@@ -73,7 +76,9 @@ class Rules:
             raise InputError(f"battle_timeout must be above 0 seconds, not {battle_timeout!r}.")
         seed, within = whole_number(seed, "seed", 0, 2**63 - 1), within and float(within)
         limits = battles, within, _range(results)
-        return cls(entrants, play, load, contexts, *limits, pairing, seed, float(battle_timeout))
+        terms = *limits, pairing, seed, float(battle_timeout)
+        anchor = checked_anchor(anchor, [*map(str, entrants)])
+        return cls(entrants, play, load, contexts, *terms, anchor)
 
     @property
     def names(self) -> list[str]:

@@ -46,6 +46,8 @@ def ranking_table(ranking: Ranking, most: int, dropouts: bool = True) -> TextTab
         note += " A span of ranks marks a tie: the seeds cannot tell those places apart."
     if not all(group.exact for group in ranking.groups):
         note += " The self-play gaps are lower bounds."
+    if any(heading == "Rating" for heading, _ in columns):
+        note += _anchor_note(ranking)
     return _table(f"Ranking: {conditions(ranking)}", shown, columns, most, note)
 
 
@@ -65,7 +67,7 @@ def leaderboard(ranking: Ranking, most: int) -> TextTable:
         ("Places", lambda one: _places(one.place_low, one.place_high)),
         ("Battles", lambda one: number(one.battles, 9)),
     ]
-    note = "The places that an entrant may truly have are at 95%."
+    note = "The places that an entrant may truly have are at 95%." + _anchor_note(ranking)
     if isinstance(league := ranking, LeagueRanking):
         columns.insert(2, ("Mix", lambda one: percent(league.weight_of(one.agent) or math.nan)))
     ratings = [round(standing.rating, 0) for standing in ranking.finishers[:most]]
@@ -77,6 +79,10 @@ def leaderboard(ranking: Ranking, most: int) -> TextTable:
     sizes = text.counted(len(ranking.finishers), "entrant"), text.counted(ranking.battles, "battle")
     title = f"Leaderboard: {ranking.name}, {text.listed(sizes[: 1 + (ranking.battles > 0)])}"
     return _table(title, ranking.finishers, columns, most, note)
+
+
+def _anchor_note(ranking: Ranking) -> str:
+    return "" if ranking.anchor is None else f" Each rating is the lead over {ranking.anchor}."
 
 
 def _table(

@@ -90,6 +90,7 @@ class _Reader:
             population=tuple(plan.get("population", ())),
             replays=dict(zip(self._setups, plan.get("replays", ()), strict=False)),
             judge=plan.get("judge", "average"),
+            anchor=plan.get("anchor"),
             workers=workers,
         )
 

@@ -90,5 +90,6 @@ class Experiment:
     population: tuple[str, ...] = ()  # the opponents that all other entrants are scored against
     replays: Mapping[Group, str] = field(default_factory=dict)  # a tournament's commands, with SEED
     judge: str = "average"  # which strategies the report is about
+    anchor: str | None = None  # the agent that a tournament rates 0
     # Each host whose libraries differed from the driver's, with its versions.
     workers: tuple[tuple[str, Mapping[str, str]], ...] = ()

@@ -143,6 +143,7 @@ class Store:
             "unloaded": experiment.unloaded,
             "population": experiment.population,
             "judge": experiment.judge if experiment.judge != "average" else None,
+            "anchor": experiment.anchor,
             "replays": [experiment.replays[group] for group in groups if experiment.replays],
         }
         return {

@@ -2,7 +2,7 @@
 
 import math
 from collections import namedtuple
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -45,6 +45,12 @@ if TYPE_CHECKING:
     Standing = Any
 else:
     Standing = namedtuple("Standing", _COLUMNS, defaults=_COLUMNS.values())
+
+
+def checked_anchor(anchor: Any, entrants: Sequence[str]) -> str | None:
+    if anchor is not None and str(anchor) not in entrants:
+        raise unknown("anchor", anchor, entrants)
+    return None if anchor is None else str(anchor)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,8 +139,10 @@ class Ranking:
         table = self.comparison.table
         return float(0.5 + table.expected[names.index(str(a)), names.index(str(b))] / table.span)
 
-    def anchored(self, name: str) -> Self:
+    def anchored(self, name: str | None) -> Self:
         """The same ranking, with each rating and its interval as the lead over this entrant."""
+        if name is None:
+            return self
         parts = {key: part.anchored(name) for key, part in self.parts.items()}
         if not self.comparison:
             return replace(self, parts=parts, anchor=name)

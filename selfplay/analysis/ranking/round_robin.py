@@ -38,7 +38,7 @@ def rankings_of(
         enough = len(agents) > 1 or (experiment.unloaded and not experiment.population)
         if enough and _is_round_robin(groups):
             parts = {name: rank(part, agents) for name, part in games.items() if len(games) > 1}
-            rankings.append(replace(rank(groups, agents), parts=parts))
+            rankings.append(replace(rank(groups, agents), parts=parts).anchored(experiment.anchor))
     return tuple(rankings)
 
 

@@ -192,8 +192,6 @@ def _about_method(ranking: Ranking) -> list[str]:
             "as it may only repeat them. If it was known before each battle, and battles that "
             "share it share their luck, name it with --column cluster=NAME."
         )
-    if ranking.anchor is not None:
-        said.append(f"Each rating, with its interval, is the lead over {ranking.anchor}.")
     if table.unmet_pairs:
         said.append(
             f"{table.unmet_pairs:,} of {math.comb(len(table.entrants), 2):,} pairs never met, and "

@@ -1,5 +1,7 @@
 """Rating intervals: the textbook's, with an anchor, and beside columns that are no clusters."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,40 @@ def test_each_lead_over_the_anchor_has_only_its_own_doubt():
     assert (plain.rating_high - plain.rating)["new"] > 10 * reach(6000, 4000)
     others = [column for column in plain if not column.startswith("rating")]
     pd.testing.assert_frame_equal(plain[others], anchored[others])
+
+
+def test_a_context_without_the_anchor_has_no_ratings(tmp_path):
+    log = tallies(("x", "y", 30, 20), ("y", "z", 30, 20), ("x", "y", 5, 5)).assign(map=[*"aab"])
+    ranked = sp.rank(log, columns={"context": "map"}, anchor="z", out=tmp_path)
+    assert ranked.contexts["a"].frame().rating.round().tolist() == [141, 70, 0]
+    assert ranked.contexts["b"].frame().rating.isna().all()
+    assert "lead over z" in (tmp_path / "report.html").read_text()
+    with pytest.raises(sp.InputError, match="Unknown anchor 'w'"):
+        sp.rank(log, anchor="w")
+
+
+LEAGUE = """
+import random
+entrants = {"weak": 1, "strong": 3}
+def play(a, b, seed):
+    return random.Random(seed).random() < a / (a + b)
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "anchor"),
+    [
+        ("tournament oneill --agent hedge --agent uniform --rounds 200 --seeds 3", "uniform"),
+        ("league mine.py --battles 200", "weak"),
+    ],
+)
+def test_a_tournament_and_a_league_keep_their_anchor(command, anchor, selfplay, tmp_path):
+    (tmp_path / "mine.py").write_text(LEAGUE)
+    assert selfplay(f"{command} --workers 0 --anchor nobody")[0] == 2
+    for line in (f"{command} --workers 0 --anchor {anchor} --json", "report results --json"):
+        other, anchored = json.loads(selfplay(line)[1])["ranking"]
+        assert (anchored["agent"], anchored["rating"], anchored["rating_high"]) == (anchor, 0, 0)
+        assert other["rating_low"] < other["rating"] > 0
 
 
 def log_of(design):
