@@ -88,6 +88,30 @@ def test_a_study_survives_the_loss_of_a_node_and_of_its_driver(bench, undisturbe
     assert report_files(out) == report_files(bench.folder / "undisturbed")
 
 
+LEAGUE = """
+import os, pathlib, time
+entrants = [1, 2, 3]
+def play(a, b, seed):
+    if not (held := pathlib.Path({held!r})).exists():
+        held.mkdir()
+        (held / str(os.getpid())).touch()
+        time.sleep(999)
+    return os.urandom(1)[0] / 255
+"""
+
+
+def test_a_node_that_is_lost_fails_no_battle_of_a_league(nodes, tmp_path):
+    held = tmp_path / "held"
+    (tmp_path / "bots.py").write_text(LEAGUE.format(held=str(held)))
+    command = ["league", tmp_path / "bots.py", "--address", nodes.address, "--battles", 60]
+    nodes.grow_to(2)
+    with driver([*command, "--pairing", "all", "--json"], tmp_path, nodes.environment) as process:
+        wait_until(lambda: [*held.glob("*")], process)
+        nodes.lose_node_of(int(next(held.iterdir()).name))
+        assert process.wait(240) == 0, process.said()
+        assert json.loads(process.printed())["battles"] == 60
+
+
 # A caller who has connected to Ray, and whose learner comes from a module that workers lack.
 CALLER = """
 import json, socket, sys, time
@@ -318,27 +342,3 @@ def test_a_head_that_dies_ends_the_command_with_a_message(bench, nodes, tmp_path
         (said,) = [line for line in process.said().splitlines() if not line.startswith("game: ")]
         assert said.startswith("error: The head of the Ray cluster")
     bench.release()
-
-
-LEAGUE = """
-import os, pathlib, time
-entrants = [1, 2, 3]
-def play(a, b, seed):
-    if not (held := pathlib.Path({held!r})).exists():
-        held.mkdir()
-        (held / str(os.getpid())).touch()
-        time.sleep(999)
-    return os.urandom(1)[0] / 255
-"""
-
-
-def test_a_node_that_is_lost_fails_no_battle_of_a_league(nodes, tmp_path):
-    held = tmp_path / "held"
-    (tmp_path / "bots.py").write_text(LEAGUE.format(held=str(held)))
-    command = ["league", tmp_path / "bots.py", "--address", nodes.address, "--battles", 60]
-    nodes.grow_to(2)
-    with driver([*command, "--pairing", "all", "--json"], tmp_path, nodes.environment) as process:
-        wait_until(lambda: [*held.glob("*")], process)
-        nodes.lose_node_of(int(next(held.iterdir()).name))
-        assert process.wait(240) == 0, process.said()
-        assert json.loads(process.printed())["battles"] == 60
