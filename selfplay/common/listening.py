@@ -14,7 +14,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from types import FrameType
 from typing import Any, ClassVar, Protocol
 from urllib.parse import unquote, urlsplit
 
@@ -25,6 +24,8 @@ _EVENTS = {
     *("open", "os.listdir", "os.scandir", "sqlite3.connect", "tempfile.mkdtemp", "ctypes.dlopen"),
     *("subprocess.Popen", "os.posix_spawn", "os.exec", "os.system"),
 }
+# These look up the module of code that they compile or copy, which only some runs need.
+_CODE_HANDLERS = {"numba", "cloudpickle", "selfplay"}
 _GO_BETWEENS = {"os", "collections.abc", "importlib", "importlib._bootstrap", __name__}
 
 
@@ -106,22 +107,25 @@ def _tell_of_program(listener: Listener, program: str, words: list[str], folder:
             listener.started(word, line if word is line[0] else [], folder)
 
 
-def _is_users_call() -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__name__") in _GO_BETWEENS:
+def _caller() -> tuple[str, bool]:
+    """Its top-level package, and whether its code is the user's."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__") in _GO_BETWEENS:
         frame = frame.f_back
-    return bool(frame and _is_users_code(frame.f_code.co_filename, frame.f_globals.get("__name__")))
+    return _origin(frame.f_code.co_filename, str(frame.f_globals.get("__name__")))
 
 
 @cache
-def _is_users_code(file: str, module: str | None) -> bool:
-    ours = str(module).startswith("selfplay.")
-    return not (ours or file.startswith("<frozen ") or is_installed(Path(file)))
+def _origin(file: str, module: str) -> tuple[str, bool]:
+    package = module.partition(".")[0]
+    foreign = package == "selfplay" or file.startswith("<frozen ") or is_installed(Path(file))
+    return package, not foreign
 
 
 def _tell_of_import(modules: list[str]) -> None:
-    """Also where a library imports a module of the user's, as pickle does."""
-    if modules and (_is_users_call() or is_users(modules[0])):
+    """Also where a library imports a module of the user's, as to load a checkpoint."""
+    package, by_user = _caller()
+    if modules and (by_user or (package not in _CODE_HANDLERS and is_users(modules[0]))):
         for listener in _listeners:
             listener.imported(modules)
 
@@ -169,6 +173,6 @@ class _Environment(os._Environ[str]):
             return (value := super().__getitem__(name))
         finally:
             own = name in self._assigned and self._assigned[name] == value
-            if self._listed.pop(name, None) is not name and not own and _is_users_call():
+            if self._listed.pop(name, None) is not name and not own and _caller()[1]:
                 for listener in _listeners:
                     listener.asked(name)

@@ -175,7 +175,8 @@ class Arena:
         a, b, _, seed, context = battle
         held = users.entrants_generators[a], users.entrants_generators[b]
         _seed_all(seed, users.generators, *held, *users.contexts_generators[context : context + 1])
-        programs, copies = recording.programs, list[Any]()
+        programs = recording.programs
+        copies: list[Any] = []
 
         def play() -> Outcome:
             keywords = {"context": users.contexts[context].copy()} if users.contexts else {}

@@ -8,9 +8,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import numba
 import pytest
 
 from selfplay.common.recording import recording_reads
+from selfplay.common.user_code import load_reference
 from selfplay.experiments.api import run, tournament
 from selfplay.kernels import entries
 
@@ -188,9 +190,10 @@ def test_the_packages_that_a_bot_names_are_recorded():
     assert with_bot("np.float64(0.2)").played == 3
 
 
-def test_source_lines_that_only_some_matches_look_up_are_no_read():
-    """numba does so whenever it compiles, which any match may be the first to need."""
-    Path("bot.py").write_text(BOT)
+def test_to_compile_is_no_read_since_any_match_may_be_the_first_to_need_it():
+    Path("bot.py").write_text("def twice(x): return 2 * x")
+    twice = numba.njit(load_reference("bot.py:twice"))
     with recording_reads() as recording:
-        assert linecache.updatecache("bot.py")
+        assert twice(2) == 4
+        assert linecache.updatecache("bot.py")  # as for a message about its types
     assert not recording.take()[0]
