@@ -10,6 +10,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from selfplay.common.reads import Read
@@ -71,9 +72,11 @@ class StoredBattles:
         self._run: int | None = None
 
     def look_up(self, battles: Iterable[Battle]) -> dict[Battle, Outcome]:
+        """Among the pairs that had battles at the first call."""
         by_seats: defaultdict[Pair, dict[int, Battle]] = defaultdict(dict)
         for battle in battles:
-            by_seats[battle.a, battle.b][battle.number] = battle
+            if battle[:2] in self._met:
+                by_seats[battle.a, battle.b][battle.number] = battle
         query = """SELECT number, payoff, columns, coalesce(run, 0), traceback FROM battles
             WHERE play = ? AND a = ? AND b = ? AND number BETWEEN ? AND ?"""
         return {
@@ -141,6 +144,10 @@ class StoredBattles:
             connection.executemany(query, ([*key, whole_pairs, timeout] for key in keys))
             if keys and whole_pairs:  # its log would get the columns of other battles
                 connection.execute("DELETE FROM last_league")
+
+    @cached_property
+    def _met(self) -> set[Pair]:
+        return set(self._count("TRUE"))
 
     def _change(self, how: str, battles: Iterable[Battle]) -> None:
         query = f"{how} WHERE play = ? AND a = ? AND b = ? AND number = ? AND payoff IS NULL"
