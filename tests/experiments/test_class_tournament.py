@@ -77,7 +77,8 @@ def test_what_a_bot_prints_goes_to_its_file_once(selfplay, workers):
     assert "What Ann! printed is in results/selfplay-printed/001" in err
     [file] = Path("results/selfplay-printed/001").iterdir()
     rounds = "".join(f"round {t}\n" for t in range(1, 51))
-    assert f"--- ann v Ann! on rock-paper-scissors, seed 2 ---\n{rounds}---" in file.read_text()
+    matches = re.split(r"(?m)^--- ", file.read_text())  # in the order in which they arrived
+    assert matches.count(f"ann v Ann! on rock-paper-scissors, seed 2 ---\n{rounds}") == 1
 
 
 def test_a_bots_file_has_a_limit(tmp_path, capfd):
