@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # The public names are listed in __init__.pyi, where editors and type checkers see them too. Each
 # loads on first use, so that the command line starts without numba, Ray or matplotlib.
