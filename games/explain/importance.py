@@ -22,9 +22,13 @@ def importance_of(
     if not view.seen:
         return {}
     draws = min(DRAWS, _MOST_ENTRIES // len(grid.features) ** 2 + 100)
-    cells = rng.choice(grid.size, (2, draws), p=probs)
     functions = [policy for policy in policies if policy is not None]
-    if play.mix is not None and len(functions) == len(play.mix.weights):
+    has_policies = play.mix is not None and len(functions) == len(play.mix.weights)
+    if has_policies or grid.size**2 > draws:
+        cells, weights = rng.choice(grid.size, (2, draws), p=probs), np.full(draws, 1 / draws)
+    else:  # every pair of contexts
+        cells, weights = np.indices((grid.size,) * 2).reshape(2, -1), np.outer(probs, probs).ravel()
+    if play.mix is not None and has_policies:
         drawn = rng.choice(len(functions), draws, p=play.mix.weights)
         x = _drawn_x(grid, cells, rng)
         changes = sum(
@@ -32,7 +36,7 @@ def importance_of(
         )
         chances = np.divide(changes, draws)
     elif view.signal_count == math.prod(len(feature) for feature in view.contexts.features):
-        chances = _table_changes(view, play.means, cells)
+        chances = _table_changes(view, play.means, cells) @ weights
     else:
         return {}  # a table on rows says nothing of the inputs between them
     return dict(zip(view.seen, chances.tolist(), strict=True))
@@ -62,7 +66,10 @@ def _changes(policy: Policy, seen: tuple[int, ...], x: Floats, donors: Floats) -
 
 
 def _table_changes(view: View, means: Floats, cells: Ints) -> Floats:
-    """A table's chance is the least that two draws can differ: their total variation distance."""
+    """A table's chance is the least that two draws can differ: their total variation distance.
+
+    It is shaped [feature, pair of cells].
+    """
     levels = view.contexts.levels
     table = np.empty((*(levels.max(0) + 1), view.actions))
     table[tuple(levels.T)] = means[view.first_cells]
@@ -70,5 +77,5 @@ def _table_changes(view: View, means: Floats, cells: Ints) -> Floats:
     chances = []
     for axis in range(len(view.seen)):
         swapped = np.where(np.arange(len(view.seen)) == axis, donors, own)
-        chances.append(np.abs(table[tuple(swapped.T)] - table[tuple(own.T)]).sum(1).mean() / 2)
+        chances.append(np.abs(table[tuple(swapped.T)] - table[tuple(own.T)]).sum(1) / 2)
     return np.array(chances)

@@ -1,7 +1,8 @@
 """Equilibria of matrix games, one or a million. The row player minimises."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from typing import Protocol
 
@@ -15,11 +16,22 @@ from selfplay.games.solving.rational import OutOfWork, Work, integers, proportio
 from selfplay.games.solving.scaling import CUTS, cut_to, typical_sizes
 from selfplay.games.strategy import probabilities
 
-_FEW = 16  # nashpy takes milliseconds a call, so more matrices than this are pivoted together
+_FEW = 4  # nashpy takes milliseconds a call, so more matrices than this are pivoted together
 _NASHPY_CELLS = 10_000
 _PIVOT_SIDE = 120
 _EXACT_SIDE = 12
 _ACCURACY = 1e-11  # of the entries in play
+_games = ContextVar("games", default=1)
+
+
+@contextmanager
+def solving_many(games: int) -> Iterator[None]:
+    """Choose the methods as for one game with so many contexts."""
+    token = _games.set(games)
+    try:
+        yield
+    finally:
+        _games.reset(token)
 
 
 class MatrixSolver(Protocol):
@@ -63,7 +75,7 @@ def solve_roughly(loss: Floats, gap: float) -> tuple[Floats, Floats]:
 def _methods(
     count: int, rows: int, columns: int, work: Work, watch: Watch | None
 ) -> Iterator[MatrixSolver]:
-    if count <= _FEW and rows * columns <= _NASHPY_CELLS:
+    if max(count, _games.get()) <= _FEW and rows * columns <= _NASHPY_CELLS:
         yield partial(_in_unit_range, _by_nashpy)
     small = min(rows, columns) <= _PIVOT_SIDE
     batched: MatrixSolver = pivot_all if small else partial(_by_interior_point, watch=watch)
