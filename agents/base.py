@@ -125,6 +125,11 @@ class Agent(ABC):
         return not is_ours(type(self))
 
     @property
+    def lane_kind(self) -> str:
+        """Agents of one kind may share a traced loop. It is empty for one that cannot be traced."""
+        return ""
+
+    @property
     def uses_action(self) -> bool:
         """Whether it learns from the action that was drawn, so that one must be."""
         return self.needs == "bandit"

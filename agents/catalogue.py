@@ -14,8 +14,8 @@ from typing import Any
 from selfplay.agents import algorithms, classifiers
 from selfplay.agents.base import Agent, spelled
 from selfplay.agents.recall import WithMemory
+from selfplay.agents.user.agent import OwnAgent
 from selfplay.agents.user.asks import LEADING, SHORTEST
-from selfplay.agents.user.learner import OwnAgent
 from selfplay.agents.user.plain import FunctionBot
 from selfplay.agents.weights import has_weights
 from selfplay.common.errors import InputError, unknown
@@ -55,7 +55,8 @@ def _catalogue() -> dict[str, type[Agent]]:
         for found in pkgutil.iter_modules(package.__path__)
     ]
     classes = [c for module in modules for _, c in inspect.getmembers(module, inspect.isclass)]
-    named = {c.family: c for c in classes if issubclass(c, Agent) and "family" in vars(c)}
+    agents = [c for c in classes if issubclass(c, Agent) and c is not OwnAgent]
+    named = {c.family: c for c in agents if "family" in vars(c)}
     return dict(sorted(named.items()))
 
 

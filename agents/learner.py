@@ -21,6 +21,7 @@ from selfplay.common.arrays import Floats, Ints
 from selfplay.games.strategy import Strategy
 from selfplay.kernels import BITS, FLOAT, INT, Packed, entry, inline, struct
 from selfplay.kernels.calls import call, on_stack, vector_at
+from selfplay.kernels.lanes.memory import Memory
 from selfplay.kernels.maths import Bits
 
 _NOTHING = np.zeros(0)
@@ -118,9 +119,8 @@ class Learner(ABC):
     opponent: "Learner"  # if this one has its Handle, which alone would not keep it alive
     # Whether a round is so short that it pays to compile for one match's flags and sizes. Such a
     # learner keeps those for the whole match, and none of its arrays overlaps another. Of an
-    # Observation it reads neither `x` nor `trial`.
+    # Observation it does not read `x`, and `trial` is true only in lanes.
     light = False
-    specialised = False  # whether it asks for that even in a match that is not very long
     in_python = False  # whether each of its steps calls Python
     responds = False  # whether `advance` reads the opponent, which must then advance first
 
@@ -143,6 +143,30 @@ class Learner(ABC):
     def live(self) -> Any:
         """What `Match.learner_a` shows: a user's own object, or else this one."""
         return self
+
+    def resume(self) -> None:  # noqa: B027
+        """Take in any change that the user has made to `live`."""
+
+    @property
+    def traces(self) -> bool:
+        """Whether its steps can be traced into a loop that plays matches in lanes."""
+        return self.light and not self.responds
+
+    @property
+    def users_code(self) -> Any:
+        """What such a trace depends on, besides our source and the types of `packs`."""
+        return None
+
+    def could_be_traced(self) -> bool:
+        """Whether it is a user's learner that would gain from @compiled."""
+        return False
+
+    def packs(self) -> list[Packed]:
+        return [self.packed]
+
+    def symbolic(self, memory: Memory, root: int) -> Any:
+        """Its struct for such a trace, in which its packs have the numbers from `root` on."""
+        return memory.struct(self.packed.state, root)
 
     def raise_failure(self) -> None:  # noqa: B027
         """Raise what went wrong inside compiled code, if anything did."""

@@ -1,5 +1,5 @@
 from .agents.algorithms.baselines import Fixed as Fixed
-from .agents.user.learner import compiled as compiled
+from .agents.user.agent import compiled as compiled
 from .claims.api import reproduce as reproduce
 from .classification.api import classify as classify
 from .classification.api import regress as regress

@@ -9,7 +9,7 @@ import numpy as np
 from selfplay.agents.base import Briefing
 from selfplay.agents.rules.simplex import SimplexAgent
 from selfplay.common.arrays import Floats
-from selfplay.kernels import struct
+from selfplay.kernels import Scratch, struct
 from selfplay.kernels.maths import dot, exp, least, normalise, total
 
 _NO_GAP = 1e-300  # in place of Δ = 0: a step so long that only the leaders have weight
@@ -21,7 +21,7 @@ class AdaptiveWeights(NamedTuple):
     prior: Floats  # [row, choice]
     totals: Floats
     gaps: Floats  # [row, 1]: Δ
-    scratch: Floats  # [choice]
+    scratch: Scratch[Floats]  # [choice]
 
     def step_of(self, row: int) -> float:
         return self.log_size / max(float(self.gaps[row, 0]), _NO_GAP)

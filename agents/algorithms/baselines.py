@@ -68,6 +68,10 @@ def _knowledge(agent: Agent, briefing: Briefing) -> FullKnowledge:
 class _Baseline(Agent):
     needs = "none"
 
+    @property
+    def lane_kind(self) -> str:
+        return self.family
+
     def cost(self, briefing: Briefing) -> Cost:
         return Cost()
 
@@ -164,7 +168,7 @@ class Minimax(_Baseline):
 
     family = "minimax"
     plays_equilibrium = True
-    version = 3  # it plays the equilibrium that the solver finds, so raise this when that changes
+    version = 4  # it plays the equilibrium that the solver finds, so raise this when that changes
 
     def learner(self, briefing: Briefing) -> Learner:
         knowledge = _knowledge(self, briefing)
@@ -194,6 +198,7 @@ class BestResponse(_Baseline):
 
     family = "best-response"
     version = 3
+    lane_kind = ""  # it calls its opponent by an address
 
     def cost(self, briefing: Briefing) -> Cost:
         policies, grid, rounds = (

@@ -15,7 +15,7 @@ from selfplay.agents.rules.simplex import SimplexAgent
 from selfplay.agents.rules.steps import project
 from selfplay.common.arrays import Floats
 from selfplay.kernels import inline, struct
-from selfplay.kernels.maths import copy, dot, exp, fma, normalise, total
+from selfplay.kernels.maths import copy, dot, exp, fma, greater, lesser, normalise, total
 
 
 @struct
@@ -35,7 +35,7 @@ class OptimisticWeights(NamedTuple):
         totals, last = self.totals[row], self.last[row]
         best = totals[0] + last[0]
         for choice in range(1, len(out)):
-            best = min(best, totals[choice] + last[choice])
+            best = lesser(best, totals[choice] + last[choice])
         for choice in range(len(out)):  # adding again is quicker than reading what was just stored
             ahead = best - (totals[choice] + last[choice])
             out[choice] = exp(fma(eta, ahead, self.log_prior[row, choice]))
@@ -45,7 +45,7 @@ class OptimisticWeights(NamedTuple):
         low, high = np.inf, -np.inf
         for choice in range(len(losses)):
             error = losses[choice] - self.last[row, choice]
-            low, high = min(low, error), max(high, error)
+            low, high = lesser(low, error), greater(high, error)
             self.totals[row, choice] += losses[choice]
             self.last[row, choice] = losses[choice]
         if self.adaptive:

@@ -11,8 +11,8 @@ import numpy as np
 from selfplay.agents.base import Agent, Briefing, Cost
 from selfplay.agents.learner import Learner
 from selfplay.agents.rules.simplex import choices_cost
+from selfplay.agents.user.agent import OwnAgent
 from selfplay.agents.user.asks import require_opponent
-from selfplay.agents.user.learner import OwnLearner
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError, unknown
 from selfplay.games.policies.tabular import Tabular
@@ -137,7 +137,7 @@ class Roshambo(Agent):
     def learner(self, briefing: Briefing) -> Learner:
         assert briefing.knowledge
         self.check_losses(briefing.knowledge.losses)
-        return OwnLearner(self.name, _Bot(self.bot), briefing)
+        return OwnAgent(_Bot(self.bot), label=self.name).learner(briefing)
 
     def _wrong_game(self) -> InputError:
         return InputError(

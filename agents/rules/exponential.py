@@ -18,7 +18,7 @@ from selfplay.agents.weights.base import with_actions
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
 from selfplay.games.strategy import Strategy
-from selfplay.kernels import struct
+from selfplay.kernels import Scratch, struct
 from selfplay.kernels.jit import Class
 from selfplay.kernels.maths import Bits, least, random_bits, scale_bits, uniform
 
@@ -74,7 +74,7 @@ class EstimateRule(NamedTuple):
     weights: Any
     memory: Any
     gamma: float
-    probabilities: Floats  # scratch
+    probabilities: Scratch[Floats]
 
     def learn(self, seen: Observation) -> None:
         self.weights.mix(seen.cell, seen.x, self.probabilities)
@@ -95,7 +95,7 @@ class BaselineRule(NamedTuple):
     memory: Any
     gamma: float
     past: Floats  # two numbers: the epoch's rounds and their mean loss
-    charges: Floats  # scratch
+    charges: Scratch[Floats]
 
     def learn(self, seen: Observation) -> None:
         charges, baseline = self.charges, self.past[1]
@@ -122,7 +122,7 @@ class BonusRule(NamedTuple):
     memory: Any
     floor: float
     bonus: float
-    charges: Floats  # scratch
+    charges: Scratch[Floats]
 
     def act(self, seen: Observation, bits: Bits, weight: float) -> Any:
         if uniform(random_bits(bits, -1)) >= self.floor * len(self.charges):
@@ -191,6 +191,10 @@ class Epoch(NamedTuple):
 @dataclass(frozen=True)
 class ExponentialAgent(Agent):
     """An algorithm is its `schedule` and its `rule_for`."""
+
+    @property
+    def lane_kind(self) -> str:
+        return self.family
 
     def schedule(self, briefing: Briefing) -> Schedule:
         return Schedule(briefing.rounds)

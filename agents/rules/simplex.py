@@ -26,7 +26,7 @@ from selfplay.agents.learner import Learner, Observation
 from selfplay.common.arrays import Floats
 from selfplay.games.contexts import View
 from selfplay.games.strategy import Strategy
-from selfplay.kernels import struct
+from selfplay.kernels import Scratch, struct
 from selfplay.kernels.calls import vector_at
 from selfplay.kernels.maths import Bits, choose, fill, total
 
@@ -36,13 +36,13 @@ class RowPlayer(NamedTuple):
     rule: Any
     choices: Any
     estimates: bool  # whether the rule gets importance-weighted losses
-    played: Floats  # [row, choice]: the strategy that was last played
+    played: Scratch[Floats]  # [row, choice]: the strategy that was last played
     tally: Floats
     frequencies: Floats
     latest: Floats
-    charges: Floats  # [choice]: the losses of this round so far
-    scratch: Floats  # [choice]
-    probabilities: Floats  # [action], scratch
+    charges: Scratch[Floats]  # [choice]: the losses of this round so far
+    scratch: Scratch[Floats]  # [choice]
+    probabilities: Scratch[Floats]  # [action]
 
     def act(self, seen: Observation, bits: Bits, weight: float) -> Any:
         row = self.choices.row_of(seen.cell)
@@ -120,6 +120,10 @@ class SimplexAgent(Agent):
     """Runs its rule in each context for a tabular class, and over the listed policies otherwise."""
 
     takes_initial = True
+
+    @property
+    def lane_kind(self) -> str:
+        return self.family
 
     @abstractmethod
     def rule(self, start: Floats, briefing: Briefing) -> Any:

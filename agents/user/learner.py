@@ -1,148 +1,44 @@
-"""A bot of the user's: a class with up to three methods, or a function that stands for the second.
+"""A user's object in one match: its Relay, its server, and what to say if it fails."""
 
-    start(contexts, actions, rng)   a match begins
-    strategy(context)               an action, or the probability of each
-    update(context, losses)         each action's loss; importance-weighted under bandit feedback
-
-Each may ask for more by name (asks.py). The match loop reaches it through a Relay and a server.
-"""
-
+import sys
 import traceback
-from dataclasses import dataclass, field
-from functools import cached_property
+from contextlib import nullcontext
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from selfplay.agents.base import Agent, Briefing, Cost
+from selfplay.agents.base import Briefing
 from selfplay.agents.choices import Actions, all_choices, shape_of, strategy_of
-from selfplay.agents.rules.features import Survey, features_cost
-from selfplay.agents.rules.simplex import SimplexLearner, choices_cost
+from selfplay.agents.rules.features import Survey
+from selfplay.agents.rules.simplex import SimplexLearner
 from selfplay.agents.user import relay
-from selfplay.agents.user.asks import MOVES, OF_A_ROUND, Asks, require_opponent
+from selfplay.agents.user.asks import MOVES, OF_A_ROUND, Asks
 from selfplay.agents.user.plain import Moves, NoMoveError
-from selfplay.agents.user.servers import CompiledServer, PythonServer, attributes_of
+from selfplay.agents.user.servers import NumbaServer, PythonServer, attributes_of
 from selfplay.agents.user.stand_in import StandIn
 from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog
-from selfplay.common import snapshot
-from selfplay.common.errors import InputError, LearnerError
+from selfplay.agents.user.traced import TracedServer
+from selfplay.common.errors import LearnerError
 from selfplay.common.generators import draws_undone
 from selfplay.common.quick_copies import fresh_copy
 from selfplay.common.user_code import working_folder_kept
 from selfplay.games.strategy import Strategy
-from selfplay.kernels import methods
-from selfplay.kernels.jit import Class
-
-_OF_A_DRAWN_ACTION = ("action", "probability", "loss", "my_moves")
-_WORTH_SPECIALISING = 2**15  # rounds of a compiled learner, which has to wait for numba anyway
-
-
-def compiled(cls: Class) -> Class:
-    """Have numba compile a learner's `strategy` and `update`.
-
-    They can read the arrays and numbers on self after `start`, and change the arrays in place.
-
-    >>> @sp.compiled
-    ... class Leader:
-    ...     def start(self, contexts, actions, rng):
-    ...         self.totals, self.pure = np.zeros((contexts, actions)), np.eye(actions)
-    ...     def strategy(self, context):
-    ...         return self.pure[self.totals[context].argmin()]
-    ...     def update(self, context, losses):
-    ...         self.totals[context] += losses
-    >>> game = sp.Game(payoff=[[0, 1], [2, 3]])
-    >>> sp.play(game, Leader(), "uniform", rounds=1000).frequencies_a
-    array([0.001, 0.999])
-    """
-    if not isinstance(cls, type):
-        raise InputError("@sp.compiled goes on a class. Make the function its method `strategy`.")
-    cls.selfplay_compiled = True  # type: ignore[attr-defined]
-    return cls
-
-
-@dataclass(frozen=True)
-class OwnAgent(Agent):
-    """Each match plays a fresh copy of the user's object."""
-
-    family = "own"
-    version = 3
-    player: Any
-    given: dict[str, Any] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        _ = self.asks  # refuses what is no bot
-
-    @property
-    def is_users(self) -> bool:
-        return True
-
-    @cached_property
-    def asks(self) -> Asks:
-        return Asks.of(self.player)
-
-    @property
-    def needs(self) -> str:  # type: ignore[override]
-        return self.asks.needs or "bandit"
-
-    @property
-    def reads_x(self) -> bool:  # type: ignore[override]
-        return "x" in self.asks.each_round
-
-    leaves_class = reads_x
-
-    @property
-    def uses_action(self) -> bool:
-        asks = self.asks
-        return asks.needs == "bandit" or not asks.ever.isdisjoint(_OF_A_DRAWN_ACTION)
-
-    @property
-    def draws(self) -> bool:
-        return True
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return self.given
-
-    @property
-    def key(self) -> str:
-        return f"own:{snapshot.fingerprint(self.player)}"
-
-    def check(self, briefing: Briefing) -> Cost:
-        asks = self.asks
-        for name in sorted(asks.ever & {"opponent_action", "their_moves"}):
-            require_opponent(briefing, f"{self.name} asks for {name}")
-        if "action_names" in asks.ever and not (briefing.policies.per_signal or self.reads_x):
-            raise InputError(
-                f"{self.name} asks for action_names, but in the class {briefing.policies.name} it "
-                "chooses among policies. Use tabular."
-            )
-        beyond = [name for name in asks.each_round if name not in OF_A_ROUND]
-        if beyond and getattr(self.player, "selfplay_compiled", False):
-            raise InputError(
-                f"{self.name} asks for {beyond[0]} in each round, which @compiled cannot give. "
-                "Keep what you need in arrays on self, or remove @compiled."
-            )
-        drawn = [name for name in asks.each_round if name in ("x", *_OF_A_DRAWN_ACTION)]
-        if drawn and briefing.feedback == "exact":
-            raise InputError(
-                f"{self.name} asks for {' and '.join(drawn)}, but exact feedback draws no context "
-                "and no action. Use expected feedback."
-            )
-        return super().check(briefing)
-
-    def cost(self, briefing: Briefing) -> Cost:
-        cost = features_cost(briefing) if self.reads_x else choices_cost(briefing)
-        moves = 16 * (briefing.rounds or 0) * (not self.asks.ever.isdisjoint(MOVES))
-        return cost._replace(memory=2 * cost.memory + moves)
-
-    def learner(self, briefing: Briefing) -> "OwnLearner":
-        return OwnLearner(self.name, self.player, briefing)
+from selfplay.kernels import Packed, methods
+from selfplay.kernels.lanes.graph import Untraceable
+from selfplay.kernels.lanes.memory import Memory
+from selfplay.kernels.lanes.sources import Sources, sources_of
 
 
 class OwnLearner(SimplexLearner):
-    def __init__(self, name: str, player: Any, briefing: Briefing) -> None:
-        self.name, self.asks = name, Asks.of(player)
+    def __init__(
+        self, name: str, player: Any, asks: Asks, sources: Sources | None, briefing: Briefing
+    ) -> None:
+        """It plays a copy of `player`, which is compiled if there are `sources`."""
+        self.name, self.asks, self._sources = name, asks, sources or {}
+        self._slots: dict[str, Any] = {}  # of a traced learner
+        self._is_lent = False  # whether the user may have changed the live object
         reads_x = "x" in self.asks.each_round
         view = briefing.view if reads_x else briefing.policies.view
         choices = Actions.of(view.signals) if reads_x else all_choices(briefing.policies)
@@ -167,9 +63,7 @@ class OwnLearner(SimplexLearner):
         )
         super().__init__(self.channel, choices, view, estimates)
         self.light &= not reads_x
-        long = (briefing.rounds or 0) >= _WORTH_SPECIALISING
-        self.in_python = not getattr(player, "selfplay_compiled", False)
-        self.specialised = long and not self.in_python
+        self.in_python = sources is None
         self.relay = relay.Relay(
             self.player,
             key=int(np.random.PCG64(briefing.seed).jumped().random_raw() >> 1),
@@ -200,16 +94,53 @@ class OwnLearner(SimplexLearner):
             self.stand_in = StandIn(fresh_copy(player))
             if (start := self.asks.start) is not None:
                 with working_folder_kept():
-                    dog.call(lambda: start(self.live.start, self.facts))
+                    dog.call(lambda: start(self.stand_in.live.start, self.facts))
             self._connect()
-        except methods.CompileError as error:
-            raise self._failure(1, self._why_not_compiled(error)) from None
+        except LearnerError:
+            raise
         except (Exception, SystemExit, OutOfTime) as error:
             raise self._failure(1, _traceback(error)) from None
 
     @property
     def live(self) -> Any:
+        if isinstance(self.server, TracedServer) and not self._is_lent:
+            self.server.update_live()
+            self._is_lent = True
         return self.stand_in.live
+
+    def resume(self) -> None:
+        if (
+            self._is_lent
+            and isinstance(self.server, TracedServer)
+            and not self.server.follows_live()
+        ):
+            self._connect()
+        self._is_lent = False
+
+    @property
+    def traces(self) -> bool:
+        return isinstance(self.server, TracedServer) and isinstance(self.player.choices, Actions)
+
+    @property
+    def users_code(self) -> Any:
+        return self.server.translation if isinstance(self.server, TracedServer) else None
+
+    def packs(self) -> list[Packed]:
+        return [self.packed, self.server.state] if isinstance(self.server, TracedServer) else []
+
+    def symbolic(self, memory: Memory, root: int) -> Any:
+        server = self.server
+        assert isinstance(server, TracedServer)
+
+        def answer() -> None:
+            server.translation.answer(exchange, exchange.message.words[relay.REQUEST])
+
+        memory.stand_ins[id(self.channel.addresses)] = answer, None
+        struct, exchange = (
+            memory.struct(self.relay, root),
+            memory.struct(server.state.state, root + 1),
+        )
+        return struct
 
     def advance(self, played: int) -> None:
         if not played:
@@ -217,7 +148,8 @@ class OwnLearner(SimplexLearner):
         self.stand_in.audit_due = True
 
     def publish(self) -> None:
-        with draws_undone():
+        self.resume()
+        with nullcontext() if self.users_code else draws_undone():
             super().publish()
 
     def latest(self) -> Strategy:
@@ -226,13 +158,41 @@ class OwnLearner(SimplexLearner):
         return strategy_of(self.player.choices, self.view, self.relay.measured)
 
     def _connect(self) -> None:
-        message = self.channel.message
-        self.server: PythonServer | CompiledServer = (
-            self._python_server()
-            if self.in_python
-            else CompiledServer(self.live, self.asks, message, self.watchdog, self.specialised)
-        )
+        self.server = self._python_server() if self.in_python else self._compiled_server()
         self.channel.addresses[:] = self.server.addresses
+
+    def _compiled_server(self) -> TracedServer | NumbaServer:
+        live = self.stand_in.live
+        try:
+            server = self._traced_server(live, self._sources)
+        except Untraceable as error:
+            reason = f"{error}{f' ({error.place})' * bool(error.place)}"
+        else:
+            self._slots = server.slots
+            return server
+        try:
+            fallback = NumbaServer(live, self.asks, self.channel.message, self.watchdog)
+        except methods.CompileError as error:
+            raise self._failure(
+                int(self.channel.played[0]) + 1, _why_not_compiled(live, reason, error)
+            ) from None
+        _say_once(
+            f"{type(live).__name__} is compiled by numba, which is slower than tracing: {reason}."
+        )
+        return fallback
+
+    def could_be_traced(self) -> bool:
+        if not self.in_python or not set(self.asks.each_round) <= set(OF_A_ROUND):
+            return False
+        try:
+            self._traced_server(live := fresh_copy(self.live), sources_of(live))
+        except Exception:  # it is only for advice
+            return False
+        return True
+
+    def _traced_server(self, live: Any, sources: Sources) -> TracedServer:
+        message, rows = self.channel.message, len(self.relay.asked_in)
+        return TracedServer(live, sources, self.asks, message, rows, self.watchdog, self._slots)
 
     def _python_server(self) -> PythonServer:
         points = len(self.relay.points)
@@ -241,7 +201,8 @@ class OwnLearner(SimplexLearner):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
+        _ = self.live  # which brings it up to date
+        state = super().__getstate__() | {"_is_lent": False}
         del state["server"]
         return state
 
@@ -270,7 +231,8 @@ class OwnLearner(SimplexLearner):
             return self._place * isinstance(server.error, NoMoveError) + _traceback(server.error)
         if self.watchdog.late[0]:
             return ""
-        if isinstance(server, CompiledServer):
+        if not isinstance(server, PythonServer):
+            _ = self.live
             try:  # compiled code has no traceback, so ask again in Python
                 self.watchdog.call(self._python_server().serve)
             except (Exception, OutOfTime) as error:
@@ -292,12 +254,19 @@ class OwnLearner(SimplexLearner):
             else ""
         )
 
-    def _why_not_compiled(self, error: Exception) -> str:
-        return (
-            "numba cannot compile it. Under @compiled, strategy and update can read only the "
-            f"arrays and numbers on self ({', '.join(attributes_of(self.live))}), and cannot "
-            f"assign to self or call other methods.\n{str(error).partition('During:')[0].strip()}"
-        )
+
+def _why_not_compiled(live: Any, reason: str, error: Exception) -> str:
+    return (
+        f"It cannot be traced: {reason}.\nNor can numba compile it. There, strategy and update can "
+        f"read only the arrays and numbers on self ({', '.join(attributes_of(live))}), and cannot "
+        "assign to self or call other methods. Change the learner, or remove @compiled.\n"
+        f"{str(error).partition('During:')[0].strip()}"
+    )
+
+
+@cache
+def _say_once(text: str) -> None:
+    print(text, file=sys.stderr)
 
 
 def _ints(count: int) -> Any:

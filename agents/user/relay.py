@@ -11,8 +11,8 @@ import numpy as np
 from selfplay.agents.learner import Observation
 from selfplay.common.arrays import Floats, Ints
 from selfplay.games.contexts import MISSING_X
-from selfplay.kernels import struct
-from selfplay.kernels.calls import call
+from selfplay.kernels import Scratch, struct
+from selfplay.kernels.calls import call, in_lanes, leave_lanes
 from selfplay.kernels.maths import (
     Bits,
     choose,
@@ -50,16 +50,16 @@ class Channel(NamedTuple):
     After a failure it sends nothing, so that the message keeps what failed.
     """
 
-    message: Message
+    message: Scratch[Message]
     addresses: Ints  # of the server's code and state, which a copy writes again
-    calls: Ints  # with `late`, a Watchdog's
-    late: Ints
-    failed: Ints  # one flag
+    calls: Scratch[Ints]  # with `late`, a Watchdog's
+    late: Scratch[Ints]
+    failed: Scratch[Ints]  # one flag
     played: Ints  # one number: the rounds that are over
     offset: float  # with `unit`, turns a scaled loss into what the user is shown
     unit: float
     estimates: bool  # whether the losses are estimates from one loss, which was turned already
-    answers: Floats  # [row, choice]
+    answers: Scratch[Floats]  # [row, choice]
 
     def propose(self, row: int, out: Floats) -> None:
         copy(self.answers[row], out)
@@ -83,6 +83,7 @@ class Channel(NamedTuple):
             return False
         mass = total(vector)
         if not (abs(mass - 1) <= min(ROUNDING * len(vector), MOST_ROUNDING) and least(vector) >= 0):
+            leave_lanes()
             self.failed[0] |= request == STRATEGY
             return False
         copy(vector, out)
@@ -116,13 +117,13 @@ class Relay(NamedTuple):
     points: Floats  # [point, feature]
     measured: Floats  # [point, choice]: its answers
     asked_in: Ints  # [row]: the round of its answer
-    asked_at: Floats  # [row, feature]: the x of its answer
+    asked_at: Scratch[Floats]  # [row, feature]: the x of its answer
     from_live: Ints  # [row]: whether the live object gave it
     last_played: Floats  # [row, choice]: the live object's last answer
-    scratch: Floats  # [choice]
+    scratch: Scratch[Floats]  # [choice]
 
     def act(self, seen: Observation, bits: Bits, weight: float) -> Any:
-        self.ask(seen, True)
+        self.ask(seen, not seen.trial)
         return self.player.act(seen, bits, weight)
 
     def play_mix(self, seen: Observation, weight: float, out: Floats) -> None:
@@ -131,7 +132,7 @@ class Relay(NamedTuple):
 
     def mix(self, seen: Observation, out: Floats) -> None:
         # With one context and no x, this round's call is the answer, and can be made now.
-        self.ask(seen, len(self.asked_in) == 1 and not self.features())
+        self.ask(seen, not in_lanes() and len(self.asked_in) == 1 and not self.features())
         self.player.mix(seen, out)
 
     def features(self) -> int:
@@ -140,15 +141,19 @@ class Relay(NamedTuple):
 
     def ask(self, seen: Observation, live: bool) -> None:
         channel, row = self.player.rule, self.player.choices.row_of(seen.cell)
-        t = channel.played[0] + 1
-        live = live and seen.t >= t  # otherwise the round is over, and the next one is in question
-        known = self.asked_in[row] == t and (self.from_live[row] or not live)
+        if not in_lanes():  # where nobody asks between a round's call and its update
+            t = channel.played[0] + 1
+            live = live and seen.t >= t  # or else the round is over, and the next is in question
+            known = self.asked_in[row] == t and (self.from_live[row] or not live)
+            for i in range(self.features()):
+                known = known and self.asked_at[row, i] == seen.x[self.axes[i]]
+            if known:
+                return
+            self.asked_in[row], self.from_live[row] = t, live
+        elif live:
+            channel.played[0] = seen.t - 1  # as it was. A trace now sees that both seats share t
         for i in range(self.features()):
-            known = known and self.asked_at[row, i] == seen.x[self.axes[i]]
             self.asked_at[row, i] = seen.x[self.axes[i]]
-        if known:
-            return
-        self.asked_in[row], self.from_live[row] = t, live
         self.fetch(STRATEGY if live else QUESTION, row, self.asked_at[row], channel.answers[row])
         if live:
             copy(channel.answers[row], self.last_played[row])

@@ -211,18 +211,16 @@ class _Exchange(NamedTuple):
     stop_loops: Ints
 
 
-class CompiledServer:
+class NumbaServer:
     """Its stand-in is the live object, with whatever `strategy` changed put back."""
 
-    def __init__(
-        self, live: Any, asks: Asks, message: Message, watchdog: Watchdog, specialised: bool
-    ) -> None:
+    def __init__(self, live: Any, asks: Asks, message: Message, watchdog: Watchdog) -> None:
         cls, attributes = type(live), attributes_of(live)
         state = methods.attributes_class(tuple(attributes))(attributes.values())
         # numba freezes the globals that the methods read, and a fingerprint covers them.
         key = (
             fingerprint((cls.strategy, getattr(cls, "update", None))),
-            Packed((state, message)).pointer_type(specialised),
+            Packed((state, message)).pointer_type(),
             asks,
         )
         code, written = _compiled.get(key, (None, []))
@@ -235,7 +233,7 @@ class CompiledServer:
             backup = _Backup(contents, contents.copy(), backup)
         self._state = Packed(_Exchange(message, state, backup, watchdog.late, methods.STOP_LOOPS))
         if code is None:
-            code = _compile(cls, asks, self._state.pointer_type(specialised))
+            code = _compile(cls, asks, self._state.pointer_type())
             _compiled[key] = code, written
         self.addresses = code, self._state.address
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from selfplay.agents.base import Agent
-from selfplay.agents.user.learner import OwnAgent
+from selfplay.agents.user.agent import OwnAgent
 from selfplay.classification.hypotheses import Hypotheses, axes_of, split_features
 from selfplay.classification.inputs import Inputs, as_array, number_of, numbered
 from selfplay.classification.options import Options

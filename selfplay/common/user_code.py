@@ -116,11 +116,12 @@ def is_users(module: str) -> bool:
     """Whether a module is the user's own, and no part of Python or of an installed package."""
     if module not in sys.modules or module == "__main__":
         return True
-    return module.partition(".")[0] != "selfplay" and _is_users_place(_place_of(module))
+    return module.partition(".")[0] != "selfplay" and _is_users_place(_path_of(module))
 
 
 @cache
-def _is_users_place(place: Path) -> bool:
+def _is_users_place(path: str) -> bool:
+    place = Path(path)
     in_python = bool(place.parts) and (place.suffix == ".py" or place.is_dir())
     return in_python and not is_installed(place)
 
@@ -137,5 +138,9 @@ def is_ours(cls: type) -> bool:
 
 def _place_of(module: str) -> Path:
     """A package's folder, or a module's file. It is Path() for one that has neither."""
+    return Path(_path_of(module))
+
+
+def _path_of(module: str) -> str:
     members = getattr(sys.modules[module], "__dict__", {})
-    return Path(next(iter(members.get("__path__", ())), members.get("__file__") or ""))
+    return str(next(iter(members.get("__path__", ())), members.get("__file__") or ""))

@@ -35,16 +35,21 @@ class Batcher(Generic[Item]):
         """After which a worker begins no further item of a batch. Batches aim at half of it."""
         return 2 * max(BATCH_SECONDS, DRIVER_SECONDS * self._executor.slots)
 
-    def take(self, fits: Callable[[Item], bool] = lambda _: True, step: int = 1) -> list[Item]:
-        """A multiple of `step` items, however slow they are, if that leaves no worker idle."""
+    def take(
+        self,
+        fits: Callable[[Item], bool] = lambda _: True,
+        joins: Callable[[Item, Item], bool] = lambda *_: False,
+    ) -> list[Item]:
+        """An item that `joins` the one before it is taken too, however slow they are."""
         if self._suspects:
             return [self._suspects.popleft()]
         # Batches shrink towards the end, so that all workers finish together.
         fair_share = math.ceil(len(self.waiting) / self._executor.slots)
         size = min(self._size, max(fair_share, self._size // 4), len(self.waiting))
-        size = max(size, min(math.ceil(size / step) * step, fair_share))
         batch: list[Item] = []
         while len(batch) < size and (fits(self.waiting[0]) or not batch):
+            batch.append(self.waiting.popleft())
+        while batch and self.waiting and joins(batch[-1], self.waiting[0]):
             batch.append(self.waiting.popleft())
         return batch
 

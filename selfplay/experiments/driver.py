@@ -17,7 +17,8 @@ from selfplay.execution.executor import (
     check_place,
     open_executor,
 )
-from selfplay.experiments.batches import Outcome, compile_ahead, play_tasks
+from selfplay.experiments.backlog import Outcome, play_tasks
+from selfplay.experiments.batches import compile_ahead
 from selfplay.experiments.design import Design
 from selfplay.experiments.games import Loaded
 from selfplay.experiments.plan import Plan, plan_of
@@ -25,7 +26,8 @@ from selfplay.experiments.printouts import Printouts
 from selfplay.experiments.recording import check_recording, write_moves
 from selfplay.experiments.replay import all_reads, changed_code, choose_revisions
 from selfplay.experiments.results import Results
-from selfplay.experiments.setups import Setup, Task, gathered
+from selfplay.experiments.setups import Setup, Task
+from selfplay.games.solving.matrices import solving_many
 from selfplay.store import database
 from selfplay.store.lookup import Stored, packed_match, revisions
 from selfplay.store.reading import read_experiment
@@ -104,9 +106,7 @@ def missing(plan: Plan, chosen: Mapping[Setup, Stored]) -> list[Task]:
             for place, seed in enumerate(seeds)
             if seed not in stored
         )
-    return gathered(
-        task for tasks in by_game.values() for _, task in sorted(tasks, key=lambda t: t[0])
-    )
+    return [task for tasks in by_game.values() for _, task in sorted(tasks, key=lambda t: t[0])]
 
 
 def play_plan(
@@ -143,7 +143,7 @@ def play_plan(
     printouts = Printouts(store.folder, store.invocation, names, watcher)
     printouts.add(plan.printouts)
     tick(0)
-    for outcomes in play_tasks(tasks, executor, move_timeout, tick, printouts.add):
+    for outcomes in play_tasks(tasks, executor, move_timeout, tick, printouts.add, watcher.say):
         rows = ((chosen[setup].description, seed, outcome) for (setup, seed), outcome in outcomes)
         store.save(rows, executor.worker_versions)
         over += len(outcomes)
@@ -159,13 +159,17 @@ class _Solving:
 
     def __init__(self, games: list[Loaded], meanwhile: bool) -> None:
         self._games = games
-        self._solved = None if meanwhile else [one.solved() for one in games]
+        self._solved = None if meanwhile else self._all(apart=False)
         self._pending: Background[list[SolvedGame]] | None = None
+
+    def _all(self, apart: bool) -> list[SolvedGame]:
+        with solving_many(len(self._games)):
+            return [game.solved(apart) for game in self._games]
 
     def start(self, save: Callable[[list[SolvedGame]], None]) -> None:
         self._save = save
         if self._solved is None:
-            self._pending = Background(lambda: [one.solved(apart=True) for one in self._games])
+            self._pending = Background(partial(self._all, apart=True))
         else:
             save(self._solved)
 

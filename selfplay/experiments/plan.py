@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -20,9 +20,9 @@ from selfplay.experiments.printouts import Printout
 from selfplay.experiments.roster import POPULATION, Roster
 from selfplay.experiments.setups import Part, Setup, versions_of
 from selfplay.match.match import check_match, default_rounds, seed_matters
+from selfplay.match.parties import party_key
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import MAX_ROUNDS, Settings
-from selfplay.match.turns import party_of
 from selfplay.store.keys import describe
 from selfplay.store.records import Entrant, Experiment, Group
 
@@ -95,9 +95,8 @@ def plan_of(design: Design) -> Plan:
             rounds=settings.rounds,
             game_bytes=loaded.prepared.game.loss.nbytes,
             memory=memory,
+            party=None if loaded.code else party_key(*match),
         )
-        if not setup.has_own_code:
-            setup = replace(setup, party=party_of(*match))
         codes = [part.code for part in setup.parts]
         descriptions.append(describe(loaded.prepared, (a, b), settings, codes))
         setups.setdefault(descriptions[-1], (setup, groups[-1]))

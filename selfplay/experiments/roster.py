@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from selfplay.agents.algorithms.roshambo import bot_names
 from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import SYNONYMS, agent_of, built_in, split_label
-from selfplay.agents.user.learner import OwnAgent
+from selfplay.agents.user.agent import OwnAgent
 from selfplay.agents.user.timeout import OutOfTime, Watchdog
 from selfplay.common.errors import InputError
 from selfplay.common.snapshot import fingerprint

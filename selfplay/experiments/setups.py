@@ -1,16 +1,14 @@
 """A setup is a match but for its seed, in the form in which it goes to a worker."""
 
-from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, groupby, islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from selfplay.agents.base import Agent
 from selfplay.common.errors import InputError
 from selfplay.common.snapshot import Snapshot
+from selfplay.match.parties import PartyKey
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
-from selfplay.match.turns import PARTY
 from selfplay.store.writing import Failed
 
 Value = TypeVar("Value")
@@ -56,7 +54,7 @@ class Setup:
     rounds: int
     game_bytes: int
     memory: float  # that a match needs, in bytes
-    party: Hashable = None  # the same for all setups whose matches gain by taking turns
+    party: PartyKey | None = None
 
     @property
     def parts(self) -> tuple[Part[Any], ...]:
@@ -97,23 +95,3 @@ class Task(NamedTuple):
 
     setup: Setup
     seed: int
-
-
-def gathered(tasks: Iterable[Task]) -> list[Task]:
-    """The same order, but that a task which can take turns is followed by its next fellows."""
-    parties: list[list[Task]] = []
-    filling: dict[Hashable, list[Task]] = {}
-    for task in tasks:
-        party = filling.get(task.setup.party) if task.setup.party else None
-        if party is None or len(party) == PARTY:
-            party = filling[task.setup.party] = []
-            parties.append(party)
-        party.append(task)
-    return list(chain.from_iterable(parties))
-
-
-def in_parties(tasks: Iterable[Task]) -> Iterator[list[Task]]:
-    """Runs of tasks that take turns. Any other task is a party of its own."""
-    for party, run in groupby(tasks, lambda task: task.setup.party):
-        while members := list(islice(run, PARTY if party else 1)):
-            yield members

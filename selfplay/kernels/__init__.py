@@ -6,6 +6,17 @@ from numba import uint64 as BITS
 
 from selfplay.kernels.entries import entry, run
 from selfplay.kernels.jit import inline, struct
-from selfplay.kernels.packing import Packed
+from selfplay.kernels.packing import Output, Packed, Scratch
 
-__all__ = ["BITS", "FLOAT", "INT", "Packed", "entry", "inline", "run", "struct"]
+__all__ = [
+    "BITS",
+    "FLOAT",
+    "INT",
+    "Output",
+    "Packed",
+    "Scratch",
+    "entry",
+    "inline",
+    "run",
+    "struct",
+]

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from selfplay.kernels.jit import call_address, primitive
+from selfplay.kernels.jit import call_address, inline, primitive
 from selfplay.kernels.packing import WORD, StructPointer, array_at, numba_type
 
 
@@ -57,12 +57,28 @@ def struct_at(typing_context: Any, address: Any, model: Any) -> Any:
     return model(types.int64, model), generate
 
 
-@primitive
-def vector_at(typing_context: Any, address: Any, length: Any) -> Any:
-    """The floats at an address, as an array."""
-    layout = (np.ndarray, np.dtype(np.float64), 1, None)
+def _array_at(dtype: Any) -> Any:
+    """A function that gives the items at an address, as an array of some length."""
+    layout = (np.ndarray, np.dtype(dtype), 1, None)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return array_at(context, builder, layout, *arguments)
+    def items_at(typing_context: Any, address: Any, length: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return array_at(context, builder, layout, *arguments)
 
-    return numba_type(layout)(types.int64, types.int64), generate
+        return numba_type(layout)(types.int64, types.int64), generate
+
+    return primitive(items_at)
+
+
+vector_at, integers_at, flags_at = map(_array_at, (np.float64, np.int64, np.bool_))
+
+
+@inline
+def in_lanes() -> bool:
+    """True in a loop that is traced."""
+    return False
+
+
+@inline
+def leave_lanes() -> None:
+    """Marks a rare path. In lanes, a problem that gets here fails, and is to be run alone."""

@@ -10,15 +10,17 @@ import inspect
 import os
 import pickle
 import secrets
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numba
 from filelock import FileLock
 from llvmlite import ir
+from llvmlite.binding import add_symbol
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from platformdirs import user_cache_path
@@ -29,6 +31,8 @@ from selfplay.kernels.jit import translate
 from selfplay.kernels.packing import Packed, StructPointer
 
 LONGEST_WAIT = 60  # seconds
+Loaded = TypeVar("Loaded")
+_UNREADABLE = OSError, EOFError, pickle.UnpicklingError
 _C_TYPES: dict[Any, Any] = {
     numba.int64: ctypes.c_int64,
     numba.uint64: ctypes.c_uint64,
@@ -60,16 +64,13 @@ def entry(function: Callable[..., int], *arguments: Any) -> Entry:
     for pointer in (one for one in arguments if isinstance(one, StructPointer)):
         _refuse_foreign(pointer.classes(), function)
     codegen = cpu_target.target_context.codegen()
-    sources = _digest(Path(inspect.getfile(function)).parent), _SHARED_SOURCE
-    identity = function.__qualname__, arguments, sources, numba.__version__, codegen.magic_tuple()
-    name = f"{function.__name__}_{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}"
-    path = Path(os.environ.get("SELFPLAY_CACHE") or user_cache_path("selfplay")) / f"{name}.kernel"
+    name = file_name(function.__name__, (function.__qualname__, arguments), function)
+
+    def make() -> bytes:
+        return pickle.dumps(_compile(function, arguments, name).serialize_using_object_code())
+
     with global_compiler_lock:
-        if not (library := _load(path)):
-            with _alone_on(path):
-                if not (library := _load(path)):  # or else the process that we waited for made it
-                    library = _compile(function, arguments, name)
-                    _keep(path, pickle.dumps(library.serialize_using_object_code()))
+        library = kept(name, make, lambda data: codegen.unserialize_library(pickle.loads(data)))
         address = library.get_pointer_to_function(name)
     c_types = [_C_TYPES.get(argument, ctypes.c_void_p) for argument in arguments]
     calls = (
@@ -125,11 +126,31 @@ def finish(code: Any, library: Any) -> Any:
     return library
 
 
-def _load(path: Path) -> Any:
-    with suppress(OSError, EOFError, pickle.UnpicklingError):
-        return cpu_target.target_context.codegen().unserialize_library(
-            pickle.loads(path.read_bytes())
-        )
+def file_name(stem: str, identity: Any, function: Callable[..., Any]) -> str:
+    """For machine code that depends on `identity`, and on the source that `function` may run."""
+    sources = _digest(Path(inspect.getfile(function)).parent), _SHARED_SOURCE
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    digest = hashlib.sha256(repr((identity, sources, numba.__version__, processor)).encode())
+    return f"{stem}_{digest.hexdigest()[:24]}"
+
+
+def kept(name: str, make: Callable[[], bytes], load: Callable[[bytes], Loaded]) -> Loaded:
+    """Load the bytes that are kept under a name, or else make and keep them."""
+    path = Path(os.environ.get("SELFPLAY_CACHE") or user_cache_path("selfplay")) / f"{name}.kernel"
+    with suppress(*_UNREADABLE):
+        return load(path.read_bytes())
+    with _alone_on(path):
+        with suppress(*_UNREADABLE):  # the process that we waited for may have made it
+            return load(path.read_bytes())
+        _keep(path, data := make())
+    return load(data)
+
+
+@cache
+def use_current_libm() -> None:
+    """numba binds these to old wrappers in glibc, which give the same bits a third more slowly."""
+    for name in ("exp", "log", "pow") if sys.platform == "linux" else ():
+        add_symbol(name, ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value)
 
 
 @contextmanager

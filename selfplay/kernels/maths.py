@@ -29,6 +29,22 @@ def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     return real(real, real, real), lambda context, builder, signature, abc: builder.fma(*abc)
 
 
+def _extreme(comparison: str) -> Any:
+    def of_two(typing_context: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            flags = "nnan", "nsz"
+            beats = builder.fcmp_ordered(comparison, values[1], values[0], flags=flags)
+            return builder.select(beats, values[1], values[0], flags=flags)
+
+        return types.float64(types.float64, types.float64), generate
+
+    return primitive(of_two)
+
+
+# As min and max, for numbers that are never NaN. A loop over a long row can then be vectorised.
+lesser, greater = _extreme("<"), _extreme(">")
+
+
 @primitive
 def power_of_two(typing_context: Any, exponent: Any) -> Any:
     """2**exponent, for an exponent from -1022 to 1023."""

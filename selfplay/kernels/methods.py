@@ -1,7 +1,5 @@
 """Compile the methods of a user's class, whose `self` becomes a struct of its attributes."""
 
-import ctypes
-import sys
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
@@ -9,7 +7,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite.binding import add_symbol
 from llvmlite.ir import IntType
 from numba import types
 from numba.core import compiler, compiler_machinery, errors, ir, typed_passes
@@ -19,9 +16,8 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
 from numba.core.untyped_passes import IRProcessing
 
-from selfplay.kernels.entries import finish
+from selfplay.kernels.entries import finish, use_current_libm
 from selfplay.kernels.jit import primitive, translate
-from selfplay.kernels.temporaries import StackArraysLibrary
 
 CompileError = (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError)
 
@@ -35,18 +31,11 @@ def server(function: Callable[[Any], int], pointer_type: Any) -> int:
     """The address of `function` as a C function. Unlike an entry, it may allocate, and is not kept
     on disk. It must catch its own errors."""
     cpu_target.target_context.refresh()
-    _use_current_libm()
+    use_current_libm()
     code = translate(function, (pointer_type,), allocates=True)
-    library = finish(code, StackArraysLibrary(code.library.codegen, f"server_{len(_servers)}"))
+    library = finish(code, code.library.codegen.create_library(f"server_{len(_servers)}"))
     _servers.append(library)
     return int(library.get_pointer_to_function(library.name))
-
-
-@cache
-def _use_current_libm() -> None:
-    """numba binds these to old wrappers in glibc, which give the same bits a third more slowly."""
-    for name in ("exp", "log", "pow") if sys.platform == "linux" else ():
-        add_symbol(name, ctypes.cast(ctypes.CDLL(None)[name], ctypes.c_void_p).value)
 
 
 @cache

@@ -3,7 +3,7 @@
 import hashlib
 from functools import cache
 from struct import pack_into
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from llvmlite import ir
@@ -19,6 +19,12 @@ from selfplay.kernels.jit import method_type
 # A field of bytes is (bytes, value): an array that is built into the code, and takes no words.
 Layout = tuple[Any, ...]
 
+# What a struct may say of a field, so that lanes need not keep it.
+SCRATCH, OUTPUT = "scratch", "output"
+_Field = TypeVar("_Field")
+Scratch = Annotated[_Field, SCRATCH]  # each step writes it before reading it, or else reads 0
+Output = Annotated[_Field, OUTPUT]  # each step reads only what it has itself written there
+
 WIDEST_UNROLLED = 16
 WORD = ir.IntType(64)
 
@@ -30,7 +36,7 @@ class Packed:
         self._layout = _layout(state, specialised=False)
         self._codes = _codes(self._layout)
         self._words = np.empty(len(self._codes), dtype=np.int64)
-        self.address: int = self._words.ctypes.data
+        self.address: int = address_of(self._words)
         self.store(state)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -48,11 +54,16 @@ class Packed:
         return _pointer_type(_layout(self.state, True) if specialised else self._layout)
 
 
+def address_of(array: Any) -> int:
+    """Quicker than `ctypes.data`, which imports a module each time."""
+    return int(array.__array_interface__["data"][0])
+
+
 def _flatten(state: Any, words: list[int | float]) -> None:
     for field in state:
         if isinstance(field, np.ndarray):
             assert field.flags.c_contiguous
-            words += field.ctypes.data, *field.shape
+            words += address_of(field), *field.shape
         elif isinstance(field, tuple):
             _flatten(field, words)
         elif not isinstance(field, bytes):

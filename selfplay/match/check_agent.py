@@ -7,7 +7,7 @@ import numpy as np
 from selfplay.agents.base import Agent, Briefing
 from selfplay.agents.catalogue import agent_of
 from selfplay.agents.learner import Observation
-from selfplay.agents.user.learner import OwnAgent
+from selfplay.agents.user.agent import OwnAgent
 from selfplay.agents.user.plain import as_mix
 from selfplay.common.errors import InputError, LearnerError
 from selfplay.games.game import Game

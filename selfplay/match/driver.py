@@ -37,23 +37,20 @@ class Loop:
     ) -> None:
         self.function, self.state, self.learners = function, state, learners
         self.specialised, self.plays_mixes = specialised, plays_mixes
-        self._packed = Packed(state)
-        self._handles = [Packed(one.handle) for one in learners]
+        self.packed = Packed(state)
+        self.handles = [Packed(one.handle) for one in learners]
 
     def compiled(self) -> Callable[[int, int], object]:
         """A function of start and stop, which keeps the packed state alive."""
-        packs = self.packs()
+        packs = [self.packed, *self._players()]
         pointers = [pack.pointer_type(specialised=self.specialised) for pack in packs]
         code = entry(self.function, *pointers, INT, INT)
         call = code.call_with_gil if all(one.in_python for one in self.learners) else code.call
         return lambda start, stop: call(*[pack.address for pack in packs], start, stop)
 
-    def packs(self) -> list[Packed]:
-        return [self._packed, *self._players()]
-
     def _players(self) -> list[Packed]:
         if not self.specialised:
-            return self._handles
+            return self.handles
         if len({one.packed.pointer_type() for one in self.learners}) == 1:
             return [one.packed for one in self.learners]
         return [Packed(light_handle(one, self.plays_mixes)) for one in self.learners]
@@ -99,6 +96,8 @@ class Driver:
             for driver in drivers:
                 driver.raise_failure()
                 driver.get_ready()
+                for learner in driver.learners:
+                    learner.resume()
             start, began = self.played, time.monotonic()
             end = min(start + self._stride, stop, *(min(one._pauses) for one in drivers))
             for driver in drivers:

@@ -10,8 +10,7 @@ import numpy as np
 
 from selfplay.agents.base import Agent
 from selfplay.common.arrays import Floats, Ints
-from selfplay.kernels import inline, struct
-from selfplay.kernels.calls import struct_at
+from selfplay.kernels import Output, inline, struct
 from selfplay.kernels.maths import dot, fill, natural
 from selfplay.kernels.products import add_product, add_products
 from selfplay.kernels.separation import assume_separate
@@ -42,7 +41,7 @@ class LoopState(NamedTuple):
     trace_rounds: Ints  # before which they do, and then -1
     samples: Ints  # one number: how many have been taken
     recording: bool
-    moves: Ints  # [round, cell or action of A or action of B]
+    moves: Output[Ints]  # [round, cell or action of A or action of B]
 
     def weight(self, t: int) -> float:
         return (t + 1.0) * (t + 1.0) if self.quadratic else t + 1.0 if self.linear else 1.0
@@ -98,41 +97,6 @@ def expected_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop
         b.play(player_b, seen_b, 0, fine, m.weight(t))
         total += _teach_mixes(m, player_a, player_b, seen_a, seen_b, cell)
     m.total[0] = total
-    return 0
-
-
-@struct
-class Turns(NamedTuple):
-    addresses: Ints  # [match, its state or A or B]
-
-    def structs(self, match: int, m: LoopState, player_a: Any, player_b: Any) -> Any:
-        """Those of one match, which have the types of the given ones."""
-        own = self.addresses[natural(match)]
-        found = struct_at(own[0], m), struct_at(own[1], player_a), struct_at(own[2], player_b)
-        assume_separate(found)
-        return found
-
-
-def expected_in_turns(
-    turns: Turns, m: LoopState, player_a: Any, player_b: Any, start: int, stop: int
-) -> int:
-    """The same for several matches with one context each.
-
-    In a small game each step of a round waits for the one before. The processor fills that time
-    with the same step of the next match.
-    """
-    for t in range(start, stop):
-        for match in range(len(turns.addresses)):
-            own, a, b = turns.structs(match, m, player_a, player_b)
-            own.trace(a, b, t)
-            own.a.play(a, own.a.sight.of_cell(t, 0), 0, 0, own.weight(t))
-        for match in range(len(turns.addresses)):
-            own, a, b = turns.structs(match, m, player_a, player_b)
-            own.b.play(b, own.b.sight.of_cell(t, 0), 0, 0, own.weight(t))
-        for match in range(len(turns.addresses)):
-            own, a, b = turns.structs(match, m, player_a, player_b)
-            seen_a, seen_b = own.a.sight.of_cell(t, 0), own.b.sight.of_cell(t, 0)
-            own.total[0] += _teach_mixes(own, a, b, seen_a, seen_b, 0)
     return 0
 
 

@@ -16,6 +16,7 @@ from selfplay.common.options import whole_number
 from selfplay.common.snapshot import Snapshot
 from selfplay.games.game import Game
 from selfplay.games.solving.value import Solution
+from selfplay.match import lanes
 from selfplay.match.briefings import check_match, make_learners, seed_matters
 from selfplay.match.driver import Driver, Loop, Progress
 from selfplay.match.loop import new_loop_state, rounds_function
@@ -138,12 +139,15 @@ class Match:
         self._generators = GlobalGenerators(seed) if runs_users_code else None
         with self._seeded():
             self._driver = Driver(make_learners(prepared, agents, settings, seed, move_timeout))
+        seated = zip(agents, self._driver.learners, strict=True)
+        if not settings.measures and all(one.users_code for agent, one in seated if agent.is_users):
+            self._generators = None  # a traced learner draws only in `start`
         keys = np.random.SeedSequence(seed).generate_state(5, np.uint64).view(np.int64).tolist()
         state = new_loop_state(prepared, agents, settings, keys, record)
         cells, learners = prepared.game.grid.size, self._driver.learners
         steps = settings.rounds * (cells if settings.feedback == "exact" else 1)
-        worth_it = steps >= WORTH_SPECIALISING or any(one.specialised for one in learners)
-        specialised = worth_it and all(one.light for one in learners)
+        specialised = steps >= WORTH_SPECIALISING and all(one.light for one in learners)
+        self._suits_lanes = lanes.suits(prepared.game, settings)
         self._loop = Loop(
             rounds_function(settings, cells), state, learners, specialised, settings.plays_mixes
         )
@@ -164,8 +168,14 @@ class Match:
             )
         goal = min(self.round + more, self.settings.rounds)
         with self._seeded():
-            self._play_until(goal, self._loop.compiled(), progress)
+            self._play_until(goal, self._rounds_alone(), progress)
+        _ = self.learner_a, self.learner_b  # brings them up to date, for a user who holds one
         return self
+
+    def _rounds_alone(self) -> Callable[[int, int], object]:
+        if self._suits_lanes and lanes.beats_numba(self._loop, self.settings.rounds):
+            return lanes.rounds_alone(self._loop, self.settings.rounds)
+        return self._loop.compiled()
 
     def _play_until(
         self,

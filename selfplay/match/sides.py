@@ -6,7 +6,7 @@ import numpy as np
 
 from selfplay.agents.learner import Observation, before_play
 from selfplay.common.arrays import Floats, Ints
-from selfplay.kernels import struct
+from selfplay.kernels import Output, Scratch, struct
 from selfplay.kernels.maths import choose, fma, natural, random_bits, total
 from selfplay.match.chance import ContextDraws, Noise, new_noise
 from selfplay.match.prepared import PreparedGame
@@ -21,7 +21,7 @@ class Sight(NamedTuple):
     cells: Ints  # [cell]: the first that looks the same
     points: Floats  # [cell, feature]: the x of a finite context, or the middle of a bin
     visible: Floats  # [feature]: 1 or 0
-    x: Floats  # scratch
+    x: Scratch[Floats]
 
     def of_cell(self, t: int, cell: int) -> Observation:
         """Rounds count from 0 in the loop, and from 1 for learners."""
@@ -53,7 +53,7 @@ class DrawingSide(NamedTuple):
     hides_losses: bool
     hides_action: bool
     losses: Floats  # [cell, other's action, own action]
-    noisy: Floats  # [action], scratch
+    noisy: Scratch[Floats]  # [action]
     hidden: Floats  # [action]: NaN
 
     def move(self, learner: Any, seen: Observation, weight: float) -> int:
@@ -97,10 +97,10 @@ class MixingSide(NamedTuple):
     shares: Floats  # [row]: how much of a round it is, to the learner
     base: float  # with `slopes`, turns a cost into a scaled loss
     slopes: Floats  # [row]
-    mixes: Floats  # [row, action]
-    costs: Floats  # [row, action]: A's centred loss against the other's mix
-    shown: Floats  # [action], scratch
-    trajectory: Floats  # [sample, action]
+    mixes: Scratch[Floats]  # [row, action]
+    costs: Scratch[Floats]  # [row, action]: A's centred loss against the other's mix
+    shown: Scratch[Floats]  # [action]
+    trajectory: Output[Floats]  # [sample, action]
 
     def play(self, learner: Any, seen: Observation, row: int, place: int, weight: float) -> None:
         mix, plays = self.mixes[row], self.plays[place]

@@ -48,7 +48,7 @@ def pack(arrays: Mapping[str, Any]) -> bytes:
 def _shrinks(data: bytes) -> bool:
     """A long trajectory hardly does, and trying takes longer than a short match."""
     sample = data[len(data) // 2 :][:_SAMPLE_BYTES]
-    return len(sample) < _SAMPLE_BYTES or len(zlib.compress(sample, 1)) < 0.9 * len(sample)
+    return len(sample) < _SAMPLE_BYTES or len(zlib.compress(sample, 1)) < 0.7 * len(sample)
 
 
 def unpack(data: bytes) -> dict[str, Any]:

@@ -166,7 +166,7 @@ def test_compiled_learners_with_attributes_of_the_same_types_keep_their_own_name
 @sp.compiled
 class Counting(Scaled):
     def strategy(self, context):
-        self.shift += 1
+        self.shift += np.random.random()  # noqa: NPY002
         return (1.0, 0.0, 0.0)
 
 

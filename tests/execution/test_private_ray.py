@@ -98,6 +98,7 @@ def folder(tmp_path_factory):
     long_temp = folder / ("long" * 20)
     long_temp.mkdir()
     settings = {"TMPDIR": str(long_temp), "RAY_AUTH_MODE": "disabled", "HOME": str(folder)}
+    settings["OPENBLAS_NUM_THREADS"] = ""  # so that it is we who limit the workers' threads
     with (
         socket.socket() as nobody,
         (folder / "out").open("w") as out,

@@ -7,7 +7,8 @@ import pytest
 from selfplay.common.errors import StoppedError
 from selfplay.execution.batches import BATCH_SECONDS
 from selfplay.execution.executor import MAX_CRASHES, Lost, ThisProcess
-from selfplay.experiments.batches import Backlog, Batch, Played, play_batch
+from selfplay.experiments.backlog import Backlog
+from selfplay.experiments.batches import Batch, Played, play_batch
 from selfplay.experiments.driver import look_up, missing
 from selfplay.experiments.plan import plan_of
 from selfplay.experiments.setups import Task
@@ -69,11 +70,13 @@ def test_lost_nodes_are_no_fault_of_a_match():
 
 
 def test_a_worker_stops_when_its_time_is_up():
-    assert len(play_batch(Batch(matches(3), seconds=0), print).outcomes) == 1
-    assert len(play_batch(Batch(matches(3), seconds=1000), print).outcomes) == 3
+    assert len(play_batch(Batch([[task] for task in matches(3)], seconds=0), print).outcomes) == 1
+    assert (
+        len(play_batch(Batch([[task] for task in matches(3)], seconds=1000), print).outcomes) == 3
+    )
 
 
 def test_a_worker_with_other_algorithms_plays_nothing():
     [(setup, seed)] = matches(1)
     with pytest.raises(StoppedError, match="another version of selfplay"):
-        play_batch(Batch([Task(replace(setup, versions=(1, 1, 99)), seed)]), print)
+        play_batch(Batch([[Task(replace(setup, versions=(1, 1, 99)), seed)]]), print)

@@ -94,9 +94,9 @@ def test_a_file_that_never_finishes_loading_is_out(monkeypatch):
 def test_a_crash_is_held_against_the_bot_that_always_crashes(monkeypatch):
     from selfplay.experiments import batches
 
-    def dies_with_bad(tasks, *rest, play=batches._play):
-        names = tasks[0].setup.a.name, tasks[0].setup.b.name
-        return [Failed("ab", 0, "The worker died.")] if "bad" in names else play(tasks, *rest)
+    def dies_with_bad(task, *rest, play=batches._play):
+        names = task.setup.a.name, task.setup.b.name
+        return Failed("ab", 0, "The worker died.") if "bad" in names else play(task, *rest)
 
     monkeypatch.setattr(batches, "_play", dies_with_bad)
     for action, name in enumerate(("bad", "good", "fine")):
