@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
+os.environ["XLA_FLAGS"] = os.getenv("XLA_FLAGS", "") + " --xla_cpu_multi_thread_eigen=false"
 
 import jax
 import jax.numpy as jnp
@@ -159,6 +159,69 @@ def bandit_sweep(losses: np.ndarray, pulls: Sequence[float], rounds: int) -> Cal
         keys, began = jax.random.split(jax.random.key(seed), len(losses)), time.perf_counter()
         gap = float(sweep(jnp.asarray(losses), jnp.asarray(pulls), keys).mean())
         return time.perf_counter() - began, gap
+
+    trial(0)  # compiles
+    return trial
+
+
+def _softmax_matches(rounds: int, losses: Any, key: Any) -> Any:
+    """The manual's softmax in drawn self-play. As ours do, the games share one seed's draws."""
+    _, contexts, actions, _ = losses.shape
+    losses = jnp.moveaxis(losses, 0, -1)  # with the games last, a context's rows are one block
+
+    def one_round(state: Any, draws: Any) -> tuple[Any, None]:
+        context = (draws[2] * contexts).astype(int)
+        here, matrix = state[context], losses[context]
+        mixes = jax.nn.softmax(-0.02 * here[:2], axis=1)
+        below = jnp.zeros_like(mixes[:, 0])
+        drawn = sum((below := below + mixes[:, k]) < draws[:2, None] for k in range(actions - 1))
+        a, b = taken = drawn[:, None] == jnp.arange(actions)[:, None]
+        shown = jnp.stack([(matrix * b).sum(1), -(matrix * a[:, None]).sum(0)])
+        return state.at[context].set(here + jnp.concatenate([shown, taken])), None
+
+    start = jnp.zeros((contexts, 4, actions, losses.shape[-1]))
+    return jax.lax.scan(one_round, start, jax.random.uniform(key, (rounds, 3)))[0][:, 2:]
+
+
+def softmax_sweep(losses: np.ndarray, rounds: int) -> Callable[[int], Trial]:
+    """A trial on games shaped [game, context, A, B], all in one batch."""
+    play = jax.jit(partial(_softmax_matches, rounds))
+
+    def trial(seed: int) -> Trial:
+        began = time.perf_counter()
+        counts = np.array(play(jnp.asarray(losses), jax.random.key(seed)))
+        seconds = time.perf_counter() - began
+        a, b = (counts / counts.sum(2, keepdims=True)).swapaxes(0, 1)
+        worst, best = np.einsum("cag,gcab->gcb", a, losses), np.einsum("gcab,cbg->gca", losses, b)
+        return seconds, float(np.mean(worst.max(2) - best.min(2)))
+
+    trial(0)  # compiles
+    return trial
+
+
+def _with_steps(rounds: int, loss: Any, steps: Any) -> tuple[Any, Any]:
+    """Optimistic Hedge with each step size. Two matrix products serve them all."""
+
+    def moved(player: Any, losses: Any) -> Any:
+        totals, mix, sums = player
+        return totals + losses, jax.nn.softmax(-steps[:, None] * (totals + 2 * losses)), sums + mix
+
+    def one_round(_: Any, players: Any) -> Any:
+        a, b = players
+        return moved(a, b[1] @ transposed), moved(b, -(a[1] @ loss))
+
+    transposed, zeros = loss.T, jnp.zeros((len(steps), len(loss)))
+    a, b = jax.lax.fori_loop(0, rounds, one_round, ((zeros, zeros + 1 / len(loss), zeros),) * 2)
+    return a[2] / rounds, b[2] / rounds
+
+
+def step_sweep(loss: np.ndarray, steps: Sequence[float], rounds: int) -> Callable[[int], Trial]:
+    play = jax.jit(partial(_with_steps, rounds))
+
+    def trial(_: int) -> Trial:
+        began = time.perf_counter()
+        a, b = map(np.array, play(jnp.asarray(loss), jnp.asarray(steps)))
+        return time.perf_counter() - began, float(np.mean((a @ loss).max(1) - (b @ loss.T).min(1)))
 
     trial(0)  # compiles
     return trial
