@@ -17,6 +17,7 @@ from selfplay.games.policies.base import PolicyClass
 from selfplay.games.solving.slices import Slices
 
 MAX_OPTION = 1000.0
+MAY_BE_0 = {"may_be_0": True}  # the metadata of such an option
 MAX_LISTED_STEPS = 10**12  # policies × rounds: about an hour
 
 
@@ -48,6 +49,7 @@ class Briefing:
     action_names: tuple[str, ...] = ()
     initial: Floats | None = None  # the first mix, [signal, action]; only in a tabular class
     noisy: bool = False  # whether losses may lie outside [0, 1]
+    estimated: bool = False  # whether each round's losses are importance-weighted estimates
     # Learners get scaled losses. Their options refer to offset + unit × such a loss.
     unit: float = 1.0
     offset: float = 0.0
@@ -87,7 +89,9 @@ class Agent(ABC):
     plays_games: ClassVar[bool] = True  # or else it only classifies
     plays_equilibrium: ClassVar[bool] = False  # so that its matches must wait for the solution
     takes_initial: ClassVar[bool] = False
+    takes_explore: ClassVar[bool] = False
     reads_x: ClassVar[bool] = False  # whether it chooses among actions by x, whatever the class
+    sees_mix: ClassVar[bool] = False  # whether it sees the opponent's probabilities before it moves
     leaves_class: ClassVar[bool] = False  # whether its play may be no mix of the class's policies
     label: str = field(default="", kw_only=True, compare=False, repr=False)
     # The options in the user's text, even those that equal their defaults.
@@ -97,7 +101,8 @@ class Agent(ABC):
         for option in fields(self):
             value: Any = getattr(self, option.name)
             if option.type in (float, float | None) and value is not None:
-                if not isinstance(value, Real) or not 0 < float(value) <= MAX_OPTION:
+                is_off = option.metadata == MAY_BE_0 and value == 0
+                if not isinstance(value, Real) or not (is_off or 0 < float(value) <= MAX_OPTION):
                     raise InputError(
                         f"{self.family}: {option.name} must be a number above 0 and at most "
                         f"{MAX_OPTION:g}, not {value!r}."
@@ -163,6 +168,8 @@ class Agent(ABC):
             raise InputError(
                 f"{self.name} needs the loss of every action, which {briefing.feedback} feedback "
                 "hides. Use full feedback, or a bandit learner such as bandit-estochad or exp4-ix."
+                + " Or give it the option explore, as in explore=0.05."
+                * self.takes_explore
             )
         if briefing.feedback == "exact" and (self.uses_action or self.reads_x):
             raise InputError(

@@ -13,6 +13,7 @@ from typing import Any
 
 from selfplay.agents import algorithms, classifiers
 from selfplay.agents.base import Agent, spelled
+from selfplay.agents.exploration import WithExploration
 from selfplay.agents.recall import WithMemory
 from selfplay.agents.user.agent import OwnAgent
 from selfplay.agents.user.asks import LEADING, SHORTEST
@@ -83,7 +84,8 @@ def headline(cls: type) -> str:
 def agent_of(given: Any, seed: int = 0, seat: int = 0) -> Agent:
     """The agent for "name:option=value,…", "file.py:Name:option=value,…", or a user's bot.
 
-    A file with one learner needs no Name. Text may begin with a label, as in "Alice=alice.py".
+    A file with one learner needs no Name, as in "file.py:option=value".
+    Text may begin with a label, as in "Alice=alice.py".
     The seed and the seat decide what a user's file and constructor draw from the global generators.
     """
     if isinstance(given, str):
@@ -125,21 +127,23 @@ def _from_name(text: str) -> Agent:
         listed = f"bot={listed}"
     options = parse_options(listed, family)
     known = [*(option.name for option in fields(agent) if option.compare)]
-    known += ["memory"] * agent.plays_games
+    known += ["explore"] * agent.takes_explore + ["memory"] * agent.plays_games
     if options and not known:
         raise InputError(f"{family} takes no options. Leave out {':' + listed!r}.")
     for name in options:
         if name not in known:
             raise unknown(f"option of {family}:", name, known)
     written = dict(options)
-    memory = options.pop("memory", 0)
+    explore, memory = options.pop("explore", None), options.pop("memory", 0)
     made = agent(**options, label=text, written=written)
+    if explore is not None:
+        made = WithExploration(made, explore, label=text, written=written)
     return made if memory == 0 else WithMemory(made, memory, label=text, written=written)
 
 
 def _from_file(text: str) -> Agent:
     path, rest = split_reference(text)
-    name, _, listed = rest.partition(":")
+    name, _, listed = ("", "", rest) if re.match(r"[^:]*=", rest) else rest.partition(":")
     module = run_file(path)
     options = parse_options(listed, name or path.name)
     found = member_of(module, name) if name else _only_bot(module)

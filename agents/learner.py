@@ -41,13 +41,20 @@ class Observation(NamedTuple):
     losses: Floats = _NOTHING  # of each action; NaN where the feedback hides them
     opponent_action: int = -1  # stays so where the feedback hides it
     final: bool = True  # under exact feedback a round shows each signal, and this marks the last
-    trial: bool = False  # under alternating updates, A is asked for a move that is not played
+    # Whether the answer is not played: it is A's second under alternating updates, or it is shown
+    # to an opponent who asks for `their_mix`.
+    trial: bool = False
 
 
 @inline
 def before_play(t: int, cell: int, x: Floats) -> Observation:
     """An Observation with the defaults, for compiled code."""
     return Observation(t, cell, x, -1, np.nan, x[:0], -1, True, False)
+
+
+@inline
+def on_trial(seen: Observation) -> Observation:
+    return Observation(seen.t, seen.cell, seen.x, -1, np.nan, seen.losses, -1, True, True)
 
 
 ACT, LEARN, PLAY_MIX, MIX, PREPARE, PUBLISH = range(6)
@@ -123,6 +130,9 @@ class Learner(ABC):
     light = False
     in_python = False  # whether each of its steps calls Python
     responds = False  # whether `advance` reads the opponent, which must then advance first
+    # If it sees the opponent's probabilities: where the loop writes them, before each question.
+    # Its `publish` then reads the opponent, which must publish first.
+    their_mix: Floats = _NOTHING
 
     @abstractmethod
     def advance(self, played: int) -> None: ...

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selfplay.common.arrays import Floats, finite_floats
-from selfplay.common.errors import InputError
+from selfplay.common.arrays import Floats, Ints, check_entries, finite_floats
+from selfplay.common.errors import InputError, unknown
 from selfplay.games.contexts import Contexts, Feature, Grid, distinct_names
 from selfplay.games.rows import Rows
 
@@ -136,6 +136,63 @@ def probabilities_of(given: ArrayLike | None, shape: tuple[int, ...]) -> tuple[F
             )
         notes = [f"The context probabilities sum to {total:.6g}; they were scaled to sum to 1."]
     return finite_floats((probs / total).reshape(shape), "probs"), notes
+
+
+def schedule_of(given: Any, grid: Contexts) -> Ints:
+    """The cells that a list of contexts' numbers, or of their labels, stands for."""
+    items = np.asarray(given, dtype=object if isinstance(given, list | tuple) else None)
+    if items.ndim != 1 or not items.size:
+        raise InputError("schedule must list the contexts in their order, as in [0, 0, 1].")
+    check_entries(items.size, "schedule")
+    kinds = set(map(type, items)) if items.dtype == object else {items.dtype.type}
+    if all(issubclass(kind, str) for kind in kinds):
+        return _labelled_cells(items.tolist(), grid)
+    if not all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
+        raise InputError("schedule must hold contexts' numbers, or their labels as text.")
+    if not 0 <= items.min() <= items.max() < grid.size:
+        raise InputError(
+            f"schedule holds {items.min() if items.min() < 0 else items.max()}, but the contexts "
+            f"are numbered from 0 to {grid.size - 1:,}. To name them by label, write it as text."
+        )
+    cells = items.astype(np.int64)
+    if _could_be_labels(cells, grid):
+        raise InputError(
+            "The contexts' labels are numbers, so schedule could give labels or positions. Give "
+            f"the labels as text, as in {[grid.label(cell) for cell in range(2)]}."
+        )
+    return cells
+
+
+def schedule_field(cells: Ints, grid: Contexts) -> list[int] | list[str]:
+    """What `schedule_of` reads as these cells."""
+    listed: list[int] = cells.tolist()
+    return [*map(grid.label, listed)] if _could_be_labels(cells, grid) else listed
+
+
+def _labelled_cells(labels: list[str], grid: Contexts) -> Ints:
+    cells = {grid.label(cell): cell for cell in range(grid.size)}
+    if len(cells) < grid.size:
+        raise InputError("Some contexts share a label, so give schedule as their numbers, from 0.")
+    for label in dict.fromkeys(labels):
+        if label not in cells:
+            raise unknown("context in schedule:", label, cells)
+    return np.array([cells[label] for label in labels], dtype=np.int64)
+
+
+def _could_be_labels(cells: Ints, grid: Contexts) -> bool:
+    """Whether these numbers, read as labels, would name other contexts."""
+    if not grid.is_product or len(grid.features) != 1 or grid.continuous:
+        return False
+    labels, used = grid.features[0].labels, np.unique(cells).tolist()
+    return any(labels[cell] != str(cell) for cell in used) and {*map(str, used)} <= {*labels}
+
+
+def shares_of(schedule: Ints, probs: ArrayLike | None, shape: tuple[int, ...]) -> Floats:
+    """How often each context comes. Any `probs` must say the same."""
+    shares = np.bincount(schedule, minlength=math.prod(shape)).reshape(shape) / len(schedule)
+    if probs is not None and not np.allclose(probabilities_of(probs, shape)[0], shares, atol=1e-6):
+        raise InputError("A schedule decides how often each context comes. Leave out probs.")
+    return finite_floats(shares, "probs")
 
 
 def _rounding_slack(probs: Floats) -> float:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.options import whole_number
-from selfplay.common.text import digits, listed, short
+from selfplay.common.text import counted, digits, listed, short
 from selfplay.common.text_table import Brief, TextTable
 from selfplay.games.arguments import (
     grid_of,
@@ -21,7 +21,10 @@ from selfplay.games.arguments import (
     probabilities_of,
     refuse_pairs,
     rows_of,
+    schedule_field,
+    schedule_of,
     seen_axes,
+    shares_of,
 )
 from selfplay.games.contexts import Contexts, View
 from selfplay.games.rows import Rows
@@ -37,6 +40,8 @@ class Game:
     x: contexts that are rows of data: a data frame, or an array [row, feature]. It may hold
         text and missing values. The tensor is then [row, action of A, action of B].
     probs: the probability of each context, bin or row; equal by default.
+    schedule: contexts that come in this order, again and again, and are not drawn. Each is a
+        number from 0, or a label as text. `probs` are then their shares.
     edges: for a continuous context, one array of bin edges per feature. x is uniform in a bin.
     labels: for a finite context, one list of names per feature. With `x`, they name the codes
         0, 1, … of a feature that is text, and are [] for the others.
@@ -52,6 +57,8 @@ class Game:
     '3 rows (weight, route), 2 × 2 actions. A minimises the loss. B sees only route.'
     """
 
+    schedule: Ints | None = None  # cells
+
     def __init__(
         self,
         *,
@@ -59,6 +66,7 @@ class Game:
         loss: ArrayLike | None = None,
         x: Any = None,
         probs: ArrayLike | None = None,
+        schedule: Sequence[int] | Sequence[str] | Ints | None = None,
         edges: Sequence[ArrayLike] | None = None,
         labels: Sequence[Sequence[object]] | None = None,
         features: Sequence[str] | None = None,
@@ -72,14 +80,20 @@ class Game:
     ) -> None:
         self.sense: Literal["payoff", "loss"] = "loss" if payoff is None else "payoff"
         self.loss = loss_of(payoff, loss)
-        if all(given is None for given in (x, probs, edges, labels, features, sees_a, sees_b)):
+        of_contexts = x, probs, schedule, edges, labels, features, sees_a, sees_b
+        if all(given is None for given in of_contexts):
             refuse_pairs(loss if payoff is None else payoff, self.loss.shape, self.sense)
         self.grid: Contexts = (
             grid_of(self.loss.shape[:-2], edges, labels, features)
             if x is None
             else rows_of(self.loss.shape, x, edges, labels, features)
         )
-        self.probs, repairs = probabilities_of(probs, self.grid.shape)
+        if schedule is None:
+            self.probs, repairs = probabilities_of(probs, self.grid.shape)
+        else:
+            self.schedule = schedule_of(schedule, self.grid)
+            self.schedule.flags.writeable = False
+            self.probs, repairs = shares_of(self.schedule, probs, self.grid.shape), []
         rows, columns = self.loss.shape[-2:]
         self.actions_a = names_of(actions_a, rows, "actions_a")
         self.actions_b = names_of(actions_b, columns, "actions_b")
@@ -122,9 +136,11 @@ class Game:
 
     def fields(self) -> dict[str, Any]:
         """The keywords that build this game again."""
+        order = self.schedule
         return {
             self.sense: self.in_own_sense(self.loss),
             "probs": self.probs,
+            **({} if order is None else {"schedule": schedule_field(order, self.grid)}),
             "edges": None,
             **self.grid.fields(),
             "actions_a": list(self.actions_a),
@@ -141,6 +157,8 @@ class Game:
         fields = self.fields()
         if changes.keys() & {"payoff", "loss"}:
             del fields[self.sense]
+        if changes.get("schedule") is not None:
+            del fields["probs"]
         if "x" in changes:  # new rows bring their own names and text
             fields |= {"labels": None, "features": None, "edges": None}
             seen = ([self.grid.features[i].name for i in view.seen] for view in self.views)
@@ -161,6 +179,11 @@ class Game:
             raise InputError(
                 f"Only rows of data can be held out, and {self.name} has {rows}, which are all "
                 "that there can be. Give the rows as sp.Game(x=…)."
+            )
+        if self.schedule is not None:
+            raise InputError(
+                f"Rows are held out at random, but those of {self.name} come in a fixed order. "
+                "Leave out its schedule, or hold nothing out."
             )
         held = round(share * rows.size) if isinstance(share, float) and 0 < share < 1 else 0
         if not 2 <= held < rows.size:
@@ -193,8 +216,9 @@ class Game:
 
     def _hash(self, *contexts: Floats) -> str:
         layout = [self.loss.shape, self.grid.continuous, [view.seen for view in self.views]]
-        digest = hashlib.sha256(json.dumps(layout).encode())
-        for array in (self.loss, self.probs, *contexts):
+        order = [] if self.schedule is None else [self.schedule]
+        digest = hashlib.sha256(json.dumps([*layout, *map(len, order)]).encode())
+        for array in (self.loss, self.probs, *contexts, *order):
             digest.update(np.ascontiguousarray(array, dtype="<f8").data)
         return digest.hexdigest()
 
@@ -209,6 +233,8 @@ class Game:
             if len(view.seen) < len(names):
                 seen = listed([names[axis] for axis in view.seen], 8, last=", ")
                 text += f" {seat} sees {f'only {seen}' if seen else 'no context'}."
+        if self.schedule is not None:
+            text += f" The contexts follow a schedule of {counted(len(self.schedule), 'round')}."
         return text
 
     def _repr_html_(self) -> str:

@@ -43,7 +43,7 @@ class AdaptiveWeights(NamedTuple):
         self.weigh(row, out)
         normalise(out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         before, suffered = self.mix_loss(row), dot(strategy, losses)
         for a in range(len(losses)):
             self.totals[row, a] += losses[a] - suffered  # centred, so that totals stay small

@@ -15,8 +15,9 @@ from selfplay.agents.responders.oracle import OracleResponder
 from selfplay.agents.responders.probes import new_probes, parts_for
 from selfplay.agents.responders.switches import SwitchLearner
 from selfplay.agents.rules.simplex import SimplexLearner, choices_cost
-from selfplay.common.arrays import Floats, finite_floats
+from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
+from selfplay.common.mixes import read_mix
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.listed import Listed
 from selfplay.games.policies.piecewise import Piecewise
@@ -35,7 +36,7 @@ class Unchanging(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         copy(self.strategies[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         pass
 
 
@@ -106,19 +107,10 @@ class Fixed(_Baseline):
     strategy: Any = None
 
     def __post_init__(self) -> None:
-        given = self.strategy
-        if given is None:
+        if self.strategy is None:
             raise InputError("fixed needs a probability per action, as in fixed:strategy=0.2/0.8.")
-        if isinstance(given, str):
-            given = np.array(given.split("/"), dtype=object)
-        strategy = np.atleast_1d(finite_floats(given, "The fixed strategy"))
-        mass = strategy.sum(-1, keepdims=True)
-        if (strategy < 0).any() or not np.allclose(mass, 1, rtol=0, atol=0.0101):
-            raise InputError(
-                "A fixed strategy needs probabilities that are not negative and sum to 1, with "
-                "a slash between them, as in fixed:strategy=0.2/0.8."
-            )
-        object.__setattr__(self, "strategy", strategy / mass)
+        strategy = read_mix(self.strategy, "A fixed strategy")
+        object.__setattr__(self, "strategy", strategy / strategy.sum(-1, keepdims=True))
 
     @property
     def options(self) -> dict[str, Any]:
@@ -198,6 +190,7 @@ class BestResponse(_Baseline):
 
     family = "best-response"
     version = 3
+    sees_mix = True
     lane_kind = ""  # it calls its opponent by an address
 
     def cost(self, briefing: Briefing) -> Cost:

@@ -32,7 +32,7 @@ class DiscountedRegrets(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         copy(self.mixes[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         regrets, mix = self.regrets[row], self.mixes[row]
         self.visits[row, 0] += 1
         t, suffered = self.visits[row, 0], dot(strategy, losses)

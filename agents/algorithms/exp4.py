@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from selfplay.agents.base import Briefing
+from selfplay.agents.rules.decay import Decaying
 from selfplay.agents.rules.exponential import BonusRule, Epoch, EstimateRule, ExponentialAgent
 from selfplay.common.errors import InputError
 
@@ -10,7 +11,7 @@ DELTA = 0.05
 
 
 @dataclass(frozen=True)
-class Exp4(ExponentialAgent):
+class Exp4(Decaying, ExponentialAgent):
     """Hedge on unbiased loss estimates; Exp3 where there is one context.
 
     Charges the played action loss / p, with η = √(2 ln N / (K n)). Its expected regret is at most
@@ -35,11 +36,11 @@ class Exp4(ExponentialAgent):
 
 
 @dataclass(frozen=True)
-class Exp4IX(ExponentialAgent):
+class Exp4IX(Decaying, ExponentialAgent):
     """Exp4 with implicit exploration.
 
     Charges the played action loss / (p + γ), with η = 2γ = √(2 ln N / (K n)). Its regret is
-    O(√(n K ln N)) with high probability.
+    O(√(n K ln N)) with high probability. `decay` shrinks γ together with η.
 
     >>> game = sp.Game(payoff=[[3, -1], [-2, 1]])
     >>> sp.play(game, "exp4-ix", feedback="bandit", rounds=2**16).nash_gap < 0.2

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.agents.base import Briefing
+from selfplay.agents.rules.decay import Decay, Decaying
 from selfplay.agents.rules.simplex import SimplexAgent
 from selfplay.agents.rules.steps import logarithm, softmax
 from selfplay.common.arrays import Floats, Ints
@@ -16,6 +17,7 @@ from selfplay.kernels.maths import copy
 @struct
 class TrialSteps(NamedTuple):
     step: float  # η, for scaled losses
+    decay: Decay
     trying: Ints  # [row]: whether the mix is that of a trial step
     logits: Floats  # [row, choice]: of the mix from which both steps start
     mixes: Floats
@@ -23,17 +25,18 @@ class TrialSteps(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         copy(self.mixes[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         logits, mix = self.logits[row], self.mixes[row]
         moved = logits if self.trying[row] else mix  # a trial leaves the logits as they are
+        step = self.step * self.decay.at(t)
         for a in range(len(logits)):
-            moved[a] = logits[a] - self.step * losses[a]
+            moved[a] = logits[a] - step * losses[a]
         softmax(moved, mix)
         self.trying[row] = not self.trying[row]
 
 
 @dataclass(frozen=True)
-class Extragradient(SimplexAgent):
+class Extragradient(Decaying, SimplexAgent):
     """Hedge that tries each step before it takes it, also called mirror prox.
 
     A step is two rounds. It plays p and sees ℓ, then plays p½ ∝ p · exp(−η ℓ) and sees ℓ½, and
@@ -54,4 +57,5 @@ class Extragradient(SimplexAgent):
 
     def rule(self, start: Floats, briefing: Briefing) -> TrialSteps:
         trying = np.zeros(len(start), dtype=np.int64)
-        return TrialSteps(self.eta * briefing.unit, trying, logarithm(start), start.copy())
+        step = self.eta * briefing.unit
+        return TrialSteps(step, self.step_decay, trying, logarithm(start), start.copy())

@@ -20,7 +20,7 @@ class Leaders(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         copy(self.strategies[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         totals, leaders = self.totals[row], self.strategies[row]
         for choice in range(len(totals)):
             totals[choice] += losses[choice]

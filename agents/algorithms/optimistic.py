@@ -11,17 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.agents.base import Briefing
+from selfplay.agents.rules.decay import Decay, Decaying
 from selfplay.agents.rules.simplex import SimplexAgent
 from selfplay.agents.rules.steps import project
 from selfplay.common.arrays import Floats
 from selfplay.kernels import inline, struct
-from selfplay.kernels.maths import copy, dot, exp, fma, greater, lesser, normalise, total
+from selfplay.kernels.maths import dot, exp, fma, greater, lesser, normalise, total
 
 
 @struct
 class OptimisticWeights(NamedTuple):
     adaptive: bool
     eta: float  # unless it is adaptive
+    decay: Decay
     log_size: float
     totals: Floats  # [row, choice]
     last: Floats
@@ -41,19 +43,20 @@ class OptimisticWeights(NamedTuple):
             out[choice] = exp(fma(eta, ahead, self.log_prior[row, choice]))
         normalise(out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
-        low, high = np.inf, -np.inf
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
+        low, high, factor = np.inf, -np.inf, self.decay.at(t)
         for choice in range(len(losses)):
-            error = losses[choice] - self.last[row, choice]
+            loss = factor * losses[choice]
+            error = loss - self.last[row, choice]
             low, high = lesser(low, error), greater(high, error)
-            self.totals[row, choice] += losses[choice]
-            self.last[row, choice] = losses[choice]
+            self.totals[row, choice] += loss
+            self.last[row, choice] = loss
         if self.adaptive:
             self.surprise[row, 0] += (high - low) * (high - low) / 4
 
 
 @dataclass(frozen=True)
-class OptimisticHedge(SimplexAgent):
+class OptimisticHedge(Decaying, SimplexAgent):
     """Hedge that counts the last losses twice.
 
     Plays p ∝ exp(−η (total loss + last loss)), with η = √(ln K / (ln K + D)), where D sums the
@@ -63,6 +66,7 @@ class OptimisticHedge(SimplexAgent):
     """
 
     family = "optimistic-hedge"
+    adapts_step = True
     eta: float | None = None
 
     def rule(self, start: Floats, briefing: Briefing) -> OptimisticWeights:
@@ -70,7 +74,8 @@ class OptimisticHedge(SimplexAgent):
         totals = np.where(start > 0, 0.0, np.inf)  # what starts with no weight never gains any
         log_prior = np.log(np.where(start > 0, start / start.max(1, keepdims=True), 1.0))
         last, surprise = np.zeros_like(start), np.zeros((len(start), 1))
-        return OptimisticWeights(not eta, eta, log_size, totals, last, log_prior, surprise)
+        tables = totals, last, log_prior, surprise
+        return OptimisticWeights(not eta, eta, self.step_decay, log_size, *tables)
 
 
 @inline
@@ -84,6 +89,7 @@ def _descend(point: Floats, step: float, losses: Floats, out: Floats) -> None:
 @struct
 class OptimisticPoint(NamedTuple):
     eta: float  # 0 for the default
+    decay: Decay
     anchor: Floats  # [row, choice]
     last: Floats
     surprise: Floats  # [row, 1]
@@ -94,18 +100,19 @@ class OptimisticPoint(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         _descend(self.anchor[row], self.step_of(row), self.last[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
-        anchor, last = self.anchor[row], self.last[row]
-        _descend(anchor, self.step_of(row), losses, anchor)
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
+        anchor, last, factor = self.anchor[row], self.last[row], self.decay.at(t)
+        _descend(anchor, factor * self.step_of(row), losses, anchor)
         for choice in range(len(last)):
             last[choice] -= losses[choice]
         drift = total(last)  # an error that is common to all choices moves nothing
         self.surprise[row, 0] += dot(last, last) - drift * drift / len(last)
-        copy(losses, last)
+        for choice in range(len(last)):
+            last[choice] = factor * losses[choice]
 
 
 @dataclass(frozen=True)
-class OptimisticGradient(SimplexAgent):
+class OptimisticGradient(Decaying, SimplexAgent):
     """Projected gradient descent that looks one step ahead.
 
     Moves an anchor z ← Π(z − η ℓ), and plays Π(z − η ℓ_last), where Π projects onto the simplex.
@@ -116,8 +123,9 @@ class OptimisticGradient(SimplexAgent):
     """
 
     family = "optimistic-gradient"
+    adapts_step = True
     eta: float | None = None
 
     def rule(self, start: Floats, briefing: Briefing) -> OptimisticPoint:
-        eta = (self.eta or 0.0) * briefing.unit
-        return OptimisticPoint(eta, start, np.zeros_like(start), np.zeros((len(start), 1)))
+        eta, surprise = (self.eta or 0.0) * briefing.unit, np.zeros((len(start), 1))
+        return OptimisticPoint(eta, self.step_decay, start, np.zeros_like(start), surprise)

@@ -22,7 +22,7 @@ class Regrets(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         copy(self.weights[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         regrets, weights = self.regrets[row], self.weights[row]
         suffered = dot(strategy, losses)
         for choice in range(len(regrets)):

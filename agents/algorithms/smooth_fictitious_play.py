@@ -23,7 +23,7 @@ class SoftLeaders(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         copy(self.mixes[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         totals, mix = self.totals[row], self.mixes[row]
         self.visits[row, 0] += 1
         for a in range(len(totals)):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from selfplay.agents.base import Briefing
+from selfplay.agents.rules.decay import Decay, Decaying
 from selfplay.agents.rules.simplex import SimplexAgent
 from selfplay.agents.rules.steps import project
 from selfplay.common.arrays import Floats
@@ -23,29 +24,33 @@ def _keep_from_zero(z: Floats) -> None:
         z[a] = max(z[a], 0.0)
 
 
+@inline
+def _move(regrets: Floats, step: float, suffered: float, losses: Floats, out: Floats) -> None:
+    for a in range(len(out)):
+        out[a] = regrets[a] + step * (suffered - losses[a])
+    _keep_from_zero(out)
+
+
 @struct
 class SmoothRegrets(NamedTuple):
     step: float  # η, for scaled losses
+    decay: Decay
     regrets: Floats  # [row, choice]
     mixes: Floats
 
     def propose(self, row: int, out: Floats) -> None:
         copy(self.mixes[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
-        suffered = dot(strategy, losses)
-        self.move(self.regrets[row], suffered, losses, self.regrets[row])
-        self.move(self.regrets[row], suffered, losses, self.mixes[row])
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
+        regrets, suffered = self.regrets[row], dot(strategy, losses)
+        step = self.step * self.decay.at(t)
+        _move(regrets, step, suffered, losses, regrets)
+        _move(regrets, step, suffered, losses, self.mixes[row])
         normalise(self.mixes[row])
-
-    def move(self, regrets: Floats, suffered: float, losses: Floats, out: Floats) -> None:
-        for a in range(len(out)):
-            out[a] = regrets[a] + self.step * (suffered - losses[a])
-        _keep_from_zero(out)
 
 
 @dataclass(frozen=True)
-class SmoothPredictiveRegretMatchingPlus(SimplexAgent):
+class SmoothPredictiveRegretMatchingPlus(Decaying, SimplexAgent):
     """Predictive regret matching+ whose latest strategy converges.
 
     With r = ⟨p, ℓ⟩ − ℓ, it sets R ← Π(R + η r) and plays p ∝ Π(R + η r), where Π projects onto
@@ -67,4 +72,4 @@ class SmoothPredictiveRegretMatchingPlus(SimplexAgent):
     eta: float = 0.1
 
     def rule(self, start: Floats, briefing: Briefing) -> SmoothRegrets:
-        return SmoothRegrets(self.eta * briefing.unit, start.copy(), start.copy())
+        return SmoothRegrets(self.eta * briefing.unit, self.step_decay, start.copy(), start.copy())

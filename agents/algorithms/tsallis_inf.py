@@ -34,7 +34,7 @@ class TsallisWeights(NamedTuple):
             shift += mass * (math.sqrt(mass) - 1) / slope
         normalise(out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         self.visits[row, 0] += 1
         for choice in range(len(losses)):
             self.totals[row, choice] += losses[choice]

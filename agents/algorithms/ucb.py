@@ -61,12 +61,12 @@ class Optimism(NamedTuple):
         for other in range(len(theirs)):
             for own in range(len(ours)):
                 self.our_losses[own] += theirs[other] * (means[other, own] - c * doubts[other, own])
-        self.ours.observe(row, ours, self.our_losses)
+        self.ours.observe(row, ours, self.our_losses, 0)
         fill(self.their_losses, 0.0)
         for other in range(len(theirs)):
             for own in range(len(ours)):
                 self.their_losses[other] -= ours[own] * (means[other, own] - c * doubts[other, own])
-        self.theirs.observe(row, theirs, self.their_losses)
+        self.theirs.observe(row, theirs, self.their_losses, 0)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Follower(NamedTuple):
         fill(out, 0.0)
         out[self.spaces.advice[row, self.space[0]]] = 1.0
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         for label in range(len(losses)):
             if losses[label] == 0:
                 self.space[0] = self.spaces.moves[row, self.space[0], label]
@@ -96,7 +96,7 @@ class Overrulers(NamedTuple):
                     out[label] += mass * (following if label == advice else overruling)
         normalise(out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         logs, moved, highest = self.logs, self.masses, -math.inf
         for spare in range(len(logs)):
             fill(moved[spare], -math.inf)

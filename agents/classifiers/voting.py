@@ -46,7 +46,7 @@ class Vote(NamedTuple):
         fill(out, 0.0)
         out[chosen] = 1.0
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         right = 1.0
         if self.must_fit:
             self.hedge.mix(before_play(0, row, self.points[row]), self.support)

@@ -48,7 +48,7 @@ class CheapestOfList(NamedTuple):
             best = choice if costs[choice] < costs[best] else best
         return best
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         self.probes.moves[0] += 1
         for choice in range(len(strategy)):
             if strategy[choice]:

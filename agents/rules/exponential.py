@@ -13,6 +13,7 @@ import numpy as np
 
 from selfplay.agents.base import Agent, Briefing, Cost
 from selfplay.agents.learner import Learner, Observation
+from selfplay.agents.rules.decay import NO_DECAY, Decay, Decaying
 from selfplay.agents.weights import Schedule, Weights, weights_for
 from selfplay.agents.weights.base import with_actions
 from selfplay.common.arrays import Floats
@@ -60,11 +61,18 @@ class FullRule(NamedTuple):
 
     weights: Any
     memory: Any
-    most: float  # that a loss can be: 1, or infinite where there is noise
+    most: float  # that a loss can be: 1, or infinite for a noisy or an estimated one
+    decay: Decay
+    charges: Scratch[Floats]
 
     def learn(self, seen: Observation) -> None:
-        self.weights.add(seen.cell, seen.x, seen.losses, self.most)
-        self.memory.note(seen.cell, seen.x, seen.losses)
+        charges = seen.losses
+        if self.decay.present:
+            charges, factor = self.charges, self.decay.at(seen.t)
+            for action in range(len(charges)):
+                charges[action] = factor * seen.losses[action]
+        self.weights.add(seen.cell, seen.x, charges, self.most)
+        self.memory.note(seen.cell, seen.x, charges)
 
 
 @update_rule
@@ -74,11 +82,13 @@ class EstimateRule(NamedTuple):
     weights: Any
     memory: Any
     gamma: float
+    decay: Decay  # of the step size and of gamma
     probabilities: Scratch[Floats]
 
     def learn(self, seen: Observation) -> None:
+        factor = self.decay.at(seen.t)
         self.weights.mix(seen.cell, seen.x, self.probabilities)
-        estimate = seen.loss / (self.probabilities[seen.action] + self.gamma)
+        estimate = factor * seen.loss / (self.probabilities[seen.action] + factor * self.gamma)
         self.weights.add_one(seen.cell, seen.x, seen.action, estimate)
         self.memory.note_one(seen.cell, seen.x, seen.action, estimate)
 
@@ -162,16 +172,16 @@ class Epoch(NamedTuple):
     length: int  # the rounds played before it, which is its own length if epochs double
     log_size: float  # of the policies that it weighs
     actions: int
-    noisy: bool
+    most_loss: float
+    decay: Decay
 
     def full(self, eta: float) -> FullRule:
-        return FullRule(
-            self.weights.at_rate(eta), self.weights.memory, math.inf if self.noisy else 1.0
-        )
+        weights, scratch = self.weights.at_rate(eta), np.zeros(self.actions)
+        return FullRule(weights, self.weights.memory, self.most_loss, self.decay, scratch)
 
     def estimating(self, eta: float, gamma: float) -> EstimateRule:
-        scratch = np.zeros(self.actions)
-        return EstimateRule(self.weights.at_rate(eta), self.weights.memory, gamma, scratch)
+        weights, scratch = self.weights.at_rate(eta), np.zeros(self.actions)
+        return EstimateRule(weights, self.weights.memory, gamma, self.decay, scratch)
 
     def with_baseline(self, eta: float, gamma: float) -> BaselineRule:
         weights, scratch = self.weights.at_rate(eta), np.zeros(self.actions)
@@ -237,9 +247,11 @@ class ExponentialLearner(Learner):
             self.publish()  # the epoch's counts must be written out before its weights go
         # With one policy any step size will do, as long as it is not 0.
         log_size = self.weights.begin_epoch(played) or math.log(2)
-        actions = self.briefing.policies.view.actions
-        epoch = Epoch(self.weights, max(played, 1), log_size, actions, self.briefing.noisy)
-        self.install(self.agent.rule_for(epoch, self.briefing))
+        agent, briefing = self.agent, self.briefing
+        most = math.inf if briefing.noisy or briefing.estimated else 1.0
+        decay = agent.step_decay if isinstance(agent, Decaying) else NO_DECAY
+        sizes = max(played, 1), log_size, briefing.policies.view.actions
+        self.install(agent.rule_for(Epoch(self.weights, *sizes, most, decay), briefing))
 
     def next_pause(self, played: int) -> int:
         return self.weights.next_epoch(played)

@@ -2,8 +2,8 @@
 
 Their rule is a struct with two methods:
 
-    propose(row, out)               write the row's current strategy, and change nothing
-    observe(row, strategy, losses)  learn each choice's loss, after playing `strategy`
+    propose(row, out)                  write the row's current strategy, and change nothing
+    observe(row, strategy, losses, t)  learn each choice's loss, after playing `strategy` in round t
 """
 
 from abc import abstractmethod
@@ -80,7 +80,7 @@ class RowPlayer(NamedTuple):
                 charges[choice] += seen.losses[self.choices.action_of(choice, cell, x)]
             if not seen.final:
                 return
-        self.rule.observe(row, played, charges)
+        self.rule.observe(row, played, charges, seen.t)
         if not self.choices.is_direct():
             fill(charges, 0.0)
 
@@ -120,6 +120,7 @@ class SimplexAgent(Agent):
     """Runs its rule in each context for a tabular class, and over the listed policies otherwise."""
 
     takes_initial = True
+    takes_explore = True
 
     @property
     def lane_kind(self) -> str:
@@ -138,7 +139,8 @@ class SimplexAgent(Agent):
         start = (
             np.full(shape, 1 / shape[1]) if briefing.initial is None else briefing.initial.copy()
         )
-        return SimplexLearner(self.rule(start, briefing), choices, view, self.needs == "bandit")
+        estimates = self.needs == "bandit" and not briefing.estimated
+        return SimplexLearner(self.rule(start, briefing), choices, view, estimates)
 
 
 def choices_cost(briefing: Briefing) -> Cost:

@@ -87,7 +87,13 @@ class OwnAgent(Agent):
     def reads_x(self) -> bool:  # type: ignore[override]
         return "x" in self.asks.each_round
 
-    leaves_class = reads_x
+    @property
+    def sees_mix(self) -> bool:  # type: ignore[override]
+        return "their_mix" in self.asks.each_round
+
+    @property
+    def leaves_class(self) -> bool:  # type: ignore[override]
+        return self.reads_x or self.sees_mix
 
     @property
     def uses_action(self) -> bool:
@@ -110,7 +116,14 @@ class OwnAgent(Agent):
         asks = self.asks
         for name in sorted(asks.ever & {"opponent_action", "their_moves"}):
             require_opponent(briefing, f"{self.name} asks for {name}")
-        if "action_names" in asks.ever and not (briefing.policies.per_signal or self.reads_x):
+        if self.sees_mix and not briefing.opponent_actions:
+            raise InputError(f"{self.name} asks for their_mix, but only a game has an opponent.")
+        if self.sees_mix and briefing.feedback == "exact" and briefing.view.grid.size > 1:
+            raise InputError(
+                f"{self.name} asks for their_mix, which depends on the round's context, but exact "
+                "feedback plays all contexts at once. Use expected feedback."
+            )
+        if "action_names" in asks.ever and not (briefing.policies.per_signal or self.leaves_class):
             raise InputError(
                 f"{self.name} asks for action_names, but in the class {briefing.policies.name} it "
                 "chooses among policies. Use tabular."
@@ -130,7 +143,7 @@ class OwnAgent(Agent):
         return super().check(briefing)
 
     def cost(self, briefing: Briefing) -> Cost:
-        cost = features_cost(briefing) if self.reads_x else choices_cost(briefing)
+        cost = features_cost(briefing) if self.leaves_class else choices_cost(briefing)
         moves = 16 * (briefing.rounds or 0) * (not self.asks.ever.isdisjoint(MOVES))
         return cost._replace(memory=2 * cost.memory + moves)
 

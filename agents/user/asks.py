@@ -15,11 +15,12 @@ LEADING = {
 }
 FACTS = (*LEADING["start"], "action_names", "rounds", "features", "seat", "opponent_actions")
 MOVES = ("my_moves", "their_moves")
-OF_A_ROUND = ("context", "losses", "x", "t", "action", "probability", "loss", "opponent_action")
+_AFTER_PLAY = ("context", "losses", "x", "t", "action", "probability", "loss", "opponent_action")
+OF_A_ROUND = (*_AFTER_PLAY, "their_mix")
 OFFERED = {
     "start": FACTS,
-    "strategy": ("context", "x", "t", *MOVES, *FACTS),
-    "update": (*OF_A_ROUND, *MOVES, *FACTS),
+    "strategy": ("context", "x", "t", "their_mix", *MOVES, *FACTS),
+    "update": (*_AFTER_PLAY, *MOVES, *FACTS),
 }
 NEEDS = ("full", "bandit")
 SHORTEST = """The shortest bot is a function, in a file of its own:
@@ -112,4 +113,4 @@ def _takes(parameters: list[inspect.Parameter], count: int) -> bool:
     """Whether a method has room for so many leading arguments, and has not named them otherwise."""
     first = [p for p in parameters if p.kind <= p.VAR_POSITIONAL][:count]
     has_room = len(first) == count or any(p.kind is p.VAR_POSITIONAL for p in first)
-    return has_room and not {*MOVES, "action_names"} & {p.name for p in first}
+    return has_room and not {*MOVES, "action_names", "their_mix"} & {p.name for p in first}

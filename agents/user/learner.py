@@ -3,6 +3,7 @@
 import sys
 import traceback
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -39,18 +40,21 @@ class OwnLearner(SimplexLearner):
         self.name, self.asks, self._sources = name, asks, sources or {}
         self._slots: dict[str, Any] = {}  # of a traced learner
         self._is_lent = False  # whether the user may have changed the live object
-        reads_x = "x" in self.asks.each_round
-        view = briefing.view if reads_x else briefing.policies.view
-        choices = Actions.of(view.signals) if reads_x else all_choices(briefing.policies)
+        reads_x, sees_mix = (name in self.asks.each_round for name in ("x", "their_mix"))
+        leaves_class = reads_x or sees_mix
+        view = briefing.view if leaves_class else briefing.policies.view
+        choices = Actions.of(view.signals) if leaves_class else all_choices(briefing.policies)
         rows, count = shape = shape_of(choices, view)
         axes = np.array(view.seen if reads_x else (), dtype=np.int64)
-        self._survey = survey = Survey(view, briefing.slices) if reads_x else None
+        # The opponent's mix, and so the answer to it, may vary with what this player does not see.
+        surveyed = replace(view, seen=tuple(range(len(view.grid.features)))) if sees_mix else view
+        self._survey = survey = Survey(surveyed, briefing.slices) if leaves_class else None
         points = survey.points.take(axes, axis=1) if survey else np.zeros((rows, 0))
 
         self.watchdog = dog = Watchdog(briefing.move_timeout, "ab".index(briefing.seat))
         estimates = briefing.bandit or self.asks.needs == "bandit"
         self.channel = relay.Channel(
-            relay.new_message(len(axes), count),
+            relay.new_message(len(axes), briefing.opponent_actions * sees_mix, count),
             addresses=_ints(2),
             calls=dog.calls,
             late=dog.late,
@@ -62,7 +66,8 @@ class OwnLearner(SimplexLearner):
             answers=np.zeros(shape),
         )
         super().__init__(self.channel, choices, view, estimates)
-        self.light &= not reads_x
+        self.light &= not leaves_class
+        self.their_mix = self.channel.message.their_mix
         self.in_python = sources is None
         self.relay = relay.Relay(
             self.player,
@@ -70,6 +75,7 @@ class OwnLearner(SimplexLearner):
             axes=axes,
             rows=view.signals[survey.cells] if survey else np.arange(rows),
             points=points,
+            their_mixes=np.zeros((len(points), len(self.their_mix))),
             measured=np.zeros((len(points), count)),
             asked_in=_ints(rows),
             asked_at=np.zeros((rows, len(axes))),
@@ -149,6 +155,8 @@ class OwnLearner(SimplexLearner):
 
     def publish(self) -> None:
         self.resume()
+        if self._survey and self.their_mix.size:
+            self.relay.their_mixes[:] = self.opponent.latest().means[self._survey.cells]
         with nullcontext() if self.users_code else draws_undone():
             super().publish()
 

@@ -40,6 +40,7 @@ class Message(NamedTuple):
     words: Ints
     numbers: Floats
     x: Floats  # the features that the player sees, if it asks for them
+    their_mix: Floats  # [opponent's action], if it asks for that. The match's loop writes it
     vector: Floats  # [choice]: the losses going out, or the strategy coming back
 
 
@@ -64,7 +65,7 @@ class Channel(NamedTuple):
     def propose(self, row: int, out: Floats) -> None:
         copy(self.answers[row], out)
 
-    def observe(self, row: int, strategy: Floats, losses: Floats) -> None:
+    def observe(self, row: int, strategy: Floats, losses: Floats, t: int) -> None:
         for choice in range(len(losses)):
             loss = losses[choice]
             self.message.vector[choice] = loss if self.estimates else self.shown(loss)
@@ -115,6 +116,7 @@ class Relay(NamedTuple):
     axes: Ints  # of the features that go into x
     rows: Ints  # [point]: with `points`, where it is asked at a checkpoint
     points: Floats  # [point, feature]
+    their_mixes: Floats  # [point, opponent's action]: what it is shown there, if it asks
     measured: Floats  # [point, choice]: its answers
     asked_in: Ints  # [row]: the round of its answer
     asked_at: Scratch[Floats]  # [row, feature]: the x of its answer
@@ -127,13 +129,18 @@ class Relay(NamedTuple):
         return self.player.act(seen, bits, weight)
 
     def play_mix(self, seen: Observation, weight: float, out: Floats) -> None:
-        self.ask(seen, True)
+        # A trace keeps no answers, so there a look at the coming move must leave the bot as it is.
+        self.ask(seen, not (in_lanes() and seen.trial))
         self.player.play_mix(seen, weight, out)
 
     def mix(self, seen: Observation, out: Floats) -> None:
         # With one context and no x, this round's call is the answer, and can be made now.
-        self.ask(seen, not in_lanes() and len(self.asked_in) == 1 and not self.features())
+        foreseen = len(self.asked_in) == 1 and not self.features() and not self.sees_mix()
+        self.ask(seen, not in_lanes() and foreseen)
         self.player.mix(seen, out)
+
+    def sees_mix(self) -> bool:
+        return len(self.player.rule.message.their_mix) > 0
 
     def features(self) -> int:
         """Unlike the length of `axes`, this is a constant in a specialised build."""
@@ -144,7 +151,9 @@ class Relay(NamedTuple):
         if not in_lanes():  # where nobody asks between a round's call and its update
             t = channel.played[0] + 1
             live = live and seen.t >= t  # or else the round is over, and the next is in question
-            known = self.asked_in[row] == t and (self.from_live[row] or not live)
+            known = self.asked_in[row] == t and (
+                self.from_live[row] or not (live or self.sees_mix())
+            )
             for i in range(self.features()):
                 known = known and self.asked_at[row, i] == seen.x[self.axes[i]]
             if known:
@@ -198,9 +207,10 @@ class Relay(NamedTuple):
     def publish(self) -> None:
         self.player.publish()
         for point in range(len(self.points)):
+            copy(self.their_mixes[point], self.player.rule.message.their_mix)
             self.fetch(MEASURE, natural(self.rows[point]), self.points[point], self.measured[point])
 
 
-def new_message(features: int, choices: int) -> Message:
+def new_message(features: int, their_actions: int, choices: int) -> Message:
     words = np.zeros(OPPONENT_ACTION + 1, dtype=np.int64)
-    return Message(words, np.zeros(LOSS + 1), np.zeros(features), np.zeros(choices))
+    return Message(words, *map(np.zeros, (LOSS + 1, features, their_actions, choices)))

@@ -52,6 +52,7 @@ _SOURCES = {
     "loss": f"numbers[{relay.LOSS}]",
     "losses": "vector.copy()",
     "x": "x.copy()",
+    "their_mix": "their_mix.copy()",
     "rng": "rng if player is stand_in.live else deepcopy(rng)",  # a copy's draws must not count
 }
 _compiled: dict[tuple[Any, ...], tuple[Any, list[str]]] = {}
@@ -225,7 +226,8 @@ class NumbaServer:
         )
         code, written = _compiled.get(key, (None, []))
         if code is None:
-            given = [message.x if name == "x" else 0 for name in asks.strategy.names]
+            arrays = {"x": message.x, "their_mix": message.their_mix}
+            given = [arrays.get(name, 0) for name in asks.strategy.names]
             written = methods.arrays_written(cls.strategy, attributes, *given)
         backup: Any = _NoBackup()
         for name in written:
@@ -302,7 +304,7 @@ def _compile(cls: Any, asks: Asks, pointer_type: Any) -> Any:
         request, context = words[REQUEST], words[relay.CONTEXT]
         shown = context, vector, message.x, words[T], words[relay.ACTION]
         drawn = numbers[relay.PROBABILITY], numbers[relay.LOSS], words[relay.OPPONENT_ACTION]
-        values = shown + drawn
+        values = shown + drawn + (message.their_mix,)
         standing_in = request != UPDATE and request != STRATEGY
         reply = NO_ANSWER if standing_in else FAILED
         if standing_in:

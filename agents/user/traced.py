@@ -60,7 +60,7 @@ class TracedServer:
         members = {name: described(value) for name, value in members_of(live).items()}
         slots = slots_for(members, earlier)
         constants = {name: value for name, value in members.items() if name not in slots}
-        sizes = rows, len(message.x), len(message.vector)
+        sizes = rows, len(message.x), len(message.their_mix), len(message.vector)
         key = identity_of(type(live), constants), tuple(slots.items()), asks, sizes
         if key not in _translations:
             try:

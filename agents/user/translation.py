@@ -119,8 +119,8 @@ class Translation:
 
     def _argument(self, name: str, message: Any) -> Any:
         """Never a constant, so that both ways of answering trace the very same arithmetic."""
-        if name in ("x", "losses"):
-            items = (message.x if name == "x" else message.vector).values()
+        if name in ("x", "their_mix", "losses"):
+            items = getattr(message, "vector" if name == "losses" else name).values()
             return Array.of(objects([opaque(item, "f") for item in items]), "f")
         if name == "context" and self._rows == 1:
             return 0

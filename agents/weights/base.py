@@ -74,11 +74,14 @@ class Weights(ABC):
 
 
 def with_actions(strategy: Strategy, shares: Floats) -> Strategy:
-    """The mix that takes each action with its share, whatever x is, and else follows `strategy`."""
+    """The mix that takes each action with its share, and else follows `strategy`.
+
+    The shares are the same for every x. In a table they may also be shaped [cell, action].
+    """
     if not shares.any():
         return strategy
-    rest, lines = 1 - shares.sum(), strategy.lines
-    steps = [one.scaled(rest) for one in strategy.steps]
+    rest, lines = 1 - shares.sum(-1, keepdims=True), strategy.lines
+    steps = [one.scaled(rest.item()) for one in strategy.steps]
     steps[:1] = [first._replace(values=first.values + shares) for first in steps[:1]]
     if lines is not None:
         weights = np.append(rest * lines.weights, shares)

@@ -15,6 +15,7 @@ class Fields(BaseModel, strict=True):
     loss: Any = None
     x: Any = None
     probs: Any = None
+    schedule: Any = None
     edges: list[list[float]] | None = None
     labels: list[list[Name | bool]] | None = None
     features: list[str] | None = None

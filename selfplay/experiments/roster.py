@@ -53,7 +53,7 @@ class Roster:
                     "A tournament needs at least two agents, or one and --against. Name another."
                 )
             # An agent that is entered twice is two entrants.
-            self._field = self._enter(agents)
+            self._field = self._fair(self._enter(agents))
             entrants = {*self.parts, *self.unloaded}
             self._opponents = self._enter(against)
             self.population = tuple(n for n in (*self.parts, *self.unloaded) if n not in entrants)
@@ -121,6 +121,16 @@ class Roster:
         if entries and not agents:
             raise failed[0] if failed else InputError("None of the files holds a bot.")
         return agents
+
+    def _fair(self, entrants: list[Agent]) -> list[Agent]:
+        """Opponents in `against` may see their_mix, since all entrants meet them alike."""
+        for agent in entrants:
+            if agent.is_users and agent.sees_mix:
+                self.unloaded[agent.name] = (
+                    f"{agent.name} asks for their_mix, which would give it an advantage over the "
+                    "other entrants. Make it an opponent of them all, with `against`."
+                )
+        return [agent for agent in entrants if agent.name not in self.unloaded]
 
     def _find(self, entry: Nominee, default: str) -> Agent:
         label, given, _ = entry

@@ -6,12 +6,13 @@ from numba import uint64 as BITS
 
 from selfplay.kernels.entries import entry, run
 from selfplay.kernels.jit import inline, struct
-from selfplay.kernels.packing import Output, Packed, Scratch
+from selfplay.kernels.packing import Input, Output, Packed, Scratch
 
 __all__ = [
     "BITS",
     "FLOAT",
     "INT",
+    "Input",
     "Output",
     "Packed",
     "Scratch",

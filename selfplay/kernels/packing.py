@@ -20,10 +20,11 @@ from selfplay.kernels.jit import method_type
 Layout = tuple[Any, ...]
 
 # What a struct may say of a field, so that lanes need not keep it.
-SCRATCH, OUTPUT = "scratch", "output"
+SCRATCH, OUTPUT, INPUT = "scratch", "output", "input"
 _Field = TypeVar("_Field")
 Scratch = Annotated[_Field, SCRATCH]  # each step writes it before reading it, or else reads 0
 Output = Annotated[_Field, OUTPUT]  # each step reads only what it has itself written there
+Input = Annotated[_Field, INPUT]  # a long array of integers, which no step writes
 
 WIDEST_UNROLLED = 16
 WORD = ir.IntType(64)

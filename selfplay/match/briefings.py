@@ -9,6 +9,7 @@ from selfplay.agents.learner import Learner, new_handle
 from selfplay.common.arrays import MAX_ENTRIES, Floats
 from selfplay.common.errors import InputError, LearnerError
 from selfplay.games.game import Game
+from selfplay.match.chance import shown_extremes
 from selfplay.match.measures import MOST_TRACKED
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
@@ -28,6 +29,16 @@ def check_match(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) 
             "exact feedback needs finite contexts or rows, and this game's are continuous. "
             "Use expected feedback."
         )
+    if settings.feedback == "exact" and game.schedule is not None:
+        raise InputError(
+            "exact feedback plays all contexts at once, which would ignore this game's schedule. "
+            "Use expected feedback."
+        )
+    if a.sees_mix and b.sees_mix and (a.is_users or b.is_users):
+        raise InputError(
+            f"{a.name} and {b.name} both see the opponent's probabilities before they choose "
+            "their own, so neither can go first. Let only one side ask for their_mix."
+        )
     if settings.checkpoints:
         numbers = min(game.grid.size, MOST_TRACKED) * sum(game.loss.shape[-2:])
         if len(settings.checkpoints) * numbers > MAX_ENTRIES:
@@ -42,9 +53,12 @@ def check_match(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) 
 def seed_matters(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) -> bool:
     """Whether two seeds can give different matches."""
     game = prepared.game
-    one_context = np.count_nonzero(game.probs) == 1 and not game.grid.continuous
+    foreseen = game.schedule is not None or np.count_nonzero(game.probs) == 1
+    draws_contexts = game.grid.continuous or not foreseen
     return (
-        not (settings.feedback == "exact" or (settings.feedback == "expected" and one_context))
+        not (
+            settings.feedback == "exact" or (settings.feedback == "expected" and not draws_contexts)
+        )
         or settings.noise is not None
         or "random" in (settings.initial or ())
         or a.draws
@@ -99,7 +113,7 @@ def make_learners(
             raise error.in_seat(seat) from None
         learners[seat].handle = handles[seat]
     for seat, agent in enumerate(agents):
-        if agent.needs == "none":
+        if agent.needs == "none" or agent.sees_mix:
             learners[seat].opponent = learners[1 - seat]
     return learners
 
@@ -113,7 +127,7 @@ def _briefing(
     move_timeout: float | None = None,
 ) -> Briefing:
     game, in_game_units = prepared.game, settings.units == "game"
-    least, most = game.extremes
+    least, most = shown_extremes(game, settings.noise)
     return Briefing(
         prepared.classes[seat],
         settings.feedback,
@@ -127,7 +141,7 @@ def _briefing(
         action_names=(game.actions_a, game.actions_b)[seat],
         initial=_initial(prepared, settings, seat, seed),
         noisy=settings.noise is not None,
-        unit=prepared.span if in_game_units else 1.0,
+        unit=(most - least or 1.0) if in_game_units else 1.0,
         offset=(least, -most)[seat] if in_game_units else 0.0,
         move_timeout=move_timeout,
     )

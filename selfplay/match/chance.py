@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfplay.common.arrays import Floats, Ints
-from selfplay.kernels import struct
+from selfplay.common.errors import InputError
+from selfplay.games.game import Game
+from selfplay.kernels import Input, struct
 from selfplay.kernels.maths import Bits, natural, random_bits, scale_bits, uniform
 from selfplay.match.prepared import PreparedGame
 
@@ -18,6 +20,8 @@ class ContextDraws(NamedTuple):
     limits: NDArray[np.uint64]  # with `cells`, Walker's table
     cells: Ints
     single: bool  # whether there is just one context, and so nothing to draw
+    scheduled: bool
+    schedule: Input[Ints]  # the cells, which come again and again
     continuous: bool
     corners: Floats  # [cell, feature]: the lower corner of each bin
     widths: Floats
@@ -31,8 +35,11 @@ class ContextDraws(NamedTuple):
         if self.single:
             return 0, 0
         bits, count = random_bits(self.key, t), len(self.limits)
-        column = natural(scale_bits(bits, count))
-        cell = natural(self.cells[column, int(bits * np.uint64(count) >= self.limits[column])])
+        if self.scheduled:
+            cell = natural(self.schedule[natural(t % len(self.schedule))])
+        else:
+            column = natural(scale_bits(bits, count))
+            cell = natural(self.cells[column, int(bits * np.uint64(count) >= self.limits[column])])
         return cell, self.draw_x(cell, bits) if self.continuous else cell
 
     def draw_x(self, cell: int, bits: Bits) -> int:
@@ -53,10 +60,13 @@ def new_contexts(prepared: PreparedGame, key: int) -> ContextDraws:
         corners[:, axis] = bins[grid.levels[:, axis]]
         widths[:, axis] = np.diff(bins)[grid.levels[:, axis]]
     shape = np.array([len(bins) - 1 for bins in edges], dtype=np.int64)
+    no_table = np.zeros(0, np.uint64), np.zeros((0, 2), np.int64)
     return ContextDraws(
         key,
-        *prepared.alias_table,
+        *(prepared.alias_table if game.schedule is None else no_table),
         grid.size == 1 and not grid.continuous,
+        game.schedule is not None,
+        np.zeros(0, np.int64) if game.schedule is None else game.schedule,
         grid.continuous,
         corners,
         widths,
@@ -74,6 +84,8 @@ class Noise(NamedTuple):
     key: int
     present: bool
     bernoulli: bool
+    base: float  # with `slope`, turns a loss into the chance that Bernoulli noise shows 1
+    slope: float
     deviation: float  # of Gaussian noise, on the scale of the learners' losses
 
     def add(self, t: int, cell: int, losses: Floats, out: Floats) -> None:
@@ -84,11 +96,30 @@ class Noise(NamedTuple):
         stream = random_bits(random_bits(self.key, t), cell)
         first = uniform(random_bits(stream, 2 * action + 1))
         if self.bernoulli:
-            return 1.0 if first < loss else 0.0
+            return 1.0 if first < self.base + self.slope * loss else 0.0
         angle = 2 * math.pi * uniform(random_bits(stream, 2 * action + 2))  # Box and Muller
         return loss + self.deviation * (math.sqrt(-2 * math.log(1 - first)) * math.cos(angle))
 
 
-def new_noise(noise: str | None, span: float, key: int) -> Noise:
-    kind, _, deviation = (noise or "").partition(":")
-    return Noise(key, bool(noise), kind == "bernoulli", float(deviation or 0) / span)
+def new_noise(noise: str | None, prepared: PreparedGame, seat: int, key: int) -> Noise:
+    kind, _, size = (noise or "").partition(":")
+    deviation = float(size) / prepared.span if kind == "gaussian" else 0.0
+    shown = shown_extremes(prepared.game, noise)
+    width = shown[1] - shown[0] or 1.0
+    base = abs(prepared.game.extremes[seat] - shown[seat]) / width
+    return Noise(key, bool(noise), kind == "bernoulli", base, prepared.span / width, deviation)
+
+
+def shown_extremes(game: Game, noise: str | None) -> tuple[float, float]:
+    """The two losses of A's that learners see as 0 and 1."""
+    kind, _, values = (noise or "").partition(":")
+    if kind != "bernoulli" or not values:
+        return game.extremes
+    least, most = sorted(game.in_own_sense(float(value)) for value in values.split("/"))
+    if game.extremes[0] < least or game.extremes[1] > most:
+        low, high = sorted(map(game.in_own_sense, game.extremes))
+        raise InputError(
+            f"{noise} cannot have the right mean, since the {game.sense} of {game.name} runs from "
+            f"{low:g} to {high:g}. Give two values that enclose those."
+        )
+    return least, most

@@ -60,9 +60,14 @@ def check_agent(agent: Any, feedback: str | None = None) -> list[str]:
     return passed
 
 
+def _partner(agent: Agent) -> Agent:
+    """Itself, unless only one side may see the other's mix."""
+    return agent_of("exp4") if agent.sees_mix and agent.is_users else agent
+
+
 def _can_play(agent: Agent, feedback: str) -> bool:
     try:
-        check_match(PreparedGame.of(_GAME), agent, agent, Settings(ROUNDS, feedback))
+        check_match(PreparedGame.of(_GAME), agent, _partner(agent), Settings(ROUNDS, feedback))
     except InputError:
         return False
     return True
@@ -70,7 +75,7 @@ def _can_play(agent: Agent, feedback: str) -> bool:
 
 def _gives_probabilities(agent: Agent, feedback: str) -> str | None:
     """valid probabilities"""
-    result = play(_GAME, agent, feedback=feedback, rounds=ROUNDS // 4)
+    result = play(_GAME, agent, _partner(agent), feedback=feedback, rounds=ROUNDS // 4)
     for mixes in (result.trajectory_a, result.trajectory_b):
         if not ((mixes >= 0).all() and np.allclose(mixes.sum(1), 1)):
             return f"its strategies were {mixes}."
@@ -98,6 +103,7 @@ def _play_one_round(agent: OwnAgent, seen: Observation) -> None:
     briefing = Briefing(PreparedGame.of(_GAME).classes[0], rounds=ROUNDS, opponent_actions=2)
     learner, asks = agent.learner(briefing), agent.asks
     values: dict[str, Any] = learner.facts | seen._asdict() | {"context": 0}
+    values["their_mix"] = _OPPONENT.copy()
     given = asks.strategy(learner.live.strategy, values)
     mix = as_mix(given, values["action_names"], values["actions"])
     action = int(mix.argmax())
@@ -109,8 +115,8 @@ def _play_one_round(agent: OwnAgent, seen: Observation) -> None:
 def _repeats_itself(agent: Agent, feedback: str) -> str | None:
     """same seed, same play"""
     first, second, unwatched = (
-        play(_GAME, agent, feedback=feedback, rounds=ROUNDS // 4, checkpoints=checkpoints)
-        for checkpoints in (None, None, [ROUNDS // 4])
+        play(_GAME, agent, _partner(agent), feedback=feedback, rounds=ROUNDS // 4, checkpoints=at)
+        for at in (None, None, [ROUNDS // 4])
     )
     curves = ("average_loss_curve", "trajectory_a", "trajectory_b")
     if not all(np.array_equal(getattr(first, name), getattr(second, name)) for name in curves):

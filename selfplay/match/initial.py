@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.common.arrays import finite_floats
 from selfplay.common.errors import InputError
+from selfplay.common.mixes import read_mix
 
 
 def read_initial(given: Any) -> tuple[Any, Any] | None:
@@ -27,19 +27,9 @@ def read_initial(given: Any) -> tuple[Any, Any] | None:
 
 
 def _read_start(given: Any) -> Any:
-    if isinstance(given, str):
-        if given.strip() in ("random", "default"):
-            return "random" if given.strip() == "random" else None
-        given = np.array(given.split("/"), dtype=object)
-    if given is None:
-        return None
-    mix = np.atleast_1d(finite_floats(given, "An initial mix"))
-    if (mix < 0).any() or not np.allclose(mix.sum(-1), 1, rtol=0, atol=0.0101):
-        raise InputError(
-            "An initial mix needs probabilities that are not negative and sum to 1, as in "
-            f"0.2/0.8. It is {np.array2string(mix, threshold=12)}."
-        )
-    return _tuples(mix.tolist())
+    if isinstance(given, str) and given.strip() in ("random", "default"):
+        return "random" if given.strip() == "random" else None
+    return None if given is None else _tuples(read_mix(given, "An initial mix").tolist())
 
 
 def _tuples(nested: Any) -> Any:

@@ -3,14 +3,15 @@
 Each plays the rounds from `start` up to `stop`, counted from 0.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfplay.agents.base import Agent
+from selfplay.agents.learner import Learner, Observation, on_trial
 from selfplay.common.arrays import Floats, Ints
-from selfplay.kernels import Output, inline, struct
+from selfplay.kernels import Output, Scratch, inline, struct
 from selfplay.kernels.maths import dot, fill, natural
 from selfplay.kernels.products import add_product, add_products
 from selfplay.kernels.separation import assume_separate
@@ -28,6 +29,9 @@ class LoopState(NamedTuple):
     contexts: ContextDraws
     a: Any  # a DrawingSide or a MixingSide, like b
     b: Any
+    a_sees_mix: bool  # the opponent's, which is written to `their_mix`
+    b_sees_mix: bool
+    their_mix: Scratch[Floats]
     alternating: bool
     linear: bool  # whether frequencies weigh round t by t
     quadratic: bool  # or by t²
@@ -55,12 +59,26 @@ class LoopState(NamedTuple):
         else:
             add_products(self.centred[cell], a.mixes[i], b.mixes[j], a.costs[i], b.costs[j])
 
+    def show_mix(
+        self, player_a: Any, player_b: Any, seen_a: Observation, seen_b: Observation
+    ) -> None:
+        if self.a_sees_mix:
+            player_b.play_mix(on_trial(seen_b), 0.0, self.their_mix)
+        if self.b_sees_mix:
+            player_a.play_mix(on_trial(seen_a), 0.0, self.their_mix)
+
     def trace(self, player_a: Any, player_b: Any, t: int) -> None:
         sample = natural(self.samples[0])
         if t == self.trace_rounds[sample]:
             self.samples[0] += 1
-            player_a.mix(self.a.sight.of_cell(t, self.traced), self.a.trajectory[sample])
-            player_b.mix(self.b.sight.of_cell(t, self.traced), self.b.trajectory[sample])
+            seen_a = self.a.sight.of_cell(t, self.traced)
+            seen_b = self.b.sight.of_cell(t, self.traced)
+            if self.a_sees_mix:
+                player_b.mix(seen_b, self.their_mix)
+            player_a.mix(seen_a, self.a.trajectory[sample])
+            if self.b_sees_mix:
+                player_a.mix(seen_a, self.their_mix)
+            player_b.mix(seen_b, self.b.trajectory[sample])
 
 
 def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: int) -> int:
@@ -70,6 +88,7 @@ def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: i
     for t in range(start, stop):
         cell, fine = m.contexts.draw(t)
         seen_a, seen_b = a.sight.of_draw(t, cell, m.contexts), b.sight.of_draw(t, cell, m.contexts)
+        m.show_mix(player_a, player_b, seen_a, seen_b)
         i = a.move(player_a, seen_a, m.weight(t))
         j = b.move(player_b, seen_b, m.weight(t))
         a.record(fine, i, m.weight(t))
@@ -93,6 +112,7 @@ def expected_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop
         m.trace(player_a, player_b, t)
         cell, fine = m.contexts.draw(t)
         seen_a, seen_b = a.sight.of_draw(t, cell, m.contexts), b.sight.of_draw(t, cell, m.contexts)
+        m.show_mix(player_a, player_b, seen_a, seen_b)
         a.play(player_a, seen_a, 0, fine, m.weight(t))
         b.play(player_b, seen_b, 0, fine, m.weight(t))
         total += _teach_mixes(m, player_a, player_b, seen_a, seen_b, cell)
@@ -165,6 +185,7 @@ def rounds_function(settings: Settings, cells: int) -> Callable[..., int]:
 def new_loop_state(
     prepared: PreparedGame,
     agents: tuple[Agent, Agent],
+    learners: Sequence[Learner],
     settings: Settings,
     keys: list[int],
     record: bool = False,
@@ -187,6 +208,9 @@ def new_loop_state(
         new_contexts(prepared, keys[0]),
         a,
         b,
+        a_sees_mix=learners[0].their_mix.size > 0,
+        b_sees_mix=learners[1].their_mix.size > 0,
+        their_mix=max(np.zeros(0), *(learner.their_mix for learner in learners), key=len),
         alternating=settings.updates == "alternating",
         linear=settings.averaging == "linear",
         quadratic=settings.averaging == "quadratic",

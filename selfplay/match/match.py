@@ -143,8 +143,8 @@ class Match:
         if not settings.measures and all(one.users_code for agent, one in seated if agent.is_users):
             self._generators = None  # a traced learner draws only in `start`
         keys = np.random.SeedSequence(seed).generate_state(5, np.uint64).view(np.int64).tolist()
-        state = new_loop_state(prepared, agents, settings, keys, record)
         cells, learners = prepared.game.grid.size, self._driver.learners
+        state = new_loop_state(prepared, agents, learners, settings, keys, record)
         steps = settings.rounds * (cells if settings.feedback == "exact" else 1)
         specialised = steps >= WORTH_SPECIALISING and all(one.light for one in learners)
         self._suits_lanes = lanes.suits(prepared.game, settings)

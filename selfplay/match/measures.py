@@ -33,7 +33,7 @@ class Moment(NamedTuple):
 def moment_of(
     prepared: PreparedGame, state: LoopState, learners: Sequence[Learner], exact: bool, played: int
 ) -> Moment:
-    for learner in learners:
+    for learner in sorted(learners, key=lambda one: one.their_mix.size):
         learner.publish()
     plays, frequencies, latest = [], [], [learner.latest() for learner in learners]
     for side, learner, now in zip((state.a, state.b), learners, latest, strict=True):

@@ -42,10 +42,11 @@ def party_key(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) ->
         game.flat_loss.shape,
         tuple(policies.name for policies in prepared.classes),
         settings,
+        None if game.schedule is None else len(game.schedule),
     )
     single = game.grid.size == 1
     size = 2 * PARTY if single and max(game.loss.shape) <= FEW_ACTIONS else PARTY
-    return PartyKey(kind, size, mixes_seeds=single)
+    return PartyKey(kind, size, mixes_seeds=single or game.schedule is not None)
 
 
 def play_together(matches: Sequence[Match], progress: Progress) -> list[Match]:

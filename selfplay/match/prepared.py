@@ -65,10 +65,11 @@ class PreparedGame:
     def judged_on_slices(self, agents: Sequence[Agent]) -> list[bool]:
         """For each seat, whether its means over the bins could hide something from the gap.
 
-        That is so if its agent reads x, and the other player may act on x inside a bin too.
+        That is so if its agent reads x, or answers a mix that does, and the other player may act
+        on x inside a bin too.
         """
         return [
-            agents[seat].reads_x
+            (agents[seat].reads_x or (agents[seat].sees_mix and agents[seat].leaves_class))
             and self.game.grid.continuous
             and (agents[1 - seat].reads_x or bool(self.classes[1 - seat].cut_axes))
             for seat in (0, 1)

@@ -12,6 +12,7 @@ from typing import Any
 
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import whole_number
+from selfplay.common.text import exact
 from selfplay.common.user_code import load_reference
 
 MAX_ROUNDS = 10**12
@@ -47,12 +48,16 @@ def _read_noise(given: Any) -> str:
     kind, _, size = str(given).partition(":")
     if given == "bernoulli":
         return kind
-    if kind == "gaussian" and re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", size):  # noqa: SIM102
-        if 0 < float(size) < math.inf:
-            return f"gaussian:{float(size)!r}"
+    number = r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*"
+    parts = size.split("/")
+    values = sorted(map(float, parts)) if all(re.fullmatch(number, part) for part in parts) else []
+    if kind == "gaussian" and len(values) == 1 and 0 < values[0] < math.inf:
+        return f"gaussian:{values[0]!r}"
+    if kind == "bernoulli" and len(values) == 2 and 0 < values[1] - values[0] < math.inf:
+        return f"bernoulli:{'/'.join(map(exact, values))}"
     raise InputError(
-        f"noise must be bernoulli, or gaussian with a standard deviation above 0, as in "
-        f"gaussian:0.1. It is {given!r}."
+        "noise must be gaussian with a standard deviation above 0, as in gaussian:0.1, or "
+        f"bernoulli, which may give its two values, as in bernoulli:0/1. It is {given!r}."
     )
 
 
@@ -153,7 +158,8 @@ class Settings:
         help="Whether agents' options refer to losses scaled to [0, 1], or to the game's own.",
     )
     noise: str | None = _optional(
-        _read_noise, "Noise in the losses that learners see: bernoulli, or gaussian:SD."
+        _read_noise,
+        "Noise in the losses that learners see: bernoulli, bernoulli:LOW/HIGH or gaussian:SD.",
     )
     initial: tuple[Any, Any] | None = _optional(
         _read_initial, "The first mix: random, 0.2/0.8 for both players, or 0.2/0.8,0.5/0.5."

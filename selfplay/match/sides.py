@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selfplay.agents.learner import Observation, before_play
+from selfplay.agents.learner import Observation, before_play, on_trial
 from selfplay.common.arrays import Floats, Ints
 from selfplay.kernels import Output, Scratch, struct
 from selfplay.kernels.maths import choose, fma, natural, random_bits, total
@@ -65,8 +65,7 @@ class DrawingSide(NamedTuple):
             self.tally[place, action] += weight
 
     def trial_move(self, learner: Any, seen: Observation) -> int:
-        trial = Observation(seen.t, seen.cell, seen.x, -1, np.nan, seen.losses, -1, True, True)
-        return natural(learner.act(trial, random_bits(self.key, -seen.t), 0.0))
+        return natural(learner.act(on_trial(seen), random_bits(self.key, -seen.t), 0.0))
 
     def teach(self, learner: Any, seen: Observation, cell: int, own: int, other: int) -> None:
         losses = self.losses[cell, other]
@@ -176,7 +175,7 @@ def drawing_side(
     return DrawingSide(
         keys[0],
         _sight(prepared, seat),
-        new_noise(settings.noise, prepared.span, keys[1]),
+        new_noise(settings.noise, prepared, seat, keys[1]),
         plays=np.zeros((prepared.calculator.slices.grid.size, actions)),
         on_slices=on_slices,
         tally=_tally(prepared, seat, on_slices),
@@ -216,7 +215,7 @@ def mixing_side(
     return MixingSide(
         keys[0],
         _sight(prepared, seat),
-        new_noise(settings.noise, prepared.span, keys[1]),
+        new_noise(settings.noise, prepared, seat, keys[1]),
         plays=np.zeros((len(cells) or prepared.calculator.slices.grid.size, view.actions)),
         on_slices=on_slices,
         tally=_tally(prepared, seat, on_slices),

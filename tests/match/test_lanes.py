@@ -224,3 +224,48 @@ def test_a_slow_learner_that_could_be_traced_is_told_so_once(agents, times, monk
     monkeypatch.setattr(backlog, "LONG_SECONDS", 0)
     study(agents, 4, rounds=20)
     assert capsys.readouterr().err.count("@sp.compiled") == times
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "settings"),
+    [
+        ("hedge:eta=1,decay=0.5,explore=0.1", "exp3-ix:eta=1,decay=0.5", {"feedback": "bandit"}),
+        ("mmd:decay=0.3,reference=0.2/0.8", "ogda:eta=1,decay=1", {"feedback": "expected"}),
+        ("m2wu:explore=0.2", "rm+:explore=0", {"feedback": "expected", "averaging": "linear"}),
+        ("exp3", "hedge", {"noise": "bernoulli:0/100"}),
+    ],
+)
+def test_the_options_of_baselines_keep_their_bits(a, b, settings):
+    assert_same_in_lanes(a, b, (2, 2, 3), [0, 0, 1], **settings)
+
+
+@pytest.mark.parametrize("feedback", ["full", "expected"])
+def test_so_does_a_bot_that_sees_the_mix_of_one_that_counts_its_calls(feedback):
+    @sp.compiled
+    class Counting:
+        def start(self):
+            self.calls = 0
+
+        def strategy(self):
+            self.calls += 1
+            return np.array([1, self.calls % 5, 2]) / (3 + self.calls % 5)
+
+    @sp.compiled
+    class Mimic:
+        def strategy(self, their_mix):
+            return their_mix[::-1]
+
+    assert_same_in_lanes(Counting, Mimic, (2, 3, 3), [0, 1], feedback=feedback)
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_so_do_games_on_long_schedules(shared):
+    def matches():
+        for seed, game in enumerate(games((3, 2, 2), 3)):
+            schedule = np.random.default_rng(0 if shared else seed).integers(3, size=100_000)
+            yield sp.Match(game.replace(schedule=schedule), "omwu", rounds=700, seed=seed)
+
+    together = list(matches())
+    assert play_together(together, lambda _: None) == together
+    for match, alone in zip(together, matches(), strict=True):
+        assert not differences(match.result(), alone.advance().result())

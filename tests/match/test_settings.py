@@ -12,7 +12,7 @@ from selfplay.match.briefings import seed_matters
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 from tests.agents.softmax import Softmax
-from tests.match.support import differences
+from tests.match.support import Listener, differences
 from tests.small_games import ROWS, UNEVEN
 
 PAYOFF = np.array([[3.0, -1, 2, 0.5], [-2, 4, 1, 1.5], [0.3, 0.9, -1, 2]])
@@ -166,3 +166,28 @@ def test_a_stored_key_holds_only_the_settings_that_were_changed():
         "initial": ((0.5, 0.5), (0.5, 0.5)),
         "checkpoints": (1, 2),
     }
+
+
+@pytest.mark.parametrize(("units", "of_a", "of_b"), [("scaled", 0, 0), ("game", -1, 0)])
+def test_bernoulli_noise_shows_the_two_values_that_are_given(units, of_a, of_b):
+    game = sp.Game(payoff=[[0.3], [0.6]])
+    settings = {"noise": "bernoulli:1/0", "units": units, "rounds": 10_000}
+    match = sp.Match(game, Listener([1, 0]), Listener(), **settings).advance()
+    a, b = match.learner_a.heard["losses"] - of_a, match.learner_b.heard["losses"] - of_b
+    assert match.settings.noise == "bernoulli:0/1"
+    assert set(a.flat) == set(b.flat) == {0, 1}
+    assert [*a.mean(0), b.mean()] == pytest.approx([0.7, 0.4, 0.3], abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("noise", "message"),
+    [
+        ("bernoulli:0/0.5", "runs from 0.3 to 0.6"),
+        ("bernoulli:1/1", "bernoulli:0/1"),
+        ("bernoulli:1", "bernoulli:0/1"),
+        ("gaussian:0/1", "gaussian:0.1"),
+    ],
+)
+def test_values_that_cannot_give_the_right_mean_are_refused(noise, message):
+    with pytest.raises(sp.InputError, match=message):
+        sp.play(sp.Game(payoff=[[0.3], [0.6]]), noise=noise)

@@ -23,7 +23,7 @@ from selfplay.kernels.lanes.symbols import (
     node_of,
     select,
 )
-from selfplay.kernels.packing import OUTPUT, SCRATCH
+from selfplay.kernels.packing import INPUT, OUTPUT, SCRATCH
 
 Address = tuple[int, int]  # which of the structs, and which of its words
 Key = tuple[Node | None, int, int]  # a Base's offset and step, and the rest of an offset
@@ -232,9 +232,9 @@ class Memory:
 
     def leaf(self, field: Field, role: str = "") -> Leaf:
         t = trace()
-        if field.is_array and (self.varying is None or role == OUTPUT):
-            address = self.leaf(Field(field.address, "i", 1, False))
-            address.wide = t.width > 1
+        if field.is_array and (self.varying is None or role in (INPUT, OUTPUT)):
+            address = self.leaf(Field(field.address, "i", 1, False), role * (role == INPUT))
+            address.wide |= t.width > 1 and role == OUTPUT
             leaf = Leaf(field, role, False, lambda: _as_pointer(address.load(None, 0)))
             leaf.in_bytes = field.kind == "b"
             return leaf

@@ -27,11 +27,12 @@ from selfplay.kernels.lanes.memory import (
     words_of,
 )
 from selfplay.kernels.lanes.symbols import Symbol, as_kind, fail_if, failed
+from selfplay.kernels.packing import INPUT
 from selfplay.kernels.separation import assume_separate
 
 MOST_STEPS = 10**6  # of a loop of varying length, after which a lane fails: it may be endless
 _FAILED: Address = (-1, 0)
-_ROOT, _WORD, _IS_ARRAY, _IS_FLAGS, _SIZE, _START, _LANES, _IS_STORED = range(8)
+_ROOT, _WORD, _IS_ARRAY, _IS_FLAGS, _SIZE, _START, _LANES, _IS_STORED, _IS_INPUT = range(9)
 _ATTRIBUTES = """attributes #0 = {
     nounwind alignstack=64 "prefer-vector-width"="512" "min-legal-vector-width"="512"
 }"""
@@ -151,8 +152,8 @@ def compile_steps(step: Step, width: int, varying: frozenset[Address]) -> Progra
         rows, start = [], 0
         for leaf in memory.leaves:
             field, lanes = leaf.field, width if leaf.wide else 1
-            kind = field.is_array, field.kind == "b"
-            rows.append((*field.address, *kind, field.size, start, lanes, leaf.is_stored))
+            kind, uses = (field.is_array, field.kind == "b"), (leaf.is_stored, leaf.role == INPUT)
+            rows.append((*field.address, *kind, field.size, start, lanes, *uses))
             start += -(-field.size * lanes // 8) * 8  # each begins a line of the cache
         moves = np.array(rows, np.int64)
         return Program(object_code(_loop_text(lines, moves[:, _START].tolist())), moves, start)
@@ -230,7 +231,8 @@ class _Transfer(NamedTuple):
             place = row[_START] + item * lanes + lane % lanes
             if not back:
                 word = np.int64(flags[item]) if row[_IS_FLAGS] else words[item]
-                same &= lane < lanes or self.block[place] == word
+                # Lanes that share an Input have equal arrays, so any one's address will do.
+                same &= lane < lanes or self.block[place] == word or row[_IS_INPUT] == 1
                 self.block[place] = word
             elif row[_IS_FLAGS]:
                 flags[item] = self.block[place] != 0
