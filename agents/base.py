@@ -198,9 +198,9 @@ class Agent(ABC):
         return cost
 
 
-def spelled(family: str, options: dict[str, Any]) -> str:
+def spelled(family: str, options: dict[str, Any], joint: str = ":") -> str:
     listed = ",".join(f"{name}={value}" for name, value in options.items())
-    return f"{family}:{listed}" if listed else family
+    return f"{family}{joint}{listed}" if listed else family
 
 
 def _size(size: float) -> str:

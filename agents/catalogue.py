@@ -109,6 +109,16 @@ def agent_of(given: Any, seed: int = 0, seat: int = 0) -> Agent:
     return OwnAgent(given, options, label=spelled(type(given).__name__, options))
 
 
+def with_options(given: Any, options: dict[str, Any]) -> str | Agent:
+    """An agent's text with more options, or the agent that a user's class or function makes."""
+    if not isinstance(given, str):
+        label = spelled(getattr(given, "__name__", type(given).__name__), options)
+        with GlobalGenerators(0, stream=2).in_use():
+            return _own_agent(given, options, label)
+    has_options = ":" in (last := split_label(given)[1].rpartition(".py:")[2]) or "=" in last
+    return spelled(given, options, "," if has_options else ":")
+
+
 def split_label(text: str) -> tuple[str, str]:
     """The label in "Alice=alice.py:Bot", which may be missing, and the rest."""
     found = re.fullmatch(r"([^=:]+)=(.+)", text)
@@ -147,11 +157,15 @@ def _from_file(text: str) -> Agent:
     module = run_file(path)
     options = parse_options(listed, name or path.name)
     found = member_of(module, name) if name else _only_bot(module)
+    return _own_agent(found, options, f"{path.name}:{rest}".removesuffix(":"))
+
+
+def _own_agent(found: Any, options: dict[str, Any], label: str) -> Agent:
     if isinstance(found, type) or not callable(found):
         player = _construct(found, options)
     else:
         player = FunctionBot(partial(found, **options) if options else found)
-    return OwnAgent(player, options, label=f"{path.name}:{rest}".removesuffix(":"))
+    return OwnAgent(player, options, label=label)
 
 
 def _only_bot(module: ModuleType) -> Any:

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from selfplay.common.errors import InputError, unknown
 from selfplay.games.catalogue import from_catalogue, in_catalogue
 from selfplay.games.game import Game
@@ -20,6 +22,21 @@ from selfplay.games.tables.cells.options import Reading
 from selfplay.games.tables.cells.questions import Keywords, settled
 
 _SUFFIXES = (*TABLES, ".npy", ".npz", ".nfg")
+GameLike = Game | str | os.PathLike[str] | ArrayLike
+
+
+def as_game(given: GameLike) -> Game:
+    """A Game as it is, a name, path or data frame as `load_game` reads it, or A's payoffs."""
+    if isinstance(given, Game):
+        return given
+    if isinstance(given, str | os.PathLike) or is_frame(given):
+        return load_game(given)
+    if not isinstance(given, list | tuple) and not hasattr(given, "__array__"):
+        raise InputError(
+            "A game is a name, a path, a data frame, an array of A's payoffs or an sp.Game, not a "
+            f"{type(given).__name__}."
+        )
+    return Game(payoff=given)
 
 
 def load_game(

@@ -12,6 +12,7 @@ from .experiments.api import run as run
 from .experiments.api import study as study
 from .experiments.api import tournament as tournament
 from .experiments.rank import rank as rank
+from .games.api import solve as solve
 from .games.functions import game_from_function as game_from_function
 from .games.game import Game as Game
 from .games.loading import load_game as load_game
@@ -24,7 +25,6 @@ from .games.prediction.predictor import load_predictor as load_predictor
 from .games.saving import save_game as save_game
 from .games.solving.gap import nash_gap as nash_gap
 from .games.solving.value import Solution as Solution
-from .games.solving.value import solve as solve
 from .leagues.api import league as league
 from .match.check_agent import check_agent as check_agent
 from .match.match import Match as Match

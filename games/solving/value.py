@@ -9,6 +9,8 @@ from typing import Any
 
 from selfplay.common.arrays import Floats
 from selfplay.common.text import digits
+from selfplay.common.text_table import Brief, TextTable
+from selfplay.games.explain.display import rule_lines, strategy_lines
 from selfplay.games.explain.importance import importance_of
 from selfplay.games.explain.rules import Rule, policies_of, rules_of
 from selfplay.games.game import Game
@@ -23,6 +25,7 @@ from selfplay.games.solving.second_equilibrium import has_another
 from selfplay.games.solving.threads import one_thread
 from selfplay.games.strategy import LineMix, Mix, Policy
 
+SCREEN, _ACTIONS_A_LINE = 24, 4  # lines for one player's strategy
 _REMEMBERED = 16
 _WORTH_THREADS = 2000  # actions on both sides
 _solved: OrderedDict[tuple[str, ...], tuple[float, bool, Certificate]] = OrderedDict()
@@ -126,6 +129,32 @@ class Solution:
     def _functions(self) -> list[list[Policy | None]]:
         return list(map(policies_of, self.classes, self._proof.plays))
 
+    def lines(self, seat: int, whole: bool = False) -> tuple[list[tuple[str, str]], bool]:
+        """A's strategy (0) or B's (1) in at most a screenful, and whether that is all of it."""
+        if rules := self.rules[seat]:
+            return rule_lines(rules, None if whole else SCREEN), whole or len(rules) <= SCREEN
+        strategy = (self.strategy_a, self.strategy_b)[seat]
+        view, actions = self.classes[seat].view, (self.game.actions_a, self.game.actions_b)[seat]
+        if whole:
+            return strategy_lines(view, strategy, actions, None, None), True
+        played = int((strategy > 1e-12).sum(axis=-1).max())
+        most_actions = SCREEN * _ACTIONS_A_LINE
+        most_lines = min(SCREEN, max(1, most_actions // played))
+        lines = strategy_lines(view, strategy, actions, most_lines, most_actions)
+        return lines, len(lines) <= most_lines and played <= most_actions
+
+    def _repr_html_(self) -> str:
+        tables = []
+        for seat, (player, name) in enumerate(zip("ab", self.policies, strict=True)):
+            lines, complete = self.lines(seat)
+            title = f"{player.upper()} plays, in the class {name}"
+            note = f"The whole strategy is in strategy_{player}." * (not complete)
+            tables.append(TextTable(title, [], list(map(list, lines)), 2, note))
+        game = self.game
+        return Brief(
+            f"{game.name}: {game.outline()}", value_sentence(game, self), (), tables
+        ).html()
+
     def __repr__(self) -> str:
         classes = " against ".join(dict.fromkeys(self.policies))
         if self.certified:
@@ -138,16 +167,6 @@ class Solution:
 
 
 def solve(game: Game, policies: Any = "tabular") -> Solution:
-    """V and an equilibrium, when both players mix the policies of a class, or of one each.
-
-    V = min over A's mixes of max over B's mixes of E[loss(x, a(x), b(x))] (von Neumann 1928).
-
-    >>> game = sp.load_game("random:8x3x3,seed=7,continuous")
-    >>> sp.solve(game, "thresholds")
-    <Solution for thresholds: value_loss=0.481657457426, value_payoff=-0.481657457426, certified>
-    >>> sp.solve(game, "constant,tabular").policies
-    ('constant', 'tabular')
-    """
     return solve_classes(game, classes_of(game, policies))
 
 

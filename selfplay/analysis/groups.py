@@ -9,16 +9,18 @@ import numpy as np
 
 from selfplay.analysis.floor import floor_of
 from selfplay.analysis.intervals import Band, Estimate, mean_and_error, positive_band
-from selfplay.analysis.rate import Rate, fit_rate
+from selfplay.analysis.rate import Rate, fit_rate, is_falling
 from selfplay.analysis.verdict import Verdict, judge
 from selfplay.common.arrays import ROUNDING, Floats, Ints
+from selfplay.games.game import Game
 from selfplay.games.prediction.holdout import HeldOut
 from selfplay.match.result import Result
-from selfplay.store.records import Group
+from selfplay.store.records import Experiment, Group, judged_curve
 
 # Each gap's curve is an upper bound, and comes with a lower one. Mostly the two are equal.
 LOWER_BOUNDS = {"nash_gap": "nash_gap_low", "latest_gap": "latest_gap_low"}
 FLOOR_GAMES = 100  # of a family, whose floors stand for those of all
+FEWEST_SAMPLED_GAMES = 5  # from which on they are a sample of games, as a family is
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +37,9 @@ class GroupSummary:
     means: Floats  # [curve, checkpoint]
     errors: Floats  # half the width of each mean's interval
     unsigned: tuple[str, ...]  # the gaps, and the measures that were never negative
-    judged: str  # the gap that the verdict and the rate are about
-    rate: Rate | None  # of its upper bound, where it is not exact
+    judged: str  # the curve by which agents are compared
+    fit: Rate | None  # of a power law to it, or to its upper bound
+    gap_is_falling: bool
     holdouts: tuple[HeldOut, ...] = ()  # for each seed, if rows were held out
 
     @property
@@ -61,9 +64,31 @@ class GroupSummary:
         return positive_band(mean, error, most)
 
     @property
-    def gap(self) -> Estimate:
-        """The judged gap at the last round."""
+    def score(self) -> Estimate:
+        """What is judged, at the last round."""
         return self.band(self.judged).last
+
+    @property
+    def rate(self) -> Rate | None:
+        return self.fit if self.fit and self.fit.fits else None
+
+    @property
+    def gap(self) -> Estimate:
+        """The gap that the verdict is about, at the last round."""
+        return self.band(_gap_for(self.judged)).last
+
+    @property
+    def least_gap(self) -> float:
+        """The low end of the interval for that gap's lower bound."""
+        return self.band(LOWER_BOUNDS[_gap_for(self.judged)]).last.low
+
+    @property
+    def judges_gap(self) -> bool:
+        return self.judged in LOWER_BOUNDS
+
+    def unit(self, curve: str) -> float:
+        """What makes the curve comparable between games: the range, unless it is the user's."""
+        return 1.0 if curve in self.measures else self.group.solved.game.range or 1.0
 
     @property
     def judges_latest(self) -> bool:
@@ -81,8 +106,8 @@ class GroupSummary:
         return ROUNDING * size
 
     def zero_from(self, curve: str) -> int | None:
-        """The checkpoint from which a gap stays at 0, if it ends there."""
-        positive = np.flatnonzero(self.mean(curve) > self.zero(curve))
+        """The checkpoint from which the curve stays at 0, if it ends there."""
+        positive = np.flatnonzero(~(np.abs(self.mean(curve)) <= self.zero(curve)))
         after = self.checkpoints[positive.max(initial=-1) + 1 :]
         return int(after[0]) if len(after) else None
 
@@ -92,7 +117,7 @@ class GroupSummary:
 
     @cached_property
     def verdict(self) -> Verdict:
-        gap = self.gap._replace(low=self.band(LOWER_BOUNDS[self.judged]).last.low)
+        gap = self.gap._replace(low=self.least_gap)
         loss, solved = self.band("average_loss").last, self.group.solved
         if self.members:
             # Losses on both sides of V would cancel, so a family is judged by their mean distance.
@@ -110,7 +135,11 @@ class GroupSummary:
         return float(np.mean([floor_of(one.group) for one in games]))
 
 
-def across_seeds(group: Group, results: Iterable[Result], judged: str) -> GroupSummary | None:
+def _gap_for(judged: str) -> str:
+    return judged if judged in LOWER_BOUNDS else "nash_gap"
+
+
+def across_seeds(group: Group, results: Iterable[Result], judge: str) -> GroupSummary | None:
     """Sum up a group's finished matches, if it has any. Only their curves are held meanwhile."""
     seeds: list[int] = []
     holdouts = []
@@ -125,7 +154,7 @@ def across_seeds(group: Group, results: Iterable[Result], judged: str) -> GroupS
         holdouts += [] if result.holdout is None else [HeldOut(*result.holdout.tolist())]
     if not seeds:
         return None
-    described = checkpoints, names, measures, judged
+    described = checkpoints, names, measures, judged_curve(judge, measures)
     summary = _summed(group, tuple(seeds), *described, (), samples[: len(seeds)])
     return replace(summary, holdouts=tuple(holdouts))
 
@@ -162,6 +191,43 @@ def _across_games(members: Sequence[GroupSummary]) -> GroupSummary:
     return _summed(group, seeds, *described, tuple(members), samples)
 
 
+def pool_games(
+    parts: Sequence[GroupSummary], in_shares: bool, experiment: Experiment
+) -> GroupSummary:
+    """One pairing's mean over several games or families, for a comparison. It has no verdict.
+
+    Its samples are the games if there are enough of them. With fewer, each seed's mean is one.
+    """
+    model = parts[0]
+    if len(parts) == 1:
+        return model
+    games = [(game, part) for part in parts for game in part.members or (part,)]
+    seeds = tuple(sorted(set.intersection(*(set(game.seeds) for game, _ in games))))
+    by_game = len(games) >= FEWEST_SAMPLED_GAMES or any(p.members for p in parts) or not seeds
+
+    def scaled(curves: Floats, part: GroupSummary) -> Floats:
+        units: Floats = np.array([[part.unit(name) if in_shares else 1.0] for name in part.curves])
+        return curves / units
+
+    def by_seed(part: GroupSummary) -> Floats:
+        curves = {one.seed: [*one.curves.values()] for one in experiment.results(part.group)}
+        return scaled(np.array([curves[seed] for seed in seeds]), part)
+
+    if by_game:
+        samples = np.array([scaled(game.means, part) for game, part in games])
+    else:
+        samples = sum(map(by_seed, parts), np.zeros(1)) / len(parts)
+    solved = model.group.solved
+    stand_in = Game(loss=[[0, 1 if in_shares else solved.game.range]])  # for its range
+    exact = all(part.group.exact for part in parts)
+    solved = replace(solved, name=f"{len(games):,} games", game=stand_in, exact=exact)
+    seed_matters = by_game or any(part.group.seed_matters for part in parts)
+    group = replace(model.group, solved=solved, seed_matters=seed_matters)
+    members = tuple(game for game, _ in games) if by_game else ()
+    described = model.checkpoints, model.curves, model.measures, model.judged
+    return _summed(group, seeds, *described, members, samples)
+
+
 def _summed(
     group: Group,
     seeds: tuple[int, ...],
@@ -184,7 +250,9 @@ def _summed(
             means[part], errors[part] = mean_and_error(samples[:, part])
     unsigned = (*LOWER_BOUNDS, *LOWER_BOUNDS.values())
     unsigned += tuple(name for name in measures if not (samples[:, curves.index(name)] < 0).any())
-    gaps = samples[:, curves.index(judged)]
-    rate = fit_rate(checkpoints, gaps, ROUNDING * group.solved.game.range)
-    figures = finals, means, errors, unsigned, judged, rate
+    scores, gaps = (samples[:, curves.index(name)] for name in (judged, _gap_for(judged)))
+    with np.errstate(all="ignore"):
+        size = np.abs(scores).max() if judged in measures else group.solved.game.range
+        fit = None if judged == "average_loss" else fit_rate(checkpoints, scores, ROUNDING * size)
+        figures = finals, means, errors, unsigned, judged, fit, is_falling(checkpoints, gaps)
     return GroupSummary(group, seeds, checkpoints, curves, measures, members, *figures)

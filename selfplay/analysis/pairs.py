@@ -1,49 +1,102 @@
-"""Which group has the least gap. Groups share games and seeds, and so their luck: pair them."""
+"""Two groups compared. They share games and seeds, and so their luck: pair them."""
 
 import math
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.analysis.groups import GroupSummary
-from selfplay.analysis.intervals import paired_p, significant
+from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
+from selfplay.analysis.intervals import Estimate, mean_and_error, paired_p, significant, student
 from selfplay.common.arrays import ROUNDING, Floats
 
+NO_RATIO = Estimate(math.nan, math.nan, math.nan)
 
-def least(groups: Sequence[GroupSummary], gap: str) -> tuple[GroupSummary, list[GroupSummary]]:
-    """The group whose gap is the least share of its range, and those that are not clearly worse."""
-    best = min(groups, key=lambda one: one.mean(gap)[-1] / _range(one))
-    others = [one for one in groups if one is not best]
-    worse = significant(np.array([_p_of_worse(one, best, gap) for one in others]))
+
+class Paired(NamedTuple):
+    """The first group's final figure against the second's."""
+
+    ratio: Estimate  # NaN if a mean is negative, or if the second is 0
+    difference: Estimate
+    p: float  # two-sided, of no difference. It is NaN for one sample
+    first_is_less: bool
+
+
+def paired(first: GroupSummary, second: GroupSummary, curve: str) -> Paired:
+    """On a log scale, since gaps differ by factors from game to game.
+
+    So the ratio is a geometric mean, in which a gap of 0 counts as the least that is told from 0.
+    If another measure has a sample of 0 or less, it is the ratio of the two means, and the test is
+    of their difference.
+    """
+    a, b = _shared_samples(first, second, curve)
+    with np.errstate(all="ignore"):
+        difference = _estimate((a - b) * second.unit(curve))
+        if curve in LOWER_BOUNDS:
+            a, b = np.maximum([a, b], ROUNDING)
+        if min(a.min(), b.min()) > 0:
+            tested = np.log(a) - np.log(b)
+            ratio = Estimate(*np.exp(_estimate(tested)).tolist())
+        else:
+            tested, ratio = (a - b) / (np.abs([a, b]).max() or 1), _ratio_of_means(a, b)
+        p = float(paired_p(tested, ROUNDING)) if len(a) > 1 else math.nan
+    return Paired(ratio, difference, p, bool(tested.sum() < 0))
+
+
+def in_order(groups: Sequence[GroupSummary], curve: str) -> list[GroupSummary]:
+    """The least mean first, each as a share of its game's range, and a missing one last."""
+
+    def share(one: GroupSummary) -> float:
+        mean = float(one.mean(curve)[-1])
+        return math.inf if math.isnan(mean) else mean / one.unit(curve)
+
+    return sorted(groups, key=share)
+
+
+def least(groups: Sequence[GroupSummary], curve: str) -> tuple[GroupSummary, list[GroupSummary]]:
+    """The best group, and those that are not clearly worse."""
+    best, *others = in_order(groups, curve)
+    leads = [paired(best, one, curve) for one in others]
+    p = np.array([lead.p if lead.first_is_less else 1.0 for lead in leads])
+    worse = significant(np.nan_to_num(p, nan=1.0))
     return best, [one for one, clear in zip(others, worse, strict=True) if not clear]
 
 
-def _p_of_worse(one: GroupSummary, best: GroupSummary, gap: str) -> float:
-    """On a log scale, since gaps differ by factors from game to game."""
-    ratios = np.log(np.divide(*_paired(one, best, gap)))
-    return float(paired_p(ratios, ROUNDING)) if ratios.sum() > 0 else 1.0
+def _estimate(samples: Floats) -> Estimate:
+    (mean,), (error,) = mean_and_error(samples[:, None])
+    return Estimate(float(mean), float(mean - error), float(mean + error))
 
 
-def _paired(first: GroupSummary, second: GroupSummary, gap: str) -> tuple[Floats, Floats]:
-    """The samples that both have. Where they have none in common, any pairs are valid."""
+def _ratio_of_means(a: Floats, b: Floats) -> Estimate:
+    """Fieller's interval holds each r at which the mean of a − r·b may be 0."""
+    if not (a.mean() >= 0 and b.mean() > 0):
+        return NO_RATIO
+    ratio = float(a.mean() / b.mean())
+    if len(a) == 1:
+        return NO_RATIO._replace(mean=ratio)
+    means, spread = np.array([ratio, 1]), np.cov(a / b.mean(), b / b.mean())
+    (aa, ab), (_, bb) = np.outer(means, means) - student(len(a)) ** 2 * spread / len(a)
+    root = ab + math.sqrt(max(ab * ab - aa * bb, 0))
+    low, high = aa / root if aa > 0 else 0, root / bb if bb > 0 else math.inf
+    return Estimate(ratio, float(low), float(high))
+
+
+def _shared_samples(first: GroupSummary, second: GroupSummary, curve: str) -> list[Floats]:
+    """Where the groups have none in common, any pairs are valid."""
     drawn = [one for one in (first, second) if one.group.seed_matters]
-    by_key = [_samples(one, gap) for one in drawn]
+    by_key = [_samples(one, curve) for one in drawn]
     if len(drawn) == 2 and (shared := [key for key in by_key[0] if key in by_key[1]]):
         by_key = [{key: own[key] for key in shared} for own in by_key]
     count = min(map(len, by_key), default=2)  # if no seed matters, two equal ones give no error
     samples = {one: list(own.values())[:count] for one, own in zip(drawn, by_key, strict=True)}
-    a, b = (
-        np.maximum(np.array(samples.get(one, [one.mean(gap)[-1]] * count)) / _range(one), ROUNDING)
-        for one in (first, second)
-    )
-    return a, b
+    shares = []
+    for one in (first, second):
+        values = np.array(samples.get(one, [one.mean(curve)[-1]] * count))
+        shares.append(np.where(np.abs(values) <= one.zero(curve), 0.0, values) / one.unit(curve))
+    return shares
 
 
-def _samples(summary: GroupSummary, gap: str) -> dict[Hashable, float]:
+def _samples(summary: GroupSummary, curve: str) -> dict[Hashable, float]:
     """By game for a family, and otherwise by seed."""
     keys = [member.group.solved.name for member in summary.members] or summary.seeds
-    return dict(zip(keys, summary.final(gap).tolist(), strict=True))
-
-
-def _range(summary: GroupSummary) -> float:
-    return summary.group.solved.game.range or math.inf
+    return dict(zip(keys, summary.final(curve).tolist(), strict=True))

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 from typing import Any
 
 import numpy as np
 
+from selfplay.analysis.comparisons import Comparison
 from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
+from selfplay.analysis.pairs import paired
 from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED
 from selfplay.analysis.ranking.population import Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking
@@ -15,6 +17,10 @@ from selfplay.games.prediction.holdout import HeldOut
 from selfplay.store.records import Experiment, Group, SolvedGame
 
 Record = dict[str, Any]
+COMPARISON_COLUMNS = (
+    *("first", "second", "ratio", "ratio_low", "ratio_high", "p"),
+    *("difference", "difference_low", "difference_high"),
+)
 
 
 def settings_of(group: Group) -> Record:
@@ -121,6 +127,7 @@ def group_record(summary: GroupSummary) -> Record:
     head["value_certified"] = bool(group.solved.certified)
     head["range"] = group.solved.game.range
     tail: Record = {"judged": summary.judged, "verdict": verdict.status}
+    tail["gap_is_falling"] = summary.gap_is_falling
     if summary.members:
         head["games"] = len(summary.members)
     tail |= {
@@ -135,6 +142,22 @@ def group_record(summary: GroupSummary) -> Record:
     }
     finals = {name: float(curve[-1]) for name, curve in _bands(summary).items()}
     return _joined(head, finals, tail | _held_out(summary.holdout) | options(group))
+
+
+def comparison_records(comparisons: Iterable[Comparison], every_pair: bool) -> Iterator[Record]:
+    """The better of the two comes first. Without `every_pair`, that is always the best."""
+    for comparison in comparisons:
+        best, *others = ranked = comparison.ranked
+        for pair in combinations(ranked, 2) if every_pair else ((best, one) for one in others):
+            names = (" v ".join(a.name for a in comparison.agents_of(one)) for one in pair)
+            ratio, difference, p, _ = paired(*pair, best.judged)
+            figures = *names, *ratio, p, *difference
+            yield dict(zip(COMPARISON_COLUMNS, figures, strict=True)) | {
+                "judged": best.judged,
+                "games": ", ".join(comparison.games),
+                "paired_over": "games" if best.members else "seeds",
+                **conditions(best.group),
+            }
 
 
 def shared_conditions(ranking: Ranking) -> Record:

@@ -1,18 +1,21 @@
 """All that an experiment shows."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from selfplay.analysis import records
+from selfplay.analysis.comparisons import Comparison, comparisons_of
 from selfplay.analysis.groups import GroupSummary, across_seeds, pool_families
 from selfplay.analysis.ranking.population import Scoreboard, scoreboards_of
 from selfplay.analysis.ranking.ranking import Ranking, Standing
 from selfplay.analysis.ranking.round_robin import rankings_of
 from selfplay.analysis.sweeps import Sweep, sweeps_of
-from selfplay.store.records import JUDGED_GAPS, Experiment
+from selfplay.store.records import Experiment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +41,25 @@ class Summary:
         return list(records.population_records(self.scoreboards))
 
     @property
+    def featured(self) -> Sequence[GroupSummary]:
+        """The groups whose convergence matters: in a contest, those of self-play."""
+        alone = [one for one in self.pooled if one.group.a.name == one.group.b.name]
+        return alone if self.scoreboards or (self.rankings and alone) else self.pooled
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return comparisons_of(self.experiment, self.featured)
+
+    @property
+    def leading_comparisons(self) -> list[Comparison]:
+        """Those that open the report. A contest has its ranking there."""
+        return [] if self.rankings or self.scoreboards else self.comparisons
+
+    @property
+    def tuned(self) -> list[dict[str, Any]]:
+        return list((self.experiment.tuning or {}).get("tuned", ()))
+
+    @property
     def families(self) -> list[GroupSummary]:
         return [summary for summary in self.pooled if summary.members]
 
@@ -48,6 +70,11 @@ class Summary:
     @property
     def finished(self) -> int:
         return sum(len(summary.seeds) for summary in self.groups)
+
+    @property
+    def distinct_matches(self) -> int:
+        """Of those that finished. A match that no seed can change counts once."""
+        return sum(len(one.seeds) if one.group.seed_matters else 1 for one in self.groups)
 
     def frame(self) -> "pd.DataFrame":
         """A row for each finished match."""
@@ -85,6 +112,8 @@ class Summary:
             "games": map(records.game_record, dict.fromkeys(g.solved for g in experiment.groups)),
             "rankings": map(records.ranking_record, self.rankings),
             "population": self.population,
+            "tuned": self.tuned,
+            "comparisons": records.comparison_records(self.comparisons, every_pair=False),
             "families": map(records.group_record, self.families),
             "groups": map(records.group_record, self.groups),
             "matches": records.match_records(self.groups),
@@ -108,8 +137,8 @@ class Summary:
 
 def summarise(experiment: Experiment) -> Summary:
     """Read each finished match once, a group at a time."""
-    judged = JUDGED_GAPS[experiment.judge]
-    summaries = (across_seeds(one, experiment.results(one), judged) for one in experiment.groups)
+    judge = experiment.judge
+    summaries = (across_seeds(one, experiment.results(one), judge) for one in experiment.groups)
     finished = {summary.group: summary for summary in summaries if summary}
     pooled, failures = pool_families(finished.values()), defaultdict(list)
     for failure in experiment.failures:

@@ -48,12 +48,12 @@ def _readings(group: Group) -> Iterator[tuple[str, float | str, str, str]]:
     """Each way to see the group as one point of a sweep."""
     a, b = group.a, group.b
     for option, value in a.options.items():
-        yield option, value, _blanked(a, option), b.name
+        yield option, value, _blanked(a, option), b.title
         if b.options.get(option) == value:
             yield option, value, _blanked(a, option), _blanked(b, option)
     for option, value in b.options.items():
-        yield option, value, a.name, _blanked(b, option)
+        yield option, value, a.title, _blanked(b, option)
 
 
 def _blanked(entrant: Entrant, option: str) -> str:
-    return re.sub(rf"(\b{re.escape(option)}\s*=)[^,:]*", r"\1…", entrant.name)
+    return re.sub(rf"(\b{re.escape(option)}\s*=)[^,:]*", r"\1…", entrant.title)

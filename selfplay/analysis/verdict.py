@@ -12,7 +12,7 @@ from selfplay.store.records import SolvedGame
 
 MARGIN = 0.01  # of the game's stakes: what counts as near V, and as a small gap
 
-Status = Literal["reached", "apparent", "unclear", "exploitable", "away", "untested"]
+Status = Literal["reached", "apparent", "unclear", "exploitable", "away", "untested", "scheduled"]
 
 
 class Verdict(NamedTuple):
@@ -24,6 +24,7 @@ class Verdict(NamedTuple):
     apparent     the same, but the gap is only a lower bound
     unclear      an interval lies on both sides of the margin, or the floor explains the gap
     untested     one seed of several that would differ gives no interval
+    scheduled    the contexts were not drawn, so no learner need approach V or an equilibrium
 
     A test for any difference from V would reward few seeds, whose interval covers anything, and
     punish many, which detect the least bias of a finite horizon, or even rounding.
@@ -67,6 +68,8 @@ def judge(
     if span == 0:
         return Verdict("reached", 0.0, 0.0, 0.0)
     share = (loss.mean - value) / span
+    if solved.game.schedule is not None:
+        return Verdict("scheduled", share, math.nan, math.nan)
     if math.isnan(loss.low):
         return Verdict("untested", share, math.nan, math.nan)
     rounding, margin = 2 * math.ulp(value) / span + ROUNDING, MARGIN * stakes(solved) / span

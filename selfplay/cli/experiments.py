@@ -37,9 +37,10 @@ MoveTimeout = Annotated[
 Judge = Annotated[
     str | None,
     Option(
-        metavar="average|latest",
+        metavar="average|latest|MEASURE",
         show_default=False,
-        help="Judge the latest strategies, in place of their average. Nothing is played again.",
+        help="What to compare, where lower is better: the Nash gap of the average or of the latest "
+        "strategies, regret_a, regret_b, average_loss, or a measure of your own.",
     ),
 ]
 
@@ -182,6 +183,12 @@ def study(
     ] = None,
     log: options.Log = False,
     judge: Judge = None,
+    tune: Annotated[
+        list[str] | None,
+        Option(
+            metavar="GAME", help="Choose each sweep's options on this game. Repeat it for more."
+        ),
+    ] = None,
     move_timeout: Annotated[
         float | None,
         Option(metavar="SECONDS", show_default="the file's", help="The limit for a bot's move."),
@@ -193,8 +200,10 @@ def study(
     as_json: options.Json = False,
 ) -> None:
     """Cross games, agents and settings. Options replace the file's keys. To resume, rerun it."""
-    given = {**settings, "seeds": seeds, "seed": seed, "judge": judge}
+    given: dict[str, Any] = {**settings, "seeds": seeds, "seed": seed, "judge": judge}
     given |= {"move_timeout": move_timeout, "log": log or None, **reading}
+    # A study's own paths start from its folder, but one that is typed starts from here.
+    given["tune"] = tune and [os.path.abspath(one) if os.path.isfile(one) else one for one in tune]
     changes = {key: value for key, value in given.items() if value is not None}
 
     def design() -> "Design":

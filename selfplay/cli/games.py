@@ -28,8 +28,7 @@ if TYPE_CHECKING:
     from selfplay.games.policies.base import PolicyClass
     from selfplay.games.solving.value import Solution
 
-SCREEN = 24  # lines for one player's strategy
-_ACTIONS_A_LINE = 4
+MOST_PLAYS = 48  # rows of the table of observed play
 
 app = typer.Typer()
 
@@ -212,7 +211,7 @@ def _show_solution(
         say(f"Note: {note}", "yellow")
     cut = False
     for seat, own in enumerate(classes):
-        lines, complete = _strategy(game, own, advice[seat], seat, whole)
+        lines, complete = advice[seat].lines(seat, whole)
         title = f"{'AB'[seat]} plays, in the class {own.name}" + f" ({own.dimension})" * whole
         say()
         print_table(TextTable(title, [], list(map(list, lines)), labels=2))
@@ -241,7 +240,7 @@ def _play_table(found: "Estimate", whole: bool) -> TextTable:
             *(percent(one[key]) for key in ("observed", "optimal")),
             precise(one["mean"], game.range / 1000, zeros=True) if one["plays"] else MISSING,
         ]
-        for one in records[: None if whole else 2 * SCREEN]
+        for one in records[: None if whole else MOST_PLAYS]
     ]
     header = [
         "Player",
@@ -255,25 +254,6 @@ def _play_table(found: "Estimate", whole: bool) -> TextTable:
     note = "Add --all or --json for the rest." * (len(rows) < len(records))
     table = TextTable("Observed against optimal play", header, rows, 3, note)
     return table if game.grid.features else table.without("Context")
-
-
-def _strategy(
-    game: "Game", own: "PolicyClass", solution: "Solution", seat: int, whole: bool
-) -> tuple[list[tuple[str, str]], bool]:
-    """One player's strategy in at most a screenful, and whether that is all of it."""
-    from selfplay.games.explain.display import rule_lines, strategy_lines
-
-    if rules := solution.rules[seat]:
-        return rule_lines(rules, None if whole else SCREEN), whole or len(rules) <= SCREEN
-    strategy = (solution.strategy_a, solution.strategy_b)[seat]
-    actions = (game.actions_a, game.actions_b)[seat]
-    if whole:
-        return strategy_lines(own.view, strategy, actions, None, None), True
-    played = int((strategy > 1e-12).sum(axis=-1).max())
-    most_actions = SCREEN * _ACTIONS_A_LINE
-    most_lines = min(SCREEN, max(1, most_actions // played))
-    lines = strategy_lines(own.view, strategy, actions, most_lines, most_actions)
-    return lines, len(lines) <= most_lines and played <= most_actions
 
 
 def _print_json(content: dict[str, Any]) -> None:

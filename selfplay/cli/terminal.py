@@ -28,8 +28,8 @@ def print_table(table: TextTable) -> None:
     for column, heading in enumerate(table.header or [""] * table.labels):
         side = "left" if column < table.labels else "right"
         drawn.add_column(_text(heading), justify=side, overflow="fold")  # type: ignore[arg-type]
-    for row in table.rows:
-        drawn.add_row(*map(_text, row))
+    for place, row in enumerate(table.rows):
+        drawn.add_row(*map(_text, row), style="bold" if place in table.bold else None)
     if table.title:
         say(table.title, "italic" if headed else "bold")
     if not console.is_terminal:

@@ -132,6 +132,18 @@ def with_interval(mean: float, low: float, high: float) -> tuple[str, str]:
     return write(mean), span(low, high, write)
 
 
+def factors(ratio: float, low: float, high: float) -> tuple[str, str]:
+    """A ratio and its interval. Without one, it has enough digits to tell it from 1."""
+    if low < high < 20:
+        return with_interval(ratio, low, high)
+
+    def write(value: float) -> str:
+        digits = 2 - min(math.floor(math.log10(max(abs(ratio - 1), 1e-4))), 0)
+        return number(float(f"{value:.{digits}g}"), digits)
+
+    return write(ratio), span(low, high, write)
+
+
 def without_interval(mean: float, low: float, high: float) -> str:
     """Down to the first digit that is in doubt."""
     return supported(mean, 10 * min(mean - low, high - mean))

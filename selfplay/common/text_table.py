@@ -1,6 +1,6 @@
 """Tables for people to read, as plain text. The page, the terminal and LaTeX each escape it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
     labels: int  # how many leading columns hold names; the rest hold figures
     note: str = ""
+    bold: Collection[int] = ()  # the rows of the best
 
     def without(self, *columns: str) -> "TextTable":
         kept = [i for i, heading in enumerate(self.header) if heading not in columns]
@@ -24,20 +25,21 @@ class TextTable(NamedTuple):
             f'<p class="title">{escape(self.title)}</p>',
             '<div class="table"><table>',
             f"<thead>{self._html_row(self.header, 'th')}</thead><tbody>",
-            *(self._html_row(row, "td") for row in self.rows),
+            *(self._html_row(row, "td", i in self.bold) for i, row in enumerate(self.rows)),
             "</tbody></table></div>",
         ]
         if self.note:
             lines.append(f'<p class="note">{escape(self.note)}</p>')
         return "\n".join(lines)
 
-    def _html_row(self, row: list[str], tag: str) -> str:
+    def _html_row(self, row: list[str], tag: str, bold: bool = False) -> str:
         as_label = ' class="label" style="text-align: left"'
         parts = (
             f"<{tag}{as_label * (column < self.labels)}>{escape(text)}</{tag}>"
             for column, text in enumerate(row)
         )
-        return f"<tr>{''.join(parts)}</tr>"
+        weight = ' style="font-weight: bold"' * bold
+        return f"<tr{weight}>{''.join(parts)}</tr>"
 
 
 class Setback(NamedTuple):
@@ -58,7 +60,8 @@ class Brief(NamedTuple):
     details: Sequence[str] = ()
     example: str = ""  # one row of the input in words. It stands before the answer
 
-    def html(self) -> str:
+    def html(self, figure: str = "") -> str:
+        """`figure` is HTML, and follows the tables."""
         items = "".join(f"<li>{escape(failure.line)}</li>" for failure in self.failures)
         lines = [
             # The classes stop a notebook from reading $…$ in a label as mathematics.
@@ -70,6 +73,7 @@ class Brief(NamedTuple):
                 if text
             ),
             *(table.html() for table in self.tables),
+            *filter(None, [figure]),
             *[f"<ul>{items}</ul>"] * bool(items),
             *(f"<p>{escape(text)}</p>" for text in self.details),
             "</div>",

@@ -2,64 +2,108 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from selfplay.common.progress import progress_bar
-from selfplay.experiments.design import Design, run_of, tournament_of
+from selfplay.experiments.design import KEYS, Design, run_of, tournament_of
 from selfplay.experiments.results import Results
-from selfplay.experiments.studies import read_study, study_of
-from selfplay.games.game import Game
+from selfplay.experiments.studies import OWN_KEYS, read_study, study_of
+from selfplay.games.loading import GameLike
 
 Place = str | os.PathLike[str]
 
 
+class _Default:
+    """Stands for a keyword that was not given, where None would replace a study file's key."""
+
+    def __repr__(self) -> str:
+        return "default"
+
+
+DEFAULT: Any = _Default()
+
+
 def run(
-    game: Game | Place,
+    game: GameLike,
     a: Any = None,
     b: Any = None,
     *,
+    policies: Any = DEFAULT,
+    rounds: Any = DEFAULT,
+    feedback: Any = DEFAULT,
+    updates: Any = DEFAULT,
+    averaging: Any = DEFAULT,
+    units: Any = DEFAULT,
+    noise: Any = DEFAULT,
+    initial: Any = DEFAULT,
+    checkpoints: Any = DEFAULT,
+    measures: Any = DEFAULT,
+    seeds: Any = DEFAULT,
+    seed: Any = DEFAULT,
+    holdout: Any = DEFAULT,
+    judge: Any = DEFAULT,
+    move_timeout: Any = DEFAULT,
+    log: Any = DEFAULT,
     out: Place = "results",
     workers: int | None = None,
     address: str | None = None,
     report: bool = True,
-    **keys: Any,
+    **reading: Any,
 ) -> Results:
     """Play a match for each seed, store it, and write a report.
 
-    a, b: as in `play`. A is EStochAd by default, and B is the same as A.
+    game, a, b: as in `play`. A is EStochAd by default, and B is the same as A.
     out: the folder of the store and the report. Matches that it holds are not played again.
     workers: of a private local Ray; all cores by default, and 0 plays in this process.
         A Ray that you started yourself is used instead, and left running.
     address: of a Ray cluster to join.
     report: whether to write report.html and the figures.
 
-    It also takes `policies` and the settings of `play`, the keywords of `load_game`, and:
+    `policies` and the settings are those of `play`, and `log` and `reading` those of `load_game`.
 
     seeds: how many (8), from `seed` (0) on, or a list of them.
     holdout: a share of the game's rows that nobody plays, on which the result is judged too.
-    judge: "latest" makes the latest strategies the report's subject, in place of their "average".
+    judge: the report's subject, where lower is better: the Nash gap of the "average" strategies or
+        of the "latest", "regret_a", "regret_b", "average_loss", or the name of one of `measures`.
     move_timeout: the seconds that a learner of your own may take for one move (60).
 
     >>> results = sp.run("oneill", "hedge", rounds=1000, seeds=3, workers=0, report=False)
     >>> results.frame()["seed"].tolist()
     [0, 1, 2]
     """
+    keys = _given(locals(), KEYS)
     return _carry_out(run_of(game, a, b, keys), out, workers, address, report)
 
 
 def tournament(
-    games: Game | Place | Sequence[Game | Place],
+    games: GameLike | Sequence[GameLike],
     agents: Any,
     *,
     against: Any = None,
     anchor: str | None = None,
+    policies: Any = DEFAULT,
+    rounds: Any = DEFAULT,
+    feedback: Any = DEFAULT,
+    updates: Any = DEFAULT,
+    averaging: Any = DEFAULT,
+    units: Any = DEFAULT,
+    noise: Any = DEFAULT,
+    initial: Any = DEFAULT,
+    checkpoints: Any = DEFAULT,
+    measures: Any = DEFAULT,
+    seeds: Any = DEFAULT,
+    seed: Any = DEFAULT,
+    holdout: Any = DEFAULT,
+    judge: Any = DEFAULT,
+    move_timeout: Any = DEFAULT,
+    log: Any = DEFAULT,
     out: Place = "results",
     workers: int | None = None,
     address: str | None = None,
     report: bool = True,
-    **keys: Any,
+    **reading: Any,
 ) -> Results:
     """Play every agent against every agent and itself, in both seats, and rank them.
 
@@ -75,6 +119,7 @@ def tournament(
     >>> [standing.agent for standing in results.ranking]
     ['Learner', 'Dice']
     """
+    keys = _given(locals(), KEYS)
     design = tournament_of(games, agents, against, keys, anchor)
     return _carry_out(design, out, workers, address, report)
 
@@ -83,21 +128,52 @@ def study(
     path: Place | None = None,
     /,
     *,
+    games: Any = DEFAULT,
+    agents: Any = DEFAULT,
+    pairings: Any = DEFAULT,
+    tune: Any = DEFAULT,
+    tournament: Any = DEFAULT,
+    against: Any = DEFAULT,
+    policies: Any = DEFAULT,
+    rounds: Any = DEFAULT,
+    feedback: Any = DEFAULT,
+    updates: Any = DEFAULT,
+    averaging: Any = DEFAULT,
+    units: Any = DEFAULT,
+    noise: Any = DEFAULT,
+    initial: Any = DEFAULT,
+    checkpoints: Any = DEFAULT,
+    measures: Any = DEFAULT,
+    seeds: Any = DEFAULT,
+    seed: Any = DEFAULT,
+    holdout: Any = DEFAULT,
+    judge: Any = DEFAULT,
+    move_timeout: Any = DEFAULT,
+    log: Any = DEFAULT,
     out: Place = "results",
     workers: int | None = None,
     address: str | None = None,
     report: bool = True,
-    **keys: Any,
+    **reading: Any,
 ) -> Results:
-    """Play every combination of the games, agents and settings in a TOML file, or in `keys`.
+    """Play every combination of the games, agents and settings in a TOML file, or in keywords.
 
-    Given both, the keys replace the file's. The other keywords are `run`'s.
+    Given both, the keywords replace the file's keys. They are `run`'s, with a list for each that is
+    to be crossed, and:
+
+    games, agents: lists of them. Each agent plays itself. A sweep such as
+        {"name": "hedge", "eta": [0.01, 0.1]} is an agent for each combination of its options.
+        Its name may also be a class of your own.
+    pairings: further matches, as pairs of agents with A first.
+    tune: games on which each sweep plays first. Only its best options then play `games`.
+    tournament, against: make the agents meet each other, or these opponents, in both seats.
 
     >>> sweep = {"name": "hedge", "eta": [0.01, 0.1]}
     >>> keys = {"games": "oneill", "agents": [sweep], "rounds": [100, 1000], "seeds": 2}
     >>> len(sp.study(**keys, workers=0, report=False).frame())
     8
     """
+    keys = _given(locals(), (*OWN_KEYS, *KEYS))
     design = study_of(keys) if path is None else read_study(Path(path), keys)
     return _carry_out(design, out, workers, address, report)
 
@@ -115,6 +191,12 @@ def load_results(
     """
     path = Path(folder).expanduser().absolute()
     return Results.stored(path, experiment, judge)
+
+
+def _given(arguments: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    """From the `locals()` of a function above."""
+    named = {key: arguments[key] for key in keys if arguments.get(key, DEFAULT) is not DEFAULT}
+    return named | dict(arguments["reading"])
 
 
 def _carry_out(

@@ -69,7 +69,7 @@ def study_command(path: Path, text: str, changes: Mapping[str, Any]) -> str:
     """The command with the study file under it, as comments: the file may be edited later."""
     reading = {key: value for key, value in changes.items() if key in READING_KEYS}
     options = [(key, value) for key, value in changes.items() if key not in reading]
-    flags = (*SETTINGS, "seeds", "seed", "judge", "move_timeout")
+    flags = (*SETTINGS, "seeds", "seed", "judge", "move_timeout", "tune")
     has_flags = all(key in flags for key, _ in options)
     shell = _shell("study", [path], options, reading) if has_flags else None
     lines = [*f"{path.name} holds:".splitlines(), *text.strip().splitlines()]
@@ -82,7 +82,7 @@ def _shell(
 ) -> str | None:
     flagged = []
     for name, value in options:
-        repeated = name in ("against", "measures") and isinstance(value, list)
+        repeated = name in ("against", "measures", "tune") and isinstance(value, list)
         flagged += [(name.replace("_", "-"), one) for one in (value if repeated else [value])]
     typed = (*files, *(value for _, value in flagged))
     if not all(isinstance(value, str | int | float | os.PathLike) for value in typed):

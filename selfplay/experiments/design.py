@@ -12,10 +12,10 @@ from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import whole_number
 from selfplay.common.user_code import is_reference
 from selfplay.experiments import DEFAULT_MOVE_TIMEOUT, DEFAULT_SEEDS
-from selfplay.games.game import Game
+from selfplay.games.loading import as_game
+from selfplay.games.tables.cells.files import is_frame
 from selfplay.games.tables.cells.options import READING_KEYS, Reading
 from selfplay.match.settings import MAX_SEED, Settings
-from selfplay.store.records import JUDGED_GAPS
 
 MAX_MATCHES = 1_000_000
 SETTINGS = tuple(setting.name for setting in fields(Settings))
@@ -25,10 +25,25 @@ DEFAULTS: dict[str, Any] = {
     "seed": 0,
     "log": False,
     "holdout": None,
-    "judge": "average",
+    "judge": None,
     "move_timeout": DEFAULT_MOVE_TIMEOUT,
 }
 KEYS = (*DEFAULTS, *SETTINGS, *READING_KEYS)  # what runs, tournaments and studies all take
+
+
+@dataclass(frozen=True, eq=False)
+class Swept:
+    """An agent with one combination of a sweep's options."""
+
+    agent: Any
+    sweep: "Sweep"
+    edges: tuple[str, ...]  # each option that has the least or the greatest value, as name=value
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    name: str
+    size: int
 
 
 @dataclass(frozen=True)
@@ -40,7 +55,7 @@ class Design:
     seeds: tuple[int, ...]
     log: bool
     holdout: float | None  # the share of each game's rows that is kept for a test
-    judge: str
+    judge: str | None
     reading: Mapping[str, Any]  # keywords of load_game
     move_timeout: float
     # Each agent plays itself, and `pairings` names other matches. None is the default agent.
@@ -50,18 +65,15 @@ class Design:
     contest: bool = False
     against: Sequence[Any] = ()
     anchor: str | None = None  # the agent that is rated 0
+    tune: Sequence[Any] = ()  # the games on which each sweep's options are chosen
     command: str = ""  # a study's; that of a run or a tournament follows from the rest
     folder: Path | None = None  # what paths are relative to, if not the working one
 
     def __post_init__(self) -> None:
         if not self.games:
             raise InputError("There is no game. Name at least one.")
-        for game in self.games:
-            if not isinstance(game, str | os.PathLike | Game) and not hasattr(game, "columns"):
-                raise InputError(
-                    "A game is a name, a path, a data frame or an sp.Game, not a "
-                    f"{type(game).__name__}. Put numbers in a file, or in sp.Game(payoff=…)."
-                )
+        for key in ("games", "tune"):  # names, paths and data frames are read later
+            object.__setattr__(self, key, [*map(_without_arrays, getattr(self, key))])
         if not isinstance(self.log, bool):
             raise InputError(f"log must be true or false, not {self.log!r}.")
         seconds = self.move_timeout
@@ -80,6 +92,15 @@ class Design:
         return given if given.startswith("~") else os.path.join(self.folder, given)
 
 
+def _without_arrays(game: Any) -> Any:
+    if isinstance(game, list | tuple) and game and isinstance(game[0], Real):
+        raise InputError(
+            "A list of games holds one game in each item, and here an item is a row of numbers. "
+            "For one matrix, write games=[matrix]."
+        )
+    return game if isinstance(game, str | os.PathLike) or is_frame(game) else as_game(game)
+
+
 def common_fields(given: Mapping[str, Any], own_keys: Iterable[str] = ()) -> dict[str, Any]:
     """The fields of a Design that KEYS decide, with one value each. None is the default."""
     known = (*own_keys, *KEYS)
@@ -93,16 +114,10 @@ def common_fields(given: Mapping[str, Any], own_keys: Iterable[str] = ()) -> dic
         "seeds": seeds_of(keys["seeds"], keys["seed"]),
         "log": keys["log"],
         "holdout": keys["holdout"],
-        "judge": checked_judge(keys["judge"]),
+        "judge": keys["judge"] if keys["judge"] is None else str(keys["judge"]),
         "reading": {name: keys[name] for name in READING_KEYS if name in keys},
         "move_timeout": keys["move_timeout"],
     }
-
-
-def checked_judge(judge: Any) -> str:
-    if str(judge) not in JUDGED_GAPS:
-        raise unknown("judge", str(judge), JUDGED_GAPS)
-    return str(judge)
 
 
 def run_of(game: Any, a: Any, b: Any, keys: Mapping[str, Any]) -> Design:

@@ -1,11 +1,13 @@
 """Play what the store lacks. Only this process writes, so workers need no shared disk."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from functools import partial
 from pathlib import Path
 
+from selfplay.analysis import summarise
 from selfplay.analysis.ranking.contests import agents_of
 from selfplay.common.background import Background
 from selfplay.common.progress import Watcher
@@ -27,11 +29,12 @@ from selfplay.experiments.recording import check_recording, write_moves
 from selfplay.experiments.replay import all_reads, changed_code, choose_revisions
 from selfplay.experiments.results import Results
 from selfplay.experiments.setups import Setup, Task
+from selfplay.experiments.tuning import Tuning
 from selfplay.games.solving.matrices import solving_many
 from selfplay.store import database
 from selfplay.store.lookup import Stored, packed_match, revisions
 from selfplay.store.reading import read_experiment
-from selfplay.store.records import SolvedGame
+from selfplay.store.records import Experiment, SolvedGame
 from selfplay.store.writing import Failed, Store, open_store
 
 
@@ -47,18 +50,35 @@ def conduct(
     plan = _announced(design, watcher)
     if moves:
         check_recording(plan)
-    with open_store(folder) as store:
+    tuning = Tuning(design, plan) if design.tune else None
+    executor: Executor = ThisProcess()
+    played = tuning_matches = 0
+
+    def play(plan: Plan, later_matches: int = 0) -> tuple[int, Experiment]:
+        """Workers start once there is work for them, and stay for any later plan."""
+        nonlocal executor, played
         found = look_up(plan, store.connection)
-        unchecked = {s: one[-1] if s.has_own_code else one[0] for s, one in found.items()}
-        tasks = missing(plan, unchecked)
-        with open_executor(
-            workers, address, len(tasks), watcher, lambda: compile_ahead(tasks[0])
-        ) as executor:
-            number, played = play_plan(plan, found, executor, store, watcher, design.move_timeout)
-            experiment = read_experiment(folder, number, store.games)
-            if moves:
-                write_moves(moves, plan, experiment, executor, design.move_timeout)
-        return Results(experiment, folder, played, plan.classes)
+        tasks = missing(
+            plan, {s: one[-1] if s.has_own_code else one[0] for s, one in found.items()}
+        )
+        if tasks and isinstance(executor, ThisProcess):
+            jobs, meanwhile = len(tasks) + later_matches, partial(compile_ahead, tasks[0])
+            executor = stack.enter_context(
+                open_executor(workers, address, jobs, watcher, meanwhile)
+            )
+        number, new = play_plan(plan, found, executor, store, watcher, design.move_timeout)
+        played += new
+        return number, read_experiment(folder, number, store.games)
+
+    with open_store(folder) as store, ExitStack() as stack:
+        if tuning:
+            number, tried = play(tuning.plan, plan.size)
+            summary = summarise(tried)
+            plan, tuning_matches = tuning.tuned_study(summary, number), summary.distinct_matches
+        _, experiment = play(plan)
+        if moves:
+            write_moves(moves, plan, experiment, executor, design.move_timeout)
+    return Results(experiment, folder, played, plan.classes, tuning_matches)
 
 
 def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:
@@ -66,6 +86,21 @@ def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:
     plan = _announced(design, watcher)
     for name, reason in plan.experiment.unloaded.items():
         watcher.say(f"{name} would not play: {reason}")
+    plans = [plan]
+    if design.tune:
+        tuning, waiting = (
+            Tuning(design, plan),
+            Counter(task.setup for task in _to_play(plan, folder)),
+        )
+        setups = dict(zip(plan.experiment.groups, plan.descriptions, strict=True))
+        plans = [tuning.plan, tuning.likely_study(lambda one: waiting[plan.setups[setups[one]][0]])]
+    return {
+        "planned": sum(one.size for one in plans),
+        "to_play": sum(len(_to_play(one, folder)) for one in plans),
+    }
+
+
+def _to_play(plan: Plan, folder: Path) -> list[Task]:
     connection = database.connect(folder)
     with closing(connection) if connection else nullcontext(), database.guarded(folder):
         found = look_up(plan, connection)
@@ -74,7 +109,7 @@ def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:
         setup: next((one for one in reversed(played) if not one.reads & changed), empty)
         for setup, (*played, empty) in found.items()
     }
-    return {"planned": plan.size, "to_play": len(missing(plan, latest))}
+    return missing(plan, latest)
 
 
 def _announced(design: Design, watcher: Watcher) -> Plan:

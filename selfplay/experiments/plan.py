@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -17,14 +17,14 @@ from selfplay.experiments.commands import command_of, replay_of
 from selfplay.experiments.design import Design, check_count
 from selfplay.experiments.games import Loaded, load_games, members_of
 from selfplay.experiments.printouts import Printout
-from selfplay.experiments.roster import POPULATION, Roster
+from selfplay.experiments.roster import POPULATION, Candidate, Roster
 from selfplay.experiments.setups import Part, Setup, versions_of
 from selfplay.match.match import check_match, default_rounds, seed_matters
 from selfplay.match.parties import party_key
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import MAX_ROUNDS, Settings
 from selfplay.store.keys import describe
-from selfplay.store.records import Entrant, Experiment, Group
+from selfplay.store.records import Entrant, Experiment, Group, judged_curve
 
 POPULATION_ROUNDS = 1000  # as in the RoShamBo competitions
 
@@ -36,6 +36,20 @@ class Plan:
     descriptions: tuple[str, ...]  # of each group's setup: its key in the store
     setups: dict[str, tuple[Setup, Group]]  # by description, so that none is played twice
     printouts: list[Printout]  # of the bots' files, as they were loaded
+    candidates: Mapping[tuple[str, str], set[Candidate | None]]  # as a Roster has them
+
+    def only(self, is_kept: Callable[[Group], bool]) -> "Plan":
+        described = zip(self.experiment.groups, self.descriptions, strict=True)
+        kept = {group: text for group, text in described if is_kept(group)}
+        games = {(one.name, one.policies): one for one in self.games}
+        replays = {group: text for group, text in self.experiment.replays.items() if group in kept}
+        return replace(
+            self,
+            experiment=replace(self.experiment, groups=tuple(kept), replays=replays),
+            games=[*{games[group.solved.name, group.solved.policies]: 0 for group in kept}],
+            descriptions=tuple(kept.values()),
+            setups={text: self.setups[text] for text in kept.values()},
+        )
 
     @property
     def classes(self) -> dict[tuple[str, tuple[str, str]], Any]:
@@ -72,12 +86,13 @@ def plan_of(design: Design) -> Plan:
     unsolved = cache(Loaded.unsolved)
     game_part = cache(lambda one: Part.of("A policy class", one.prepared, one.code))
     settings_part = cache(_settings_part)
-    groups, descriptions, replays = [], [], {}
+    groups, descriptions, replays, short = [], [], {}, roster.short_names
     setups: dict[str, tuple[Setup, Group]] = {}
     for loaded, a, b, settings, memory in meetings:
         match = loaded.prepared, a, b, settings
         first, second = (
-            Entrant(one.name, one.written | one.options, one.leaves_class) for one in (a, b)
+            Entrant(one.name, one.written | one.options, one.leaves_class, short.get(one.name, ""))
+            for one in (a, b)
         )
         seeded = design.seeds, seed_matters(*match)
         on_slices = any(loaded.prepared.judged_on_slices((a, b)))
@@ -112,11 +127,23 @@ def plan_of(design: Design) -> Plan:
         unloaded=roster.unloaded,
         population=roster.population,
         replays=replays,
-        judge=design.judge,
+        judge=_judge_of(design, groups),
         anchor=checked_anchor(design.anchor, [*roster.parts, *roster.unloaded]),
     )
     games = list(dict.fromkeys(meeting.loaded for meeting in meetings))
-    return Plan(experiment, games, tuple(descriptions), setups, roster.catcher.printouts)
+    printouts = roster.catcher.printouts
+    return Plan(experiment, games, tuple(descriptions), setups, printouts, roster.candidates)
+
+
+def _judge_of(design: Design, groups: list[Group]) -> str:
+    """On a schedule the Nash gap says little, so the default is the regret of who is compared."""
+    if design.judge is not None:
+        judged_curve(design.judge, groups[0].settings.measures)
+        return design.judge
+    if all(group.solved.game.schedule is None for group in groups):
+        return "average"
+    in_a, in_b = ({getattr(group, seat).name for group in groups} for seat in "ab")
+    return "regret_b" if len(in_a) == 1 < len(in_b) else "regret_a"
 
 
 def _settings_part(settings: Settings) -> Part[Settings]:

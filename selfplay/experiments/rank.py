@@ -22,6 +22,8 @@ from selfplay.report import write_report
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from selfplay.report.figures import Figures
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranked(Ranking):
@@ -54,11 +56,15 @@ class Ranked(Ranking):
         return dict(json_ready(whole))
 
     @property
-    def figures(self) -> Mapping[str, "Figure"]:
+    def figures(self) -> "Figures":
         """The report's figures by name. Each look-up draws a new matplotlib Figure."""
         from selfplay.report.figures import figures_of
 
         return figures_of(self)
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """One of `figures`: by default the first."""
+        return self.figures.plot(name)
 
     def write_report(self, out: str | os.PathLike[str] = "results") -> Path:
         """Put report.html, the figures and the tables in `out`. Return the page's path."""
@@ -73,7 +79,7 @@ class Ranked(Ranking):
     def _repr_html_(self) -> str:
         from selfplay.report.brief import brief_of
 
-        return brief_of(self).html()
+        return brief_of(self).html(self.figures.html())
 
 
 def rank(

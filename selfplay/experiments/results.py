@@ -1,36 +1,41 @@
 """What `run`, `tournament`, `study` and `load_results` give back."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
-from selfplay.analysis import Summary, summarise
+from selfplay.analysis import Summary, records, summarise
 from selfplay.analysis.ranking.ranking import Standing
 from selfplay.common.progress import Watcher
-from selfplay.experiments.design import checked_judge
 from selfplay.experiments.publishing import publish
 from selfplay.match.result import Result
 from selfplay.report import write_report
 from selfplay.report.failures import failure_list
 from selfplay.store.reading import read_experiment
-from selfplay.store.records import Experiment, Failure
+from selfplay.store.records import Experiment, Failure, Group
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from selfplay.report.figures import Figures
+
 
 @dataclass(eq=False, repr=False)
 class Results:
-    """An experiment's finished matches. Iterating reads each one's curves from the store.
+    """An experiment's finished matches. Iterating or indexing reads each one from the store.
 
     >>> results = sp.run("oneill", "hedge", checkpoints=[10, 100], seeds=3, workers=0, report=False)
     >>> len(results.frame()), len(results.curves())
     (3, 6)
     >>> [match.rounds for match in results]
     [100, 100, 100]
+    >>> len(results), results[-1].seed
+    (3, 2)
     """
 
     experiment: Experiment
@@ -38,12 +43,16 @@ class Results:
     played: int = 0  # by this call, and not found in the store
     # This call's policy classes, by game and names. The store has only the names.
     classes: Mapping[tuple[str, tuple[str, str]], Any] = field(default_factory=dict)
+    tuning_matches: int = 0  # played or reused
     report: Path | None = field(default=None, init=False)  # the page, once it is written
 
     @classmethod
     def stored(cls, folder: Path, number: int | None, judge: str | None) -> "Results":
         experiment = read_experiment(folder, number)
-        return cls(replace(experiment, judge=checked_judge(judge or experiment.judge)), folder)
+        results = cls(replace(experiment, judge=str(judge or experiment.judge)), folder)
+        if judge:
+            _ = results.summary  # which refuses one that is not among the stored measures
+        return results
 
     @cached_property
     def summary(self) -> Summary:
@@ -52,8 +61,7 @@ class Results:
     @property
     def reused(self) -> int:
         """Found in the store. A match that no seed can change counts once."""
-        groups = self.summary.groups
-        return sum(len(one.seeds) if one.group.seed_matters else 1 for one in groups) - self.played
+        return self.summary.distinct_matches + self.tuning_matches - self.played
 
     @property
     def ranking(self) -> tuple[Standing, ...]:
@@ -82,7 +90,35 @@ class Results:
         return self.summary.curves()
 
     @property
-    def figures(self) -> Mapping[str, "Figure"]:
+    def comparisons(self) -> "pd.DataFrame":
+        """A row for each two agents that played the same games and seeds, with the better `first`.
+
+        `ratio` is what is judged for the first over that for the second. Its 95% interval and `p`
+        pair the agents game by game, or else seed by seed.
+        """
+        import pandas as pd
+
+        rows = list(records.comparison_records(self.summary.comparisons, every_pair=True))
+        return pd.DataFrame(rows, columns=None if rows else records.COMPARISON_COLUMNS)
+
+    @property
+    def tuned(self) -> "pd.DataFrame":
+        """With `tune`: a row for each swept agent and combination of settings.
+
+        `a` is the chosen agent, as text that a study accepts. `at_edge` says whether one of its
+        options is the least or the greatest that was tried.
+        """
+        import pandas as pd
+
+        rows = self.summary.tuned
+        return pd.DataFrame(rows, columns=None if rows else ["agent", "a", "b", "at_edge"])
+
+    def plot(self, name: str | None = None) -> "Figure":
+        """One of `figures`: by default the one that the report shows first."""
+        return self.figures.plot(name)
+
+    @property
+    def figures(self) -> "Figures":
         """The report's figures by name. Each look-up draws a new one, which is yours to restyle."""
         from selfplay.report.figures import figures_of
 
@@ -111,9 +147,37 @@ class Results:
 
     def __iter__(self) -> Iterator[Result]:
         for group in self.experiment.groups:
-            own = self.classes.get((group.solved.name, group.solved.policies))
-            for result in self.experiment.results(group):
-                yield result.with_policies(own) if own else result
+            yield from self._matches_of(group, 0)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Result]: ...
+
+    def __getitem__(self, index: int | slice) -> Result | list[Result]:
+        """In the order of the rows of `frame()`."""
+        if isinstance(index, str):
+            raise TypeError(f"Results are indexed by number. For a column, use frame()[{index!r}].")
+        places = range(len(self))[index]
+        if isinstance(places, range):
+            return [self[place] for place in places]
+        group = bisect(self._starts, places) - 1
+        return next(
+            self._matches_of(self.summary.groups[group].group, places - self._starts[group])
+        )
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [*accumulate((len(one.seeds) for one in self.summary.groups), initial=0)]
+
+    def _matches_of(self, group: Group, skipped: int) -> Iterator[Result]:
+        own = self.classes.get((group.solved.name, group.solved.policies))
+        for result in self.experiment.results(group, skipped):
+            yield result.with_policies(own) if own else result
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures):,} failed" if self.failures else ""
@@ -125,4 +189,4 @@ class Results:
     def _repr_html_(self) -> str:
         from selfplay.report.brief import brief_of
 
-        return brief_of(self.summary).html()
+        return brief_of(self.summary).html(self.figures.html())

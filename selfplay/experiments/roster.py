@@ -3,8 +3,9 @@
 import itertools
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from selfplay.agents.user.timeout import OutOfTime, Watchdog
 from selfplay.common.errors import InputError
 from selfplay.common.snapshot import fingerprint
 from selfplay.common.user_code import is_reference, read_source, split_reference
-from selfplay.experiments.design import Design, Names
+from selfplay.experiments.design import Design, Names, Sweep, Swept
 from selfplay.experiments.printouts import Catcher
 from selfplay.experiments.setups import Part
 
@@ -28,15 +29,60 @@ class Nominee(NamedTuple):
     label: str  # may be empty
     given: Any
     may_be_helper: bool = False  # another file of its folder imports it, and it looks like no bot
+    text: str = ""  # as it was written, without its label
+    swept: Swept | None = None
+    differing: str = ""  # the options that tell it from others with its label
+
+    @property
+    def title(self) -> str:
+        return f"{self.label}:{self.differing}" if self.differing else self.label
+
+    @property
+    def whole_text(self) -> str:
+        """What a study accepts for it, if it was given as text."""
+        return f"{self.label}={self.text}" if self.label and self.text else self.text
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A pairing with one combination of the options that it sweeps."""
+
+    sides: tuple[Swept | str, ...]  # a side that is not swept is its name
+    texts: tuple[str, ...] = field(compare=False)
+
+    @classmethod
+    def of(cls, *seated: tuple[Nominee, Agent]) -> "Candidate | None":
+        if not any(entry.swept and entry.swept.sweep.size > 1 for entry, _ in seated):
+            return None
+        sides = tuple(entry.swept or agent.name for entry, agent in seated)
+        return cls(sides, tuple(entry.whole_text or agent.name for entry, agent in seated))
+
+    @property
+    def sweep(self) -> tuple[Sweep | str, ...]:
+        """What it has in common with its rivals."""
+        return tuple(side if isinstance(side, str) else side.sweep for side in self.sides)
+
+    @property
+    def title(self) -> str:
+        names = (one if isinstance(one, str) else one.name for one in self.sweep)
+        return " v ".join(dict.fromkeys(names))
+
+    def record(self) -> dict[str, Any]:
+        edges = {edge: 0 for side in self.sides if isinstance(side, Swept) for edge in side.edges}
+        who = {"agent": self.title, "a": self.texts[0], "b": self.texts[1]}
+        return who | {"at_edge": bool(edges), "edges": ", ".join(edges)}
 
 
 class Roster:
     def __init__(self, design: Design) -> None:
-        self._design, self._names, self._codes = design, Names(), Names()
+        self._design, self._names, self._codes, self._titles = design, Names(), Names(), Names()
         self._made: dict[Any, Agent] = {}
         self.catcher = Catcher()  # of what the bots' files print as they load
         self.given: dict[str, Any] = {}  # each agent as the user gave it, by name
         self.parts: dict[str, Part[Agent]] = {}  # by name
+        self.short_names: dict[str, str] = {}  # by name, where a report has a shorter one
+        # For each pairing, the sweeps that it belongs to, and None if it is also listed by itself.
+        self.candidates: dict[tuple[str, str], set[Candidate | None]] = defaultdict(set)
         self.unloaded: dict[str, str] = {}  # why each of these bots is out of the contest
         agents, against = (
             _told_apart(list(self._entries(given))) for given in (design.agents, design.against)
@@ -70,8 +116,12 @@ class Roster:
             return [pair for one, other in meetings for pair in ((one, other), (other, one))]
         if self._design.contest:
             return list(itertools.product(self._field, self._field))
-        pairs = ((self._find(a, default), self._find(b, default)) for a, b in self._listed)
-        return list({(a.name, b.name): (a, b) for a, b in pairs}.values())
+        pairs = {}
+        for first, second in self._listed:
+            a, b = self._find(first, default), self._find(second, default)
+            pairs[a.name, b.name] = a, b
+            self.candidates[a.name, b.name].add(Candidate.of((first, a), (second, b)))
+        return list(pairs.values())
 
     def _entries(self, items: Sequence[Any]) -> Iterator[Nominee]:
         """One for each agent in these agents, dicts of agents and folders."""
@@ -86,9 +136,11 @@ class Roster:
                 yield self._entry("", item)
 
     def _entry(self, label: str, given: Any) -> Nominee:
+        if isinstance(given, Swept):
+            return self._entry(label, given.agent)._replace(swept=given)
         if isinstance(given, str | os.PathLike):
             own_label, given = split_label(os.fspath(given))
-            return Nominee(label or own_label, self._design.located(given))
+            return Nominee(label or own_label, self._design.located(given), text=given)
         return Nominee(label, given)
 
     def _folder(self, given: Any) -> Path | None:
@@ -106,16 +158,17 @@ class Roster:
         """The agents that load. One bot that does not is no reason to refuse the others."""
         agents, failed = [], []
         for entry in entries:
-            label, given, may_be_helper = entry
+            label, given = entry.title, entry.given
             is_file = isinstance(given, str) and is_reference(given)
             if is_file and not label:
                 read_source(split_reference(given)[0])  # a mistyped path is no fault of a bot's
             try:
-                agents.append(self._make(entry))
+                agents.append(agent := self._make(entry))
+                self.candidates[agent.name, agent.name].add(Candidate.of(*[(entry, agent)] * 2))
             except InputError as error:
                 if isinstance(given, str) and not is_file:
                     raise
-                if not may_be_helper:
+                if not entry.may_be_helper:
                     failed.append(error)
                     self.unloaded[self._names.claim(label or _name_of(given))] = str(error)
         if entries and not agents:
@@ -133,16 +186,15 @@ class Roster:
         return [agent for agent in entrants if agent.name not in self.unloaded]
 
     def _find(self, entry: Nominee, default: str) -> Agent:
-        label, given, _ = entry
-        given = default if given is None else given
-        key = label, given if isinstance(given, str) else id(given)
+        given = default if entry.given is None else entry.given
+        key = entry.title, given if isinstance(given, str) else id(given)
         if key not in self._made:
-            self._made[key] = self._make(Nominee(label, given))
+            self._made[key] = self._make(entry._replace(given=given, may_be_helper=False))
         return self._made[key]
 
     def _make(self, entry: Nominee) -> Agent:
         seconds = max(self._design.move_timeout, LOAD_SECONDS)
-        name = entry.label or _name_of(entry.given)
+        name = entry.title or _name_of(entry.given)
         try:
             with self.catcher.listening("as it was loaded", lambda: name):
                 agent: Agent = Watchdog(seconds).call(lambda: agent_of(entry.given))
@@ -152,7 +204,13 @@ class Roster:
         if entry.may_be_helper and unfinished:
             raise InputError(f"{entry.label} is only the start of a bot, which others build on.")
         code = _code_of(agent)
-        agent = replace(agent, label=self._names.claim(entry.label or agent.name))
+        title = entry.title or agent.name
+        # A study's results name it in text that another study accepts, unless the user named it.
+        in_study = self._design.kind == "study" and not self._design.contest
+        text = entry.whole_text * (in_study and bool(entry.differing or not entry.label))
+        agent = replace(agent, label=self._names.claim(text or title))
+        if (title := self._titles.claim(title) if text else agent.name) != agent.name:
+            self.short_names[agent.name] = title
         self.given[agent.name] = entry.given
         # Two entrants never share matches on the word of a fingerprint, which can miss things.
         self.parts[agent.name] = Part.of(agent.name, agent, code and self._codes.claim(code))
@@ -161,10 +219,8 @@ class Roster:
 
 def _told_apart(entries: list[Nominee]) -> list[Nominee]:
     """Agents that share a label, as those of a sweep do, add the options in which they differ."""
-    options = [
-        re.findall(r"(?<=[:,])\w+=[^,:]*", one.given) if isinstance(one.given, str) else []
-        for one in entries
-    ]
+    texts = (one.given.label if isinstance(one.given, Agent) else one.text for one in entries)
+    options = [re.findall(r"(?<=[:,])\w+=[^,:]*", text) for text in texts]
     shared: dict[str, set[str]] = {}
     for entry, own in zip(entries, options, strict=True):
         shared.setdefault(entry.label, set(own)).intersection_update(own)
@@ -173,7 +229,7 @@ def _told_apart(entries: list[Nominee]) -> list[Nominee]:
         for entry, own in zip(entries, options, strict=True)
     )
     return [
-        entry._replace(label=f"{entry.label}:{own}") if entry.label and own else entry
+        entry._replace(differing=own) if entry.label else entry
         for entry, own in zip(entries, differing, strict=True)
     ]
 

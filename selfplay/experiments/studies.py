@@ -11,15 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from selfplay.agents.catalogue import split_label, with_options
 from selfplay.common.errors import InputError
 from selfplay.common.user_code import is_reference
 from selfplay.experiments.commands import python_call, study_command
-from selfplay.experiments.design import Design, check_count, common_fields, many
+from selfplay.experiments.design import Design, Sweep, Swept, check_count, common_fields, many
 from selfplay.games.tables.cells.files import naming, read_bytes, text_of
 from selfplay.match.settings import MAX_ROUNDS, Settings
 
 MAX_BYTES = 10_000_000
-OWN_KEYS = ("games", "agents", "pairings", "tournament", "against")
+OWN_KEYS = ("games", "agents", "pairings", "tournament", "against", "tune")
 
 
 def read_study(path: Path, changes: Mapping[str, Any]) -> Design:
@@ -47,7 +48,7 @@ def study_of(given: Mapping[str, Any]) -> Design:
         if any(isinstance(value, str) for value in many(given.get(key))):
             raise InputError(f"{key} holds text. Write numbers without quotes, as in {key} = 10.")
     common = common_fields(given, OWN_KEYS)
-    games, agents, pairings, tournament, against = map(given.get, OWN_KEYS)
+    games, agents, pairings, tournament, against, tune = map(given.get, OWN_KEYS)
     if games is None:
         raise InputError('A study needs games, as in games = ["penalty-kicks"].')
     if not isinstance(tournament, bool | None):
@@ -58,9 +59,10 @@ def study_of(given: Mapping[str, Any]) -> Design:
     common["policies"] = _policies(*common["policies"])
     common["settings"] = {name: _crossed(name, *one) for name, one in common["settings"].items()}
     crossed = (common["policies"], *common["settings"].values())
-    return Design(
+    design = Design(
         kind="tournament" if contest and all(len(values) == 1 for values in crossed) else "study",
-        games=_values(games, "games"),
+        games=_games(games, "games"),
+        tune=[] if tune is None else _games(tune, "tune"),
         agents=[] if agents is None and pairings is not None else _entrants(agents),
         pairings=[] if pairings is None else _pairings(pairings),
         contest=contest,
@@ -68,6 +70,28 @@ def study_of(given: Mapping[str, Any]) -> Design:
         command=python_call("study", [], given),
         **common,
     )
+    if tune is not None:
+        _check_tunable(design)
+    return design
+
+
+def _check_tunable(design: Design) -> None:
+    if design.against:
+        raise InputError(
+            "tune judges each agent against itself, or in its pairings, and not against a "
+            "population. Leave out tune or against."
+        )
+    named = [one.values() if isinstance(one, Mapping) else [one] for one in design.agents]
+    agents = itertools.chain(*named, *design.pairings)
+    if not any(isinstance(one, Swept) and one.sweep.size > 1 for one in agents):
+        raise InputError(
+            "tune chooses among the options of a sweep, and this study has none. Write an agent "
+            'as {name = "hedge", eta = [0.01, 0.1]}.'
+        )
+
+
+def _games(given: Any, key: str) -> list[Any]:
+    return [given] if isinstance(given, np.ndarray) and given.ndim > 1 else _values(given, key)
 
 
 def _crossed(setting: str, given: Any) -> list[Any]:
@@ -86,7 +110,13 @@ def _crossed(setting: str, given: Any) -> list[Any]:
 
 def _entrants(given: Any) -> list[Any]:
     """A table that stands for all the agents gives their names, unless it is a sweep."""
-    return [given] if isinstance(given, Mapping) and "name" not in given else _agents(given)
+    if not isinstance(given, Mapping) or "name" in given:
+        return _agents(given)
+    return [
+        {label: agent}
+        for label, item in given.items()
+        for agent in (_sweep(item, str(label)) if isinstance(item, Mapping) else [item])
+    ]
 
 
 def _values(given: Any, key: str) -> list[Any]:
@@ -113,10 +143,10 @@ def _agents(given: Any) -> list[Any]:
     return agents
 
 
-def _sweep(table: Mapping[str, Any]) -> list[str]:
+def _sweep(table: Mapping[str, Any], label: str = "") -> list[Swept]:
     """{name = "hedge", eta = [0.1, 0.2]} is hedge:eta=0.1 and hedge:eta=0.2."""
     name = table.get("name")
-    if not isinstance(name, str):
+    if not isinstance(name, str) and not callable(name):
         raise InputError(
             f"The agent with the keys {', '.join(table) or '(none)'} needs one name, as in "
             '{name = "hedge", eta = [0.1, 0.2]}.'
@@ -126,13 +156,26 @@ def _sweep(table: Mapping[str, Any]) -> list[str]:
         for value in values:
             if not isinstance(value, str | Real) or "," in str(value):
                 raise InputError(f"{key} of {name} must be a number or a word, not {value!r}.")
-    check_count(math.prod(map(len, options.values())))
-    has_options = ":" in name.rpartition(".py:")[2]
-    joint = "" if not options else "," if has_options else ":"
+    check_count(size := math.prod(map(len, options.values())))
+    if isinstance(name, str):
+        sweep = Sweep(label or split_label(name)[0] or name, size)
+    else:
+        sweep = Sweep(label or getattr(name, "__name__", type(name).__name__), size)
+    rows = (dict(zip(options, row, strict=True)) for row in itertools.product(*options.values()))
+    ends = {key: _ends(values) for key, values in options.items()}
     return [
-        name + joint + ",".join(f"{key}={value}" for key, value in zip(options, row, strict=True))
-        for row in itertools.product(*options.values())
+        Swept(
+            with_options(name, row),
+            sweep,
+            tuple(f"{key}={value}" for key, value in row.items() if value in ends[key]),
+        )
+        for row in rows
     ]
+
+
+def _ends(values: list[Any]) -> tuple[Any, ...]:
+    numbers = sorted({one for one in values if not isinstance(one, str | bool)})
+    return (numbers[0], numbers[-1]) if numbers[1:] else ()
 
 
 def _pairings(given: Any) -> list[tuple[Any, Any]]:

@@ -1,7 +1,7 @@
 """One match between two agents, in this process."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -15,6 +15,7 @@ from selfplay.common.generators import GlobalGenerators
 from selfplay.common.options import whole_number
 from selfplay.common.snapshot import Snapshot
 from selfplay.games.game import Game
+from selfplay.games.loading import GameLike
 from selfplay.games.solving.value import Solution
 from selfplay.match import lanes
 from selfplay.match.briefings import check_match, make_learners, seed_matters
@@ -24,7 +25,7 @@ from selfplay.match.measures import History, Judge, Moment, moment_of
 from selfplay.match.moves import check_recordable, moves_frame
 from selfplay.match.prepared import PreparedGame, default_rounds
 from selfplay.match.result import Result
-from selfplay.match.settings import MAX_ROUNDS, MAX_SEED, Settings
+from selfplay.match.settings import MAX_ROUNDS, MAX_SEED, Settings, settings_among
 
 __all__ = ["Match", "check_match", "default_rounds", "play", "seed_matters"]
 
@@ -32,17 +33,27 @@ WORTH_SPECIALISING = 2**17  # rounds
 
 
 def play(
-    game: Game,
+    game: GameLike,
     a: Any = None,
     b: Any = None,
     *,
     policies: Any = "tabular",
     seed: int = 0,
     record: bool = False,
-    **settings: Any,
+    rounds: float | None = None,
+    feedback: str = "full",
+    updates: str = "simultaneous",
+    averaging: str = "uniform",
+    units: str = "scaled",
+    noise: str | None = None,
+    initial: Any = None,
+    checkpoints: Iterable[int] | str | None = None,
+    measures: Any = None,
+    **mistyped: Any,
 ) -> Result:
     """Play one match and judge it against V.
 
+    game: a Game, a name from the catalogue, a path, a data frame, or an array of A's payoffs.
     a, b: a name with options, such as "hedge:eta=0.05", or a bot of your own. A is EStochAd
         by default, and B is the same as A.
     policies: a class for both players, or a pair.
@@ -55,7 +66,7 @@ def play(
     updates: "simultaneous", or "alternating", where B learns against A's updated strategy.
     averaging: frequencies weigh round t by 1 ("uniform"), t ("linear") or t² ("quadratic").
     units: agents' options refer to losses in [0, 1] ("scaled"), or to the "game"'s own.
-    noise: None, "bernoulli" or "gaussian:SD". Only the learners see it.
+    noise: None, "bernoulli", "bernoulli:LOW/HIGH" or "gaussian:SD". Only the learners see it.
     initial: None, a first mix for both players, a pair of mixes, or "random".
     checkpoints: two for each doubling of the rounds, or the rounds at which to measure.
     measures: a dict of functions of the Match, each of which is taken at every checkpoint.
@@ -65,6 +76,7 @@ def play(
     >>> print(f"{result.value_payoff:.3f} {result.average_payoff:.2f}", result.latest_gap < 1e-6)
     0.143 0.14 True
     """
+    settings = settings_among(locals()) | mistyped
     match = Match(game, a, b, policies=policies, seed=seed, record=record, **settings)
     return match.advance().result()
 
@@ -88,15 +100,25 @@ class Match:
 
     def __init__(
         self,
-        game: Game,
+        game: GameLike,
         a: Any = None,
         b: Any = None,
         *,
         policies: Any = "tabular",
         seed: int = 0,
         record: bool = False,
-        **settings: Any,
+        rounds: float | None = None,
+        feedback: str = "full",
+        updates: str = "simultaneous",
+        averaging: str = "uniform",
+        units: str = "scaled",
+        noise: str | None = None,
+        initial: Any = None,
+        checkpoints: Iterable[int] | str | None = None,
+        measures: Any = None,
+        **mistyped: Any,
     ) -> None:
+        settings = settings_among(locals()) | mistyped
         prepared = PreparedGame.of(game, policies)
         chosen = Settings.of(default_rounds(prepared), **settings)
         a = default_agent(chosen.feedback, prepared.classes) if a is None else a

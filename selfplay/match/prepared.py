@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from selfplay.agents.base import Agent
 from selfplay.common.arrays import Floats, Ints
-from selfplay.common.errors import InputError
 from selfplay.games.game import Game
+from selfplay.games.loading import GameLike, as_game
 from selfplay.games.policies import classes_of
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.lines import Halfspaces
@@ -26,12 +26,8 @@ class PreparedGame:
     test: Game | None = None  # the rows that an experiment has held out
 
     @classmethod
-    def of(cls, game: Game, policies: Any = "tabular") -> "PreparedGame":
-        if not isinstance(game, Game):
-            raise InputError(
-                f"Expected a Game, not {type(game).__name__}. Make one with sp.Game(payoff=…) "
-                "or sp.load_game(…)."
-            )
+    def of(cls, given: GameLike, policies: Any = "tabular") -> "PreparedGame":
+        game = as_game(given)
         return cls(game, classes_of(game, policies))
 
     def __reduce__(self) -> tuple[Any, ...]:

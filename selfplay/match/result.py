@@ -17,6 +17,7 @@ from selfplay.match.settings import CURVES, Settings
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 
 class _FoundOnFirstUse:
@@ -121,6 +122,16 @@ class Result:
         )[seat]
         return learned_predictor(self._class_of(seat), self.game.probs, *played, actions)
 
+    def plot(self, name: str | None = None) -> "Figure":
+        """A new matplotlib Figure: by default the Nash gaps, or else any that a run's report has.
+
+        >>> sp.play("oneill", "hedge", rounds=100).plot("regret").axes[0].get_ylabel()
+        'total regret / √n'
+        """
+        from selfplay.report.one_match import figures_of_match
+
+        return figures_of_match(self, name).plot(name)
+
     @property
     def curves(self) -> dict[str, Floats]:
         """Every measure by its name, ours and then the user's."""
@@ -178,7 +189,9 @@ class Result:
         return f"V {'about ' * self.value_estimated}{self._in_own_sense(self.value_loss)}"
 
     def _repr_html_(self) -> str:
-        """The last checkpoint, and a few earlier ones."""
+        """The last checkpoint, a few earlier ones, and the main figure."""
+        from selfplay.report.one_match import figures_of_match
+
         least, count = "" if self.exact else "at least ", len(self.checkpoints)
         header = [
             "Round",
@@ -200,7 +213,8 @@ class Result:
             for i in reversed(range(count - 1, -1, -math.ceil(count / 6)))
         ]
         title = f"{self.a} v {self.b}, seed {self.seed}: {self._value_text()}"
-        return Brief(title, tables=[TextTable("", [*header, *self.measures], rows, 0)]).html()
+        table = TextTable("", [*header, *self.measures], rows, 0)
+        return Brief(title, tables=[table]).html(figures_of_match(self, None).html())
 
     def __repr__(self) -> str:
         return (

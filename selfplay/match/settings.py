@@ -1,7 +1,8 @@
 """How a match is played.
 
-To add a setting, add a field here. `play`, the commands and study files then take it, and stored
-matches keep their keys, since a key holds only the settings that differ from their defaults.
+To add a setting, add a field here. The commands and study files then take it, and stored matches
+keep their keys, since a key holds only the settings that differ from their defaults. `play` and its
+kin spell out each setting, so that editors can complete it.
 """
 
 import math
@@ -220,3 +221,8 @@ class Settings:
         halves = range(2 * self.rounds.bit_length())
         spaced = self.checkpoints or sorted({round(2 ** (half / 2)) for half in halves})
         return [*(t for t in spaced if t < self.rounds), self.rounds]
+
+
+def settings_among(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """From the `locals()` of a function that has a parameter for each setting."""
+    return {setting.name: arguments[setting.name] for setting in fields(Settings)}

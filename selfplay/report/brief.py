@@ -20,12 +20,13 @@ def brief_of(
     """With at most so many rows in a table of groups, and in one of entrants."""
     if isinstance(subject, Summary):
         answer, *details = words.findings(subject)
-        held_out = tables.holdout_tables(words.featured(subject), groups)
+        held_out = tables.holdout_tables(subject.featured, groups)
+        main = _contest_tables(subject, entrants) or tables.main_tables(subject, groups) + held_out
         return Brief(
             words.title(subject),
             answer,
             list(words.caveats(subject)),
-            _contest_tables(subject, entrants) or tables.verdict_tables(subject, groups) + held_out,
+            main,
             _cut(failure_list(subject.experiment), entrants)
             + _cut(skip_list(subject.experiment), groups),
             [*details, *words.cautions(subject.experiment)],

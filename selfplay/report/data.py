@@ -61,6 +61,8 @@ def _write_experiment(summary: Summary, folder: Path) -> list[Path]:
         "families": _tables(map(records.group_record, families), options),
         "family-curves": _tables(map(records.group_curves, families), {}),
         "population": _tables(summary.population, {}),
+        "tuned": _tables(summary.tuned, options),
+        "comparisons": _tables(records.comparison_records(summary.comparisons, False), {}),
     }
     paths = [path for name, rows in tables.items() for path in write_table(rows, folder / name)]
     # This may have millions of rows, which is no size for a spreadsheet.

@@ -3,10 +3,29 @@
 from collections.abc import Sequence
 from dataclasses import fields
 
+from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.records import settings_of
 from selfplay.common.arrays import ROUNDING
 from selfplay.common.text import precise
 from selfplay.store.records import Group, SolvedGame
+
+_FIGURES = {
+    "nash_gap": "Nash gap",
+    "latest_gap": "latest gap",
+    "regret_a": "regret of A",
+    "regret_b": "regret of B",
+    "average_loss": "average loss of A",
+}
+
+
+def figure(summary: GroupSummary, article: bool = True) -> str:
+    """What is judged, as it reads after "the", or else alone."""
+    name = summary.judged
+    if name in summary.measures:
+        return f"measure {name}" if article else name
+    if summary.group.exact or name == "average_loss":
+        return _FIGURES[name]
+    return f"lower bound on the {_FIGURES[name]}" if article else f"{_FIGURES[name]} (lower bound)"
 
 
 def pairing(a: str, b: str) -> str:
@@ -75,7 +94,8 @@ def shared(groups: Sequence[Group]) -> str:
 
 
 def name(group: Group, differing: Sequence[str], agents: str | None = None) -> str:
-    """A group's agents, and the traits that tell it from others."""
+    """A group's agents, unless other text stands for them, and the traits that tell it apart."""
     described = traits(group)
     own = (_phrase(trait, described[trait]) for trait in differing)
-    return ", ".join([agents or pairing(group.a.name, group.b.name), *own])
+    agents = pairing(group.a.title, group.b.title) if agents is None else agents
+    return ", ".join(filter(None, [agents, *own]))

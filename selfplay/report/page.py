@@ -26,7 +26,7 @@ MOST_ITEMS = 20  # rankings, games or rules
 
 
 def write_page(summary: Summary, folder: Path) -> Path:
-    experiment, featured = summary.experiment, words.featured(summary)
+    experiment, featured = summary.experiment, summary.featured
     ranked = [ranking for ranking in summary.rankings if ranking.standings]
     shown = ranked[:MOST_ITEMS]
     rankings = [standings.ranking_table(ranking, MOST_ROWS) for ranking in shown]
@@ -38,12 +38,15 @@ def write_page(summary: Summary, folder: Path) -> Path:
     for group in experiment.groups:
         solved = group.solved
         games[solved.family or solved.name].setdefault(solved.policies, solved)
+    wide = {"ranking": rankings, "population": scores, "holdout": holdout}
+    paper = [latex.tabular(tables.paper_table(summary, MOST_ROWS), "Rate")] if featured else []
     others = len(featured) < len(summary.pooled)
     return _write(
         "report.html",
         summary,
         folder,
-        {"ranking": rankings, "population": scores, "groups": groups, "holdout": holdout},
+        {name: list(map(latex.tabulars, shown)) for name, shown in wide.items()}
+        | {"groups": paper},
         rankings=list(zip(rankings, parts, strict=True)),
         more_rankings=len(ranked)
         - len(shown)
@@ -69,7 +72,7 @@ def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
         "league.html" if is_league else "ranking.html",
         ranking,
         folder,
-        {"ranking": shown},
+        {"ranking": list(map(latex.tabulars, shown))},
         by_method=shown[1:],
         evolution=ranking.comparison.evolution,
         contexts=_part_tables(ranking),
@@ -88,7 +91,7 @@ def _write(
     template: str,
     subject: Summary | Ranking,
     folder: Path,
-    for_latex: Mapping[str, Sequence[TextTable]],
+    for_latex: Mapping[str, Sequence[str]],
     **values: Any,
 ) -> Path:
     plates, note = gallery_of(subject)
@@ -100,7 +103,7 @@ def _write(
         files = [path.name for path in write_data(subject, folder)]
     for name, shown in for_latex.items():
         if shown:
-            (folder / f"{name}.tex").write_bytes("\n".join(map(latex.tabular, shown)).encode())
+            (folder / f"{name}.tex").write_bytes("\n".join(shown).encode())
             files.append(f"{name}.tex")
     figures = [
         {

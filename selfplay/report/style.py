@@ -9,6 +9,8 @@ def regret_figure(...) -> Figure:
 save(regret_figure(...), folder / "regret")
 """
 
+import base64
+import io
 import math
 import re
 import textwrap
@@ -93,6 +95,13 @@ def save(figure: Figure, stem: Path) -> Path:
     with _lean_fonts():
         figure.savefig(f"{stem}.pdf", metadata={"CreationDate": None})
     return Path(f"{stem}.png")
+
+
+@styled()
+def as_html(figure: Figure) -> str:
+    figure.savefig(png := io.BytesIO(), format="png", dpi=150)
+    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return f'<img src="{source}" width="{100 * figure.get_figwidth():.0f}" alt="The main figure">'
 
 
 @contextmanager

@@ -1,79 +1,163 @@
 """Tables for people to read, as plain text that the page, the terminal and LaTeX each escape."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from selfplay.analysis import Summary
+from selfplay.analysis import Summary, pairs
+from selfplay.analysis.comparisons import Comparison
 from selfplay.analysis.groups import GroupSummary
 from selfplay.common import text
 from selfplay.common.text import number, span
 from selfplay.common.text_table import TextTable
 from selfplay.games.prediction.holdout import HeldOut
 from selfplay.report import naming
-from selfplay.report.words.convergence import own_loss
+from selfplay.report.words.comparisons import contender
+from selfplay.report.words.convergence import own_loss, status_of
 from selfplay.store.records import SolvedGame
 
-_GAPS = {"nash_gap": "Nash gap", "latest_gap": "Latest gap"}
+_HEADINGS = {
+    "nash_gap": "Nash gap",
+    "latest_gap": "Latest gap",
+    "regret_a": "Regret A",
+    "regret_b": "Regret B",
+    "average_loss": "Loss A",
+}
 
 
 def cut_note(shown: int, whole: int, things: str, file: str) -> str:
     return f" The first {shown:,} of {whole:,} {things}; {file} has them all." * (whole > shown)
 
 
-def verdict_tables(summary: Summary, most: int) -> list[TextTable]:
-    """The table that answers a run or a study, with only the main columns."""
+def main_tables(summary: Summary, most: int) -> list[TextTable]:
+    """The comparison of a study's agents, and its groups unless that has shown them all."""
+    comparisons = summary.leading_comparisons
+    shown = [comparison_table(comparisons, most)] if comparisons else []
+    if sum(len(one.entered) for one in comparisons) < len(summary.pooled):
+        shown.append(_verdict_table(summary, most))
+    return shown
+
+
+def paper_table(summary: Summary, most: int) -> TextTable:
+    """What is judged, with its interval, in so few columns that they fit a page."""
+    if summary.comparisons:
+        return comparison_table(summary.comparisons, most).without("Verdict")
+    table = groups_table(summary.featured, most)
+    # After the names come the verdict, what is judged, its rate and the average.
+    kept = [*range(table.labels), *range(table.labels + 1, table.labels + 4)]
+    rows = [[row[place] for place in kept] for row in table.rows]
+    return table._replace(header=[table.header[place] for place in kept], rows=rows)
+
+
+def comparison_table(comparisons: Sequence[Comparison], most: int) -> TextTable:
+    """A row for each agent and combination of settings, with the best first and in bold."""
+    leaders = [comparison.best.group for comparison in comparisons]
+    differing, judged = naming.varying(leaders), comparisons[0].best.judged
+    each = max(most // len(comparisons), 2)
+    shown = [(one, summary) for one in comparisons for summary in one.ranked[:each]][:most]
+    behind = [one.against_best(summary) for one, summary in shown if summary is not one.best]
+    by_ratio = not any(math.isnan(lead.ratio.mean) for lead in behind)
+    margins = iter(_margin(lead, by_ratio) for lead in behind)
+    rows = [
+        [
+            contender(comparison, summary),
+            *map(naming.traits(summary.group).__getitem__, differing),
+            _figure(summary, judged, interval=True),
+            text.MISSING if summary is comparison.best else next(margins),
+            _rate(summary),
+            text.MISSING if comparison.games[1:] else status_of(summary),
+        ]
+        for comparison, summary in shown
+    ]
+    share = " / range" * any(one.in_shares for one in comparisons)
+    figures = [_heading(judged) + share, "Ratio to best" if by_ratio else "Above best", "Rate"]
+    header = ["Agent", *map(str.capitalize, differing), *figures, "Verdict"]
+    samples = " or ".join({"games" if one.best.members else "seeds": 0 for one in comparisons})
+    note = f"Means over {samples}, with 95% intervals. Those against the best are paired."
+    note *= any(summary.score.low < summary.score.high for _, summary in shown)
+    note += cut_note(len(rows), sum(len(one.ranked) for one in comparisons), "rows", "groups.csv")
+    bold = [place for place, (one, summary) in enumerate(shown) if summary is one.best]
+    table = TextTable(naming.shared(leaders), header, rows, 1 + len(differing), note.strip(), bold)
+    empty = (header[i] for i in (-2, -1) if {row[i] for row in rows} <= {text.MISSING, "scheduled"})
+    return table.without(*empty)
+
+
+def _heading(curve: str) -> str:
+    return _HEADINGS.get(curve, curve)
+
+
+def _margin(lead: pairs.Paired, by_ratio: bool) -> str:
+    estimate = lead.ratio if by_ratio else lead.difference
+    mean, interval = (text.factors if by_ratio else text.with_interval)(*estimate)
+    return mean + f" ({interval})" * (estimate.low < estimate.high)
+
+
+def _verdict_table(summary: Summary, most: int) -> TextTable:
+    """The groups, with only the main columns."""
     groups = summary.pooled
-    if not groups:
-        return []
     alone = len(summary.experiment.groups) == 1
     table = groups_table(groups, most, intervals=alone)
     hidden = ["Regret A", "Regret B"]
+    if all(one.verdict.status == "scheduled" for one in groups):
+        hidden = ["Verdict", "Nash gap", "Latest gap", "V"]
     # The latest strategies are what a study of mixes is about, and noise in any other.
-    if not all(one.judges_latest or one.group.settings.plays_mixes for one in groups):
+    if not all(one.group.settings.plays_mixes for one in groups):
         hidden.append("Latest gap")
+    hidden = [heading for heading in hidden if heading != _heading(groups[0].judged)]
     if alone:  # the title names the players, and words give the rate
         hidden += ["A v B", "Rate"]
     title = table.title
     if len({(len(one.seeds), len(one.group.seeds)) for one in groups}) == 1:
         seeds = table.rows[0][table.header.index("Seeds")]
         title, hidden = f"{title}, {seeds} seed{'s' * (seeds != '1')}", [*hidden, "Seeds"]
-    if len(values := {naming.equation(one.group.solved) for one in groups}) == 1:
+    values = {naming.equation(one.group.solved) for one in groups}
+    if len(values) == 1 and "V" not in hidden:
         title, hidden = f"{title}: {values.pop()}", [*hidden, "V"]
-    return [table.without(*hidden)._replace(title=title.lstrip(", "))]
+    return table.without(*hidden)._replace(title=title.lstrip(", "))
 
 
 def groups_table(groups: Sequence[GroupSummary], most: int, intervals: bool = True) -> TextTable:
-    """A row for each of the first `most` groups, and a column for each of the user's measures."""
+    """A row for each of the first `most` groups, and a column for each of the user's measures.
+
+    Among those on one game with the same settings, the best comes first. What is judged has its
+    interval even without `intervals`.
+    """
+    judged, alike = groups[0].judged, defaultdict(list)
+    for one in groups:
+        alike[one.group.solved.name, one.group.solved.policies, one.group.settings].append(one)
+    groups = [one for rivals in alike.values() for one in pairs.in_order(rivals, judged)]
     everything = [summary.group for summary in groups]
     differing = naming.varying(everything)
     senses = {group.solved.game.sense for group in everything}
     average = f"Average {next(iter(senses))}" if len(senses) == 1 else "Average"
-    judged, other = sorted(_GAPS, key=lambda gap: gap != groups[0].judged)
-    header = ["A v B", *(trait.capitalize() for trait in differing), "Verdict", _GAPS[judged]]
-    header += ["Rate", average, "V", "Seeds", _GAPS[other], "Regret A", "Regret B"]
+    others = [
+        name for name in (*_HEADINGS, *groups[0].measures) if name not in (judged, "average_loss")
+    ]
+    header = ["A v B", *(trait.capitalize() for trait in differing), "Verdict", _heading(judged)]
+    header += ["Rate", average, "V", "Seeds", *map(_heading, others)]
     rows = []
     for summary in groups[:most]:
         group, figure = summary.group, partial(_figure, summary, interval=intervals)
         seeds, planned = len(summary.seeds), len(group.seeds)
         rows.append(
             [
-                naming.pairing(group.a.name, group.b.name),
+                naming.name(group, ()),
                 *map(naming.traits(group).__getitem__, differing),
-                summary.verdict.status,
-                figure(judged),
+                status_of(summary),
+                _figure(summary, judged, interval=True),
                 _rate(summary),
                 _average(summary) + f" ({group.solved.game.sense})" * (len(senses) > 1),
                 naming.value(group.solved),
                 f"{seeds:,}" + f" of {planned:,}" * (seeds < planned),
-                *map(figure, (other, "regret_a", "regret_b", *summary.measures)),
+                *map(figure, others),
             ]
         )
-    varied = any(one.gap.low < one.gap.high for one in groups[:most])
-    note = f"Means over seeds, with 95% intervals{' after ±' * (not intervals)}." * varied
+    varied = any(one.score.low < one.score.high for one in groups[:most])
+    note = "Means over seeds, with 95% intervals." * varied
     note += cut_note(most, len(groups), "groups", "groups.csv")
     if any(summary.members for summary in groups):
         note += " A family's figures are means over its games, and its errors are across them."
-    header += groups[0].measures
     return TextTable(naming.shared(everything), header, rows, 1 + len(differing), note.strip())
 
 
@@ -116,7 +200,7 @@ def holdout_tables(groups: Sequence[GroupSummary], most: int) -> list[TextTable]
         assert solved.holdout
         traits = naming.traits(group)
         trained = _figure(summary, "nash_gap"), summary.mean("average_loss")[-1]
-        name = [naming.pairing(group.a.name, group.b.name), *map(traits.__getitem__, differing)]
+        name = [naming.name(group, ()), *map(traits.__getitem__, differing)]
         rows.append(_holdout_row(name, solved, *trained, held))
         name = ["an equilibrium", *(traits[k] * (k in ("game", "policies")) for k in differing)]
         own_gap = "0" if solved.certified else text.MISSING

@@ -64,8 +64,9 @@ class _Reader:
                 "command again: the finished matches are reused."
             )
         games = [self._solved(**game) for game in plan["games"]]
+        leaving, short_names = plan.get("leaving_class", ()), plan.get("short_names", {})
         entrants = {
-            name: Entrant(name, options, name in plan.get("leaving_class", ()))
+            name: Entrant(name, options, name in leaving, short_names.get(name, ""))
             for name, options in plan["agents"].items()
         }
         seeds, once = tuple(plan["seeds"]), set(plan.get("played_once", ()))
@@ -90,6 +91,7 @@ class _Reader:
             population=tuple(plan.get("population", ())),
             replays=dict(zip(self._setups, plan.get("replays", ()), strict=False)),
             judge=plan.get("judge", "average"),
+            tuning=plan.get("tuning"),
             anchor=plan.get("anchor"),
             workers=workers,
         )
@@ -152,24 +154,25 @@ class _Reader:
                     names = dict.fromkeys(getattr(group, seat).name for seat in seats)
                     yield [Failure(group, seed, name, round, traceback) for name in names]
 
-    def _results(self, group: Group) -> Iterator[Result]:
+    def _results(self, group: Group, skipped: int = 0) -> Iterator[Result]:
         solved = group.solved
         with database.guarded(self._folder):
-            for seed, (row,) in self._by_seed(group, "id", "matches").items():
-                if row <= self._last_match:
-                    yield Result(
-                        a=group.a.name,
-                        b=group.b.name,
-                        seed=seed,
-                        sense=solved.game.sense,
-                        value_loss=solved.value_loss,
-                        game=solved.game,
-                        settings=group.settings,
-                        exact=group.exact,
-                        policies=solved.policies,
-                        value_estimated=not solved.exact,
-                        **result_fields(packed_match(self._connection, row)),
-                    )
+            rows = self._by_seed(group, "id", "matches").items()
+            known = [(seed, row) for seed, (row,) in rows if row <= self._last_match]
+            for seed, row in known[skipped:]:
+                yield Result(
+                    a=group.a.name,
+                    b=group.b.name,
+                    seed=seed,
+                    sense=solved.game.sense,
+                    value_loss=solved.value_loss,
+                    game=solved.game,
+                    settings=group.settings,
+                    exact=group.exact,
+                    policies=solved.policies,
+                    value_estimated=not solved.exact,
+                    **result_fields(packed_match(self._connection, row)),
+                )
 
 
 def _may_vary_in_bins(group: Group) -> bool:

@@ -1,16 +1,25 @@
 """What a run, a tournament or a study asks for, and what the store has of it so far."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from selfplay.common.arrays import Floats
+from selfplay.common.errors import unknown
 from selfplay.games.game import Game
 from selfplay.match.result import Result
 from selfplay.match.settings import Settings
 
 SEED = "@seed@"  # stands for a seed in a command
-JUDGED_GAPS = {"average": "nash_gap", "latest": "latest_gap"}  # the curve for each `judge`
+JUDGED_GAPS = {"average": "nash_gap", "latest": "latest_gap"}  # short names for two measures
+JUDGES = (*JUDGED_GAPS, *JUDGED_GAPS.values(), "regret_a", "regret_b", "average_loss")
+
+
+def judged_curve(judge: str, measures: Iterable[str]) -> str:
+    if judge not in (known := (*JUDGES, *measures)):
+        raise unknown("judge", judge, known)
+    return JUDGED_GAPS.get(judge, judge)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +49,17 @@ class Entrant(NamedTuple):
     name: str  # as the user wrote it, such as "hedge:eta=0.05"; unique in an experiment
     options: Mapping[str, float | str]  # these become result columns
     leaves_class: bool = False  # it reads x or past moves, which its policy class may not
+    short_name: str = ""  # if there is one: without the folder, or the agent behind a label
+
+    @property
+    def title(self) -> str:
+        """What sentences, tables and figures call it."""
+        return self.short_name or self.name
+
+    @property
+    def algorithm(self) -> str:
+        """Its title without the options."""
+        return re.sub(r":\s*\w+\s*=.*", "", self.title)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +104,15 @@ class Experiment:
     groups: tuple[Group, ...]
     failures: tuple[Failure, ...]
     # A group's finished matches, in the order of its seeds, read from the store one at a time.
-    results: Callable[[Group], Iterator[Result]]
+    # A second argument skips so many.
+    results: Callable[..., Iterator[Result]]
     skipped: tuple[tuple[str, str], ...] = ()  # combinations that cannot be played, and why
     unloaded: Mapping[str, str] = field(default_factory=dict)  # entrants that never played, and why
     population: tuple[str, ...] = ()  # the opponents that all other entrants are scored against
     replays: Mapping[Group, str] = field(default_factory=dict)  # a tournament's commands, with SEED
-    judge: str = "average"  # which strategies the report is about
+    judge: str = "average"  # the measure that the report is about
+    # With `tune`: its `games`, its `experiment`, the count of `shared_games`, and the rows `tuned`.
+    tuning: Mapping[str, Any] | None = None
     anchor: str | None = None  # the agent that a tournament rates 0
     # Each host whose libraries differed from the driver's, with its versions.
     workers: tuple[tuple[str, Mapping[str, str]], ...] = ()

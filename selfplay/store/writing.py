@@ -144,6 +144,10 @@ class Store:
             "population": experiment.population,
             "judge": experiment.judge if experiment.judge != "average" else None,
             "anchor": experiment.anchor,
+            "tuning": experiment.tuning,
+            "short_names": {
+                name: one.short_name for name, one in entrants.items() if one.short_name
+            },
             "replays": [experiment.replays[group] for group in groups if experiment.replays],
         }
         return {

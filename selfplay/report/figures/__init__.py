@@ -8,13 +8,16 @@ from typing import NamedTuple, TypeVar
 
 from matplotlib.figure import Figure
 
-from selfplay.analysis import Summary
+from selfplay.analysis import Summary, pairs
+from selfplay.analysis.comparisons import Comparison
 from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.analysis.sweeps import Sweep
-from selfplay.report import naming, words
+from selfplay.common.errors import InputError, unknown
+from selfplay.report import naming
 from selfplay.report.figures import (
+    comparison,
     contests,
     curves,
     frequencies,
@@ -23,14 +26,13 @@ from selfplay.report.figures import (
     strategy,
     trajectory,
 )
+from selfplay.report.figures.curves import MOST_LINES
 from selfplay.report.figures.importance import importance_figure
 from selfplay.report.figures.sweep import sweep_figure
-from selfplay.report.style import Plate
-from selfplay.report.words.convergence import gap_name
+from selfplay.report.style import Plate, as_html
 from selfplay.store.records import Experiment
 
 MOST_OF_A_KIND = 3
-MOST_LINES = 12
 Item = TypeVar("Item")
 _PATHS = {  # by whether mixes are played
     True: "The path of the latest strategies in the first seed, for as long as it can be followed.",
@@ -46,8 +48,21 @@ class Gallery(NamedTuple):
 class Figures(Mapping[str, Figure]):
     """A report's figures by name. Each look-up draws a new matplotlib Figure."""
 
-    def __init__(self, plates: Iterable[Plate]) -> None:
+    def __init__(self, plates: Sequence[Plate]) -> None:
         self._draws = {plate.name: plate.draw for plate in plates}
+        self._main = next((plate.name for plate in plates if not plate.folded), None)
+
+    def plot(self, name: str | None = None) -> Figure:
+        """By default, the figure that the report shows first."""
+        if not self._draws:
+            raise InputError("There is nothing to draw, since no match has finished.")
+        if name is not None and name not in self._draws:
+            raise unknown("figure", name, self._draws)
+        return self[name or self._main or next(iter(self))]
+
+    def html(self) -> str:
+        """That figure, for a notebook."""
+        return as_html(self.plot()) if self._draws else ""
 
     def __getitem__(self, name: str) -> Figure:
         if name not in self._draws:
@@ -72,24 +87,29 @@ def gallery_of(subject: Summary | Ranking) -> Gallery:
     if isinstance(subject, Ranking):
         own = league.league_plates(subject) if isinstance(subject, LeagueRanking) else ()
         return Gallery([*own, *contests.ranking_plates(subject)], "")
-    experiment, featured = subject.experiment, words.featured(subject)
+    experiment, featured = subject.experiment, subject.featured
     ranked = [ranking for ranking in subject.rankings if ranking.comparison]
     boards = [board for board in subject.scoreboards if board.scores and board.scores[0].returns]
     sweeps = _sets(subject.sweeps, lambda sweep: (sweep.option, sweep.group.solved.name))
-    comparisons = _sets(
-        _longest(featured), lambda each: (each.group.solved.name, each.group.solved.policies)
-    )
+    compared, panels = subject.leading_comparisons, comparison.MOST_PANELS
+    on_one_game = _sets(_best_first(_longest(featured)), _game_of)
     kinds = {
         "rankings": map(contests.ranking_plates, ranked),
         "sets of scores": map(contests.population_plates, boards),
+        "sets of comparisons": (
+            _comparison_plates(compared[start : start + panels])
+            for start in range(0, len(compared), panels)
+        ),
         "sets of sweeps": map(_sweep_plates, sweeps),
-        "sets of curves": (_group_plates(experiment, groups) for groups in comparisons),
+        "sets of curves": (_group_plates(experiment, groups) for groups in on_one_game),
     }
-    plates, notes, contest = [], [], bool(ranked or boards)
+    plates, notes = [], []
+    folded = ["sets of curves"] * bool(ranked or boards or compared)
+    folded += ["sets of sweeps"] * bool(ranked or boards)
     for kind, sets in kinds.items():
         every = list(sets)
         for i, members in enumerate(every[:MOST_OF_A_KIND], 1):
-            if contest and kind in ("sets of sweeps", "sets of curves"):
+            if kind in folded:
                 members = (plate._replace(folded=True) for plate in members)
             plates += [p._replace(name=f"{p.name}-{i}") if i > 1 else p for p in members]
         if len(every) > MOST_OF_A_KIND:
@@ -127,9 +147,31 @@ def _longest(groups: Sequence[GroupSummary]) -> Iterable[GroupSummary]:
     return longest.values()
 
 
+def _game_of(summary: GroupSummary) -> Hashable:
+    return summary.group.solved.name, summary.group.solved.policies
+
+
+def _best_first(groups: Iterable[GroupSummary]) -> Iterator[GroupSummary]:
+    """Only where one figure cannot hold a game's groups, so that the first has the winner."""
+    alike = defaultdict(list)
+    for summary in groups:
+        alike[_game_of(summary)].append(summary)
+    for rivals in alike.values():
+        yield from pairs.in_order(rivals, rivals[0].judged) if rivals[MOST_LINES:] else rivals
+
+
+def _comparison_plates(comparisons: Sequence[Comparison]) -> Iterator[Plate]:
+    caption = (
+        f"The {naming.figure(comparisons[0].best)} of each agent. The legend has the best first."
+    )
+    if any(len(comparison.drawn_of(one)) < len(one.ranked) for one in comparisons):
+        caption += " Only the best options of each algorithm are drawn."
+    yield Plate("comparison", caption, partial(comparison.comparison_figure, comparisons))
+
+
 def _sweep_plates(sweeps: Sequence[Sweep]) -> Iterator[Plate]:
-    gap = gap_name(sweeps[0].first)
-    caption = f"The final {gap} against {sweeps[0].option}, with 95% intervals."
+    judged, option = naming.figure(sweeps[0].first), sweeps[0].option
+    caption = f"The final {judged} against {option}, with 95% intervals."
     yield Plate("sweep", caption, partial(sweep_figure, sweeps))
 
 
@@ -140,20 +182,19 @@ def _group_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> Ite
 
 
 def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
-    solved, latest = groups[0].group.solved, groups[0].judges_latest
+    solved, judged = groups[0].group.solved, groups[0].judged
+    drawn = solved.game.schedule is None
     inexact = " These are lower bounds." * (not all(one.group.exact for one in groups))
     bounded = " Solid lines are upper bounds, and dotted lines lower bounds."
     at_least = inexact + bounded * any(summary.gap_has_bounds for summary in groups)
-    reading = (
-        " The dashed line shows the slope of 1/√n. A line that leaves by the bottom has reached 0, "
-        "up to rounding."
-    )
+    reading = " The dashed line shows the slope of 1/√n." * drawn
+    reading += " A line that leaves by the bottom has reached 0, up to rounding."
     yield Plate(
         "loss",
         f"A's average {solved.game.sense} over the first n rounds, against the value V."
         + " V is an estimate here." * (not solved.exact),
         partial(curves.loss_figure, groups),
-        folded=latest or len(groups) > 1,
+        folded=judged != "average_loss" and (judged != "nash_gap" or len(groups) > 1 or not drawn),
     )
     yield Plate(
         "gap",
@@ -161,13 +202,13 @@ def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
         + reading
         + at_least,
         partial(curves.gap_figure, groups),
-        folded=latest,
+        folded=judged != "nash_gap",
     )
     yield Plate(
         "latest-gap",
         f"The Nash gap of the latest strategies alone: the last iterate.{reading}{at_least}",
         partial(curves.latest_gap_figure, groups),
-        folded=not latest,
+        folded=judged != "latest_gap",
     )
     yield Plate(
         "regret",
@@ -175,7 +216,7 @@ def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
         + " It is against policies that switch on a fine grid." * solved.game.grid.continuous
         + inexact,
         partial(curves.regret_figure, groups),
-        folded=True,
+        folded=judged not in ("regret_a", "regret_b"),
     )
     lowered = [measure.lower() for measure in groups[0].measures]  # some disks ignore case
     for place, measure in enumerate(groups[0].measures, 1):
@@ -184,17 +225,19 @@ def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
             f"measure-{measure if plain and lowered.count(measure.lower()) == 1 else place}",
             f"The measure {measure} at each checkpoint.",
             partial(curves.measure_figure, groups, measure),
+            folded=judged in groups[0].measures and measure != judged,
         )
 
 
 def _strategy_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> Iterator[Plate]:
     solved = groups[0].group.solved
-    game, best = solved.game, min(groups, key=lambda summary: summary.mean("nash_gap")[-1])
+    game, best = solved.game, pairs.in_order(groups, groups[0].judged)[0]
     seats = cache(partial(players.players_of, experiment, best))
-    which = " This is the group with the least gap." * (len(groups) > 1)
+    which = " This is the best group." * (len(groups) > 1)
     if len(best.seeds) > players.MOST_SEEDS:
         which += f" It uses the first {players.MOST_SEEDS} seeds."
     which += " The equilibrium is an estimate." * (not solved.exact)
+    which += " Play on a schedule need not approach any." * (game.schedule is not None)
     yield Plate(
         "frequencies",
         "How often each action was played"

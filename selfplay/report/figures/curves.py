@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from selfplay.analysis.groups import GroupSummary
+from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
 from selfplay.analysis.intervals import Band
 from selfplay.common import text
 from selfplay.common.arrays import Floats, Ints
@@ -24,6 +24,7 @@ from selfplay.report.style import (
     styled,
 )
 
+MOST_LINES = 12
 Line = tuple[GroupSummary, str, dict[str, Any]]  # a group, one of its curves, and a style
 DASHES: list[dict[str, Any]] = [
     {},
@@ -51,11 +52,12 @@ def styles_of(groups: Sequence[GroupSummary]) -> list[dict[str, Any]]:
     ]
 
 
-def title_of(groups: Sequence[GroupSummary]) -> str:
+def title_of(groups: Sequence[GroupSummary], agents: bool = True) -> str:
     shared = naming.shared([summary.group for summary in groups])
-    if games := min(len(summary.members) for summary in groups):
+    games = min(len(summary.members) for summary in groups)
+    if games and not shared.startswith(f"{games:,} games"):
         shared += f" (mean of {games:,} games)"
-    return f"{names_of(groups)[0]} on {shared}" if len(groups) == 1 else shared
+    return f"{names_of(groups)[0]} on {shared}" if agents and len(groups) == 1 else shared
 
 
 def title_beside_equilibrium(summary: GroupSummary) -> str:
@@ -131,7 +133,8 @@ def gap_figure(groups: Sequence[GroupSummary]) -> Figure:
         first = figure.subplots()
         styles = {"color": COLOURS[0], "zorder": 3}, {"color": COLOURS[3], "linewidth": 1}
         handles = _log_panel(first, [(groups[0], *line) for line in zip(gaps, styles, strict=True)])
-        names[groups[0].judges_latest] += _shade_rate(first, groups[0])
+        if groups[0].judges_gap:
+            names[groups[0].judges_latest] += _shade_rate(first, groups[0])
     else:
         first, second = figure.subplots(1, 2)
         for axes, gap, name in zip((first, second), gaps, names, strict=True):
@@ -174,7 +177,7 @@ def _draw_guide(axes: Axes, groups: Sequence[GroupSummary], gap: str) -> Artist 
     for summary in groups:
         rounds, gaps = summary.checkpoints, summary.mean(gap)
         late = (rounds >= np.sqrt(rounds[0] * float(rounds[-1]))) & (gaps > summary.zero(gap))
-        if late.sum() > 1:
+        if late.sum() > 1 and summary.group.solved.game.schedule is None:
             heights = np.log(gaps[late]) + np.log(rounds[late]) / 2
             fits.append((heights.std(), float(np.median(heights)), *rounds[late][[0, -1]]))
     if not fits:
@@ -185,20 +188,26 @@ def _draw_guide(axes: Axes, groups: Sequence[GroupSummary], gap: str) -> Artist 
 
 @styled()
 def measure_figure(groups: Sequence[GroupSummary], measure: str) -> Figure:
-    """On a log scale if the measure is never negative, and spans more than a factor of 30."""
     figure = new_figure(title_of(groups))
-    axes, lines = figure.subplots(), _lines(groups, measure)
-    sizes = _positive(lines)
-    unsigned = all(measure in summary.unsigned for summary in groups)
-    if unsigned and len(sizes) and sizes.max() / 30 > sizes.min():
-        handles = _log_panel(axes, lines)
-    else:
-        handles = [draw_band(axes, g.checkpoints, g.band(measure), **own) for g, _, own in lines]
-        rounds_axis(axes, _rounds(groups))
-        _frame_lines(axes)
+    axes = figure.subplots()
+    handles = draw_lines(axes, _lines(groups, measure))
     axes.set_ylabel(label(measure, width=40))
     legend(figure, handles, names_of(groups))
     return figure
+
+
+def draw_lines(axes: Axes, lines: Sequence[Line]) -> list[Artist]:
+    """On a log scale for gaps, and for what is never negative and spans a factor of 30."""
+    sizes = _positive(lines)
+    unsigned = not any((summary.mean(curve) < 0).any() for summary, curve, _ in lines)
+    if lines[0][1] in LOWER_BOUNDS or (unsigned and len(sizes) and sizes.max() / 30 > sizes.min()):
+        return _log_panel(axes, lines)
+    handles = [
+        draw_band(axes, one.checkpoints, one.band(curve), **own) for one, curve, own in lines
+    ]
+    rounds_axis(axes, _rounds([summary for summary, *_ in lines]))
+    _frame_lines(axes)
+    return handles
 
 
 def _frame_lines(axes: Axes) -> None:
@@ -269,6 +278,6 @@ def regret_figure(groups: Sequence[GroupSummary]) -> Figure:
             axes.set_ylim(bottom, top)
     panels[0].set_ylabel(f"total regret / √n{_at_least(groups)}{scale}")
     group = groups[0].group
-    names = [f"A: {group.a.name}", f"B: {group.b.name}"] if alone else names_of(groups)
+    names = [f"A: {group.a.title}", f"B: {group.b.title}"] if alone else names_of(groups)
     legend(figure, handles[: len(names)], names)
     return figure

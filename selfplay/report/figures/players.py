@@ -83,7 +83,7 @@ def _player(summary: GroupSummary, seat: int, results: Callable[[], Iterator[Res
         kept = np.unique(grid.levels[:, axes[0]], return_index=True)[1] if axes else 0
     return Player(
         seat=letter.upper(),
-        agent=(group.a, group.b)[seat].name,
+        agent=(group.a, group.b)[seat].title,
         actions=(game.actions_a, game.actions_b)[seat],
         features=tuple(grid.features[axis] for axis in axes),
         points=points,

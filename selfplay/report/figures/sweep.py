@@ -1,4 +1,4 @@
-"""The final Nash gap against the value of an agent option."""
+"""What is judged, at the last round, against the value of an agent option."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from selfplay.analysis.sweeps import Sweep
 from selfplay.report import naming
 from selfplay.report.style import label, labels, legend, line_style, log_scale, new_figure, styled
-from selfplay.report.words.convergence import gap_name, option_value
+from selfplay.report.words.convergence import option_value
 
 
 @styled()
@@ -23,7 +23,7 @@ def sweep_figure(sweeps: Sequence[Sweep]) -> Figure:
     place = {value: float(value) if numeric else i for i, value in enumerate(values)}
     handles, gaps = [], []
     for i, sweep in enumerate(sweeps):
-        points = [(place[v], *group.gap) for v, group in sweep.points.items()]
+        points = [(place[v], *group.score) for v, group in sweep.points.items()]
         x, mean, low, high = np.array(sorted(points)).T
         style = line_style(i, lines=3)
         style.update(markevery=1, linestyle="-" if numeric else "")
@@ -38,11 +38,10 @@ def sweep_figure(sweeps: Sequence[Sweep]) -> Figure:
     if min(gaps) > 0 and max(gaps) > 3 * min(gaps):
         log_scale(axes.yaxis)
         axes.set_ylim(min(gaps) / 2, max(gaps) * 2)
-    else:
+    elif min(gaps) >= 0:
         axes.set_ylim(bottom=0)
-    bound = " (lower bound)" * (not all(group.exact for group in groups))
-    gap = gap_name(sweeps[0].first)
-    axes.set(xlabel=label(sweeps[0].option), ylabel=f"{gap} at the last round{bound}")
+    judged = label(naming.figure(sweeps[0].first, article=False), width=32)
+    axes.set(xlabel=label(sweeps[0].option), ylabel=f"{judged} at the last round")
     differing = naming.varying(groups)
     legend(
         figure, handles, [naming.name(s.group, differing, naming.pairing(s.a, s.b)) for s in sweeps]

@@ -13,9 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, Polygon
 from matplotlib.ticker import EngFormatter
-from scipy.spatial import ConvexHull
 
 from selfplay.analysis.groups import GroupSummary
 from selfplay.common.arrays import Floats, Ints
@@ -29,7 +27,8 @@ CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
 TIME = ListedColormap(colormaps["viridis"](np.linspace(0.9, 0, 64)))  # its yellow is too faint
 FIRST_ROUND = 16  # before it, frequencies only jump between the corners
 LONGEST_JOIN = 0.05  # between records that are several rounds apart
-LATER: dict[str, Any] = {"color": TIME(1.0), "alpha": 0.15, "label": "span of the later rounds"}
+LATER = "samples of the later rounds"
+DOTS: dict[str, Any] = {"marker": ".", "linestyle": "", "color": "#333333", "mew": 0}
 MARKS: dict[str, dict[str, Any]] = {
     "start": {"marker": "o", "mfc": "white", "mec": "black", "ms": 5},
     "end": {"marker": "s", "mfc": "black", "mec": "white", "ms": 5, "mew": 0.6},
@@ -63,7 +62,7 @@ def trajectory_figure(
     targets = [m.reshape(game.grid.size, -1)[cell] for m in (solved.strategy_a, solved.strategy_b)]
     columns = {1: 1, 2: 2, 4: 2}.get(len(paths), 3 if len(paths) < 10 else 4)
     rows, width = math.ceil(len(paths) / columns), 84 // max(columns, 2)
-    where = f", context {label(game.grid.label(cell), 30)}" if game.grid.size > 1 else ""
+    where = f", context {label(game.grid.label(cell), 30)}" if _has_signals(game) else ""
     height = 0.5 + rows * (0.85 + 5 / max(columns, 2))
     figure = new_figure(title_of(groups) + where, height, WIDTH if columns > 1 else 4.2)
     titles = labels((path.title for path in paths), width, lines=4)
@@ -72,7 +71,7 @@ def trajectory_figure(
         if _is_square(game):
             points = np.column_stack([mix[:, 0] for mix in path.mixes])
             target = np.array([mix[0] for mix in targets])
-            _square(axes, names, width, *_window(paths, target))
+            _square(axes, names, width, *_window(paths, [target] * (game.schedule is None)))
         elif len(names[seat]) == 3:
             _triangle(axes, names[seat], width)
             points, target = path.mixes[seat] @ CORNERS, targets[seat] @ CORNERS
@@ -81,16 +80,25 @@ def trajectory_figure(
             axes.set(ylim=(-0.03, 1.03), ylabel=f"plays {label(names[seat][0], min(width, 28))}")
             points = np.column_stack([path.rounds, path.mixes[seat][:, 0]])
             target = np.array([path.rounds[-1], targets[seat][0]])
-        _draw(figure, axes, path, points, target)
+        _draw(figure, axes, path, points)
+        spots = [points[0], points[-1]] + [target] * (game.schedule is None)
+        for spot, mark in zip(spots, MARKS.values(), strict=False):
+            axes.plot(*spot, zorder=4, clip_on=False, **mark)
         axes.set_title(title, fontsize=8, pad=10)
     handles: list[Artist] = [Line2D([], [], linestyle="", **mark) for mark in MARKS.values()]
     estimated = " (estimated)" * (not solved.exact)
     shared = " of both players" * paths[0].both
     marks = [f"start{shared}", "end", f"equilibrium{estimated}"]
-    if any(patch.get_label() == LATER["label"] for axes in figure.axes for patch in axes.patches):
-        handles, marks = [*handles, Patch(**LATER)], [*marks, LATER["label"]]
+    if game.schedule is not None:
+        handles, marks = handles[:2], marks[:2]
+    if any(line.get_label() == LATER for axes in figure.axes for line in axes.lines):
+        handles, marks = [*handles, Line2D([], [], ms=5, **DOTS)], [*marks, LATER]
     legend(figure, handles, marks)
     return figure
+
+
+def _has_signals(game: Game) -> bool:
+    return any(view.signal_count > 1 for view in game.views)
 
 
 def _is_square(game: Game) -> bool:
@@ -128,7 +136,7 @@ def _record(experiment: Experiment, summary: GroupSummary) -> tuple[Ints, Sequen
     return rounds[late], [np.mean(seat, axis=0) for seat in zip(*curves, strict=True)]
 
 
-def _draw(figure: Figure, axes: Axes, path: _Trail, points: Floats, target: Floats) -> None:
+def _draw(figure: Figure, axes: Axes, path: _Trail, points: Floats) -> None:
     """The colour runs evenly along the path, since play may do most of its moving early or late."""
     moves = np.abs(np.diff(np.hstack(path.mixes), axis=0)).max(1)
     followed = _followed(path, moves)
@@ -138,9 +146,7 @@ def _draw(figure: Figure, axes: Axes, path: _Trail, points: Floats, target: Floa
     line = LineCollection(segments, array=shades[1:], cmap=TIME, clim=(0, 1), lw=0.9)
     axes.add_collection(line, autolim=False)
     if followed < len(points):
-        axes.add_patch(Polygon(_outline(points[followed - 1 :]), zorder=0.8, **LATER))
-    for spot, mark in zip((points[0], points[-1], target), MARKS.values(), strict=True):
-        axes.plot(*spot, zorder=4, clip_on=False, **mark)
+        axes.plot(*points[followed:].T, label=LATER, ms=2.5, scalex=False, scaley=False, **DOTS)
     bar = figure.colorbar(line, location="bottom", shrink=0.75, aspect=25, pad=0.02)
     axes.set_anchor("N")  # or the layout takes the slack of a fixed aspect for the title's room
     places = np.unique(np.append(shades[:-1].searchsorted([0, 1 / 3, 2 / 3]), len(shades) - 1))
@@ -156,21 +162,14 @@ def _followed(path: _Trail, moves: Floats) -> int:
     return 1 + int(np.append(joined, False).argmin())
 
 
-def _outline(points: Floats) -> Floats:
-    if len(points) < 4:
-        return points
-    scaled = points / np.ptp(points, axis=0).clip(1e-9)  # one axis may count rounds
-    return points[ConvexHull(scaled, qhull_options="QJ").vertices]  # type: ignore[no-any-return]
-
-
 def _brief(rounds: int) -> str:
     """A round in at most five characters."""
     return f"{rounds:,}" if rounds < 10_000 else EngFormatter(sep="")(float(f"{rounds:.3g}"))
 
 
-def _window(paths: Sequence[_Trail], target: Floats) -> tuple[Floats, float]:
+def _window(paths: Sequence[_Trail], targets: list[Floats]) -> tuple[Floats, float]:
     """The corner and side of a square round all the paths. A small one would magnify noise."""
-    points = np.vstack([target, *(np.transpose(path.mixes)[0] for path in paths)])
+    points = np.vstack([*targets, *(np.transpose(path.mixes)[0] for path in paths)])
     side = float(np.clip(1.1 * np.ptp(points, axis=0).max(), 0.4, 1))
     return np.clip((points.min(0) + points.max(0) - side) / 2, 0, 1 - side), side
 

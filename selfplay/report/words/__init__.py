@@ -1,13 +1,12 @@
 """The answer in words. Each sentence claims only what its interval supports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from selfplay.analysis import Summary
-from selfplay.analysis.groups import GroupSummary
 from selfplay.analysis.verdict import stakes
 from selfplay.common.text import counted, listed
 from selfplay.report import naming
-from selfplay.report.words import convergence, rankings
+from selfplay.report.words import comparisons, convergence, rankings
 from selfplay.store.records import Experiment
 
 MOST = 4  # rankings or sweeps put into words
@@ -19,7 +18,7 @@ def title(summary: Summary) -> str:
     games = listed(list(names), most=3)
     if kind != "run":
         return f"A {kind} on {games}"
-    a, b = groups[0].a.name, groups[0].b.name
+    a, b = groups[0].a.title, groups[0].b.title
     return f"{a} against {'itself' if a == b else b} on {games}"
 
 
@@ -43,27 +42,22 @@ def findings(summary: Summary) -> list[str]:
 
 
 def about_convergence(summary: Summary) -> list[str]:
-    groups = featured(summary)
+    groups = summary.featured
     if len(groups) == len(summary.experiment.groups) == 1:
-        said = [convergence.about_verdict(only := groups[0])]
-        if only.group.solved.game.range:
-            said.append(f"{convergence.about_average(only)} {convergence.about_gap(only)}")
-        return said
+        return convergence.about_run(groups[0])
     if not groups:
         return []
     noun = "group" if len(groups) == len(summary.pooled) else "self-play group"
     differing = naming.varying([sweep.group for sweep in summary.sweeps])
     best = [convergence.about_sweep(sweep, differing) for sweep in summary.sweeps[:MOST]]
-    if len(best) != 1 or convergence.best_of(groups) not in summary.sweeps[0].points.values():
-        best.insert(0, convergence.about_least_gap(groups))
-    answer = f"{convergence.about_verdicts(groups, noun)} {best[0]}"
-    return [answer, *best[1:], *convergence.about_other_gap(groups)]
-
-
-def featured(summary: Summary) -> Sequence[GroupSummary]:
-    """The groups whose convergence matters: in a contest, those of self-play."""
-    alone = [g for g in summary.pooled if g.group.a.name == g.group.b.name]
-    return alone if summary.scoreboards or (summary.rankings and alone) else summary.pooled
+    verdicts = convergence.about_verdicts(groups, noun)
+    if summary.comparisons:
+        said = [*comparisons.about_comparisons(summary.comparisons), *best, verdicts]
+    else:
+        if len(best) != 1 or convergence.best_of(groups) not in summary.sweeps[0].points.values():
+            best.insert(0, convergence.about_least_gap(groups))
+        said = [f"{verdicts} {best[0]}".lstrip(), *best[1:]]
+    return [*filter(None, said), *convergence.about_other_gap(groups)]
 
 
 def caveats(summary: Summary) -> Iterator[str]:
@@ -80,12 +74,22 @@ def caveats(summary: Summary) -> Iterator[str]:
             f"{failed:,} of {counted(summary.planned, 'match')} failed. Means cover only the "
             "matches that finished, which may not be typical."
         )
+    if experiment.tuning:
+        yield from comparisons.tuning_caveats(experiment.tuning)
 
 
 def cautions(experiment: Experiment) -> Iterator[str]:
     """What might mislead."""
     solutions = dict.fromkeys(group.solved for group in experiment.groups)
     games = {solved.name: solved for solved in solutions}
+    if experiment.tuning:
+        yield comparisons.about_tuning(experiment.tuning)
+    if scheduled := [name for name, one in games.items() if one.game.schedule is not None]:
+        yield (
+            f"The contexts of {listed(scheduled)} follow a schedule. The regrets are exact. V, the "
+            "equilibrium and the Nash gaps are those of the game that draws its contexts at random "
+            "with the same shares, and play need not approach them."
+        )
     if stretched := [name for name, one in games.items() if stakes(one) < one.game.range / 10]:
         yield (
             f"A few extreme entries stretch the range of {listed(stretched)}, so a small share "
@@ -106,9 +110,9 @@ def cautions(experiment: Experiment) -> Iterator[str]:
         )
     entrants = (entrant for group in experiment.groups for entrant in (group.a, group.b))
     judged = (entrant for entrant in entrants if entrant.name not in experiment.population)
-    if free := dict.fromkeys(entrant.name for entrant in judged if entrant.leaves_class):
+    if free := dict.fromkeys(entrant.title for entrant in judged if entrant.leaves_class):
         yield (
-            "A learner that reads x, or remembers past moves, may leave its policy class "
+            "A learner that reads x, past moves or its opponent's mix may leave its policy class "
             f"({listed(list(free))}). It is judged on what it played, so it may do better than V, "
             "and its regret may be negative."
         )

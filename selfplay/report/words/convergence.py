@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from selfplay.analysis import pairs
-from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
-from selfplay.analysis.rate import WINDOW
+from selfplay.analysis.groups import GroupSummary
+from selfplay.analysis.rate import WINDOW, Rate
 from selfplay.analysis.sweeps import Sweep
 from selfplay.analysis.verdict import MARGIN, stakes
 from selfplay.common import text
@@ -18,6 +18,7 @@ from selfplay.report import naming
 VERDICTS = {
     "reached": "reached an equilibrium",
     "apparent": "appear to have reached an equilibrium",
+    "converging": "are still converging",
     "unclear": "may or may not have reached an equilibrium",
     "too few": "had too few rounds to show an equilibrium",
     "exploitable": "stayed exploitable",
@@ -26,8 +27,30 @@ VERDICTS = {
 }
 
 
+def status_of(summary: GroupSummary) -> str:
+    """The verdict, unless the gap is beyond the margin and still falling."""
+    status = summary.verdict.status
+    return "converging" if _is_on_its_way(summary) and status != "untested" else status
+
+
+def _is_on_its_way(summary: GroupSummary) -> bool:
+    is_short = summary.gap.mean > MARGIN * stakes(summary.group.solved)
+    return summary.gap_is_falling and is_short and summary.verdict.status != "scheduled"
+
+
 def _finding(summary: GroupSummary) -> str:
-    return "too few" if summary.verdict.floor else summary.verdict.status
+    return "too few" if summary.verdict.floor else status_of(summary)
+
+
+def about_run(summary: GroupSummary) -> list[str]:
+    """The answer, and a paragraph of detail."""
+    if not summary.group.solved.game.range:
+        return [about_verdict(summary)]
+    if summary.verdict.status == "scheduled":
+        return [about_gap(summary)]
+    if summary.judges_gap:
+        return [about_verdict(summary), f"{about_average(summary)} {about_gap(summary)}"]
+    return [about_gap(summary), f"{about_verdict(summary)} {about_average(summary)}"]
 
 
 def _subject(summary: GroupSummary) -> str:
@@ -45,10 +68,12 @@ def about_verdict(summary: GroupSummary) -> str:
     if not summary.judges_latest:
         near = f"{average} is near {target} and the Nash gap is near 0"
         maybe = f"{average} may be near {target}, but the"
-    least = summary.band(LOWER_BOUNDS[summary.judged]).last.low / game.range
+    least = summary.least_gap / game.range
     reasons = {
         "reached": f"{near}, to within {margin} of the game's range",
         "apparent": f"{near}. But that gap is only a lower bound, so they may still be exploitable",
+        "converging": f"their Nash gap is {percent(summary.gap.mean / game.range)} of the range "
+        f"after {counted(summary.group.settings.rounds, 'round')}, and is falling",
         "too few": f"in {counted(summary.group.settings.rounds, 'round')}, exact equilibrium play "
         f"can show a Nash gap of {percent(summary.verdict.floor)} of the range by chance alone",
         "unclear": f"the intervals do not show whether {near}, to within {margin} of the range",
@@ -56,7 +81,8 @@ def about_verdict(summary: GroupSummary) -> str:
         "away": f"{average} is more than {margin} of the range from {target}",
         "untested": "that gives no interval",
     }
-    return f"{_subject(summary)} {VERDICTS[status]}: {reasons[status]}."
+    first = "Play is still converging. " * (status != "converging" and _is_on_its_way(summary))
+    return f"{first}{_subject(summary)} {VERDICTS[status]}: {reasons[status]}."
 
 
 def about_average(summary: GroupSummary) -> str:
@@ -107,9 +133,14 @@ def about_gap(summary: GroupSummary) -> str:
 
 
 def _about_level(summary: GroupSummary) -> str:
-    gap = gap_name(summary) if summary.group.exact else f"lower bound on the {gap_name(summary)}"
+    gap = naming.figure(summary)
     if zero_from := summary.zero_from(summary.judged):
         return f"The {gap} was 0, up to rounding, at every checkpoint from round {zero_from:,}."
+    if not summary.judges_gap:
+        score = summary.score
+        if not score.high - score.low > summary.zero(summary.judged):
+            return f"The {gap} ended at {number(score.mean)}."
+        return "The {} ended at {} (95% interval {}).".format(gap, *text.with_interval(*score))
     size = summary.group.solved.game.range
     share = text.without_interval(*(100 * end / size for end in summary.gap))
     if summary.gap_has_bounds:
@@ -118,16 +149,14 @@ def _about_level(summary: GroupSummary) -> str:
     return f"The {gap} ended at {share}% of the range."
 
 
-def gap_name(summary: GroupSummary) -> str:
-    return "latest gap" if summary.judges_latest else "Nash gap"
-
-
 def _about_rate(summary: GroupSummary) -> str:
     if summary.zero_from(summary.judged):
         return ""
-    if (rate := summary.rate) is None:
-        return " There are too few checkpoints with a gap to fit a rate."
+    if (rate := summary.fit) is None:
+        return " There are too few checkpoints with a gap to fit a rate." * summary.judges_gap
     window, power = f"from round {rate.first:,} to {rate.last:,}", text.fixed(rate.exponent)
+    if not rate.fits:
+        return f" No power law fits it {window}, so it has no rate.{_about_fall(summary, rate)}"
     error = f"95% interval {span(rate.low, rate.high, text.fixed)}"
     if math.isnan(rate.low):
         error = "one seed, so no interval"
@@ -138,12 +167,21 @@ def _about_rate(summary: GroupSummary) -> str:
         trend = f"{finding} {window}: the fitted exponent is {power} ({error})"
     else:
         trend = f"{'fell' if rate.exponent < 0 else 'rose'} as n^{power} {window} ({error})"
-    rough = f" That is a rough guide: the gap strays from it by a factor of {rate.misfit:.1f}."
     subject = "The upper bound" if summary.gap_has_bounds else "It"
-    return f" {subject} {trend}.{rough if rate.misfit > 2 else ''}"
+    return f" {subject} {trend}."
+
+
+def _about_fall(summary: GroupSummary, rate: Rate) -> str:
+    if not (summary.judges_gap and summary.gap_is_falling):
+        return ""
+    gaps = summary.mean(summary.judged)[summary.checkpoints >= rate.first]
+    return f" It fell by a factor of {number(gaps[0] / gaps[-1], 2)} there."
 
 
 def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
+    groups = [one for one in groups if one.verdict.status != "scheduled"]
+    if not groups:
+        return ""
     tally = Counter(map(_finding, groups))
     (status, first), *others = [(status, tally[status]) for status in VERDICTS if tally[status]]
     whole = counted(len(groups), noun)
@@ -163,7 +201,7 @@ def _names(chosen: Sequence[GroupSummary], groups: Sequence[GroupSummary]) -> li
 
 
 def _doubt(best: GroupSummary, rivals: Sequence[str]) -> str:
-    if math.isnan(best.gap.low):
+    if math.isnan(best.score.low):
         return ", in one seed"
     named = listed(rivals) if len(rivals) < 4 and len("".join(rivals)) < 60 else ""
     return f", though not clearly below {named or f'{len(rivals):,} others'}" * bool(rivals)
@@ -176,15 +214,14 @@ def best_of(groups: Sequence[GroupSummary]) -> GroupSummary:
 def about_least_gap(groups: Sequence[GroupSummary]) -> str:
     best, rivals = pairs.least(groups, groups[0].judged)
     name, *others = _names([best, *rivals], groups)
-    ranges = {summary.group.solved.game.range for summary in groups}
-    least = "least, for its game's range," if len(ranges) > 1 else "least"
-    gap = "lower bound on the " * (not best.group.exact) + gap_name(best)
-    return f"The {gap} was {least} for {name}{_doubt(best, others)}."
+    units = {summary.unit(summary.judged) for summary in groups}
+    least = "least, for its game's range," if len(units) > 1 else "least"
+    return f"The {naming.figure(best)} was {least} for {name}{_doubt(best, others)}."
 
 
 def about_other_gap(groups: Sequence[GroupSummary]) -> Iterator[str]:
     """Where mixes are played, say so if the latest strategies would have another winner."""
-    if groups[0].judges_latest or not all(one.group.settings.plays_mixes for one in groups):
+    if groups[0].judged != "nash_gap" or not all(one.group.settings.plays_mixes for one in groups):
         return
     best, rivals = pairs.least(groups, "latest_gap")
     if best_of(groups) not in (best, *rivals):
@@ -199,7 +236,10 @@ def about_sweep(sweep: Sweep, differing: Sequence[str]) -> str:
     best, rivals = pairs.least(list(values), sweep.first.judged)
     name = naming.name(sweep.group, differing, naming.pairing(sweep.a, sweep.b))
     doubt = _doubt(best, [values[one] for one in rivals])
-    return f"For {name}, the {gap_name(best)} was least at {sweep.option} = {values[best]}{doubt}."
+    said = f"For {name}, the {naming.figure(best)} was least at {sweep.option} = {values[best]}"
+    numbers = sorted(value for value in sweep.points if not isinstance(value, str))
+    at_edge = numbers[2:] and best in (sweep.points[numbers[0]], sweep.points[numbers[-1]])
+    return f"{said}{doubt}.{' That is the edge of the grid.' if at_edge else ''}"
 
 
 def option_value(value: float | str) -> str:
