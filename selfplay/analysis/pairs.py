@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.analysis.groups import LOWER_BOUNDS, GroupSummary
-from selfplay.analysis.intervals import Estimate, mean_and_error, paired_p, significant, student
+from selfplay.analysis.groups import GroupSummary
+from selfplay.analysis.intervals import Estimate, mean_and_error, paired_p, significant
 from selfplay.common.arrays import ROUNDING, Floats
 
+NEGLIGIBLE = 0.01  # of the smaller mean: a sample below that counts as that much
 NO_RATIO = Estimate(math.nan, math.nan, math.nan)
 
 
 class Paired(NamedTuple):
     """The first group's final figure against the second's."""
 
-    ratio: Estimate  # NaN if a mean is negative, or if the second is 0
+    ratio: Estimate  # NaN if a sample is negative
     difference: Estimate
     p: float  # two-sided, of no difference. It is NaN for one sample
     first_is_less: bool
@@ -25,20 +26,19 @@ class Paired(NamedTuple):
 def paired(first: GroupSummary, second: GroupSummary, curve: str) -> Paired:
     """On a log scale, since gaps differ by factors from game to game.
 
-    So the ratio is a geometric mean, in which a gap of 0 counts as the least that is told from 0.
-    If another measure has a sample of 0 or less, it is the ratio of the two means, and the test is
-    of their difference.
+    So the ratio is a geometric mean. A figure that can be negative has none, and its difference
+    is tested instead.
     """
     a, b = _shared_samples(first, second, curve)
     with np.errstate(all="ignore"):
         difference = _estimate((a - b) * second.unit(curve))
-        if curve in LOWER_BOUNDS:
-            a, b = np.maximum([a, b], ROUNDING)
-        if min(a.min(), b.min()) > 0:
-            tested = np.log(a) - np.log(b)
+        if min(a.min(), b.min()) >= 0:
+            # A game that both have all but solved would otherwise outweigh every other.
+            floor = NEGLIGIBLE * min(a.mean(), b.mean()) or ROUNDING * max(a.max(), b.max()) or 1
+            tested = np.log(np.maximum(a, floor)) - np.log(np.maximum(b, floor))
             ratio = Estimate(*np.exp(_estimate(tested)).tolist())
         else:
-            tested, ratio = (a - b) / (np.abs([a, b]).max() or 1), _ratio_of_means(a, b)
+            tested, ratio = (a - b) / np.abs([a, b]).max(), NO_RATIO
         p = float(paired_p(tested, ROUNDING)) if len(a) > 1 else math.nan
     return Paired(ratio, difference, p, bool(tested.sum() < 0))
 
@@ -65,20 +65,6 @@ def least(groups: Sequence[GroupSummary], curve: str) -> tuple[GroupSummary, lis
 def _estimate(samples: Floats) -> Estimate:
     (mean,), (error,) = mean_and_error(samples[:, None])
     return Estimate(float(mean), float(mean - error), float(mean + error))
-
-
-def _ratio_of_means(a: Floats, b: Floats) -> Estimate:
-    """Fieller's interval holds each r at which the mean of a − r·b may be 0."""
-    if not (a.mean() >= 0 and b.mean() > 0):
-        return NO_RATIO
-    ratio = float(a.mean() / b.mean())
-    if len(a) == 1:
-        return NO_RATIO._replace(mean=ratio)
-    means, spread = np.array([ratio, 1]), np.cov(a / b.mean(), b / b.mean())
-    (aa, ab), (_, bb) = np.outer(means, means) - student(len(a)) ** 2 * spread / len(a)
-    root = ab + math.sqrt(max(ab * ab - aa * bb, 0))
-    low, high = aa / root if aa > 0 else 0, root / bb if bb > 0 else math.inf
-    return Estimate(ratio, float(low), float(high))
 
 
 def _shared_samples(first: GroupSummary, second: GroupSummary, curve: str) -> list[Floats]:

@@ -195,7 +195,7 @@ def load_results(
 
 def _given(arguments: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
     """From the `locals()` of a function above."""
-    named = {key: arguments[key] for key in keys if arguments.get(key, DEFAULT) is not DEFAULT}
+    named = {key: one for key, one in arguments.items() if key in keys and one is not DEFAULT}
     return named | dict(arguments["reading"])
 
 

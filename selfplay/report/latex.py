@@ -39,7 +39,7 @@ def escape(label: str) -> str:
     return re.sub("-(?=-)", "-\0", one_line(label)).translate(_ESCAPES).replace("\0", "{}")
 
 
-def tabular(table: TextTable, spare: str = "") -> str:
+def one_tabular(table: TextTable, spare: str = "") -> str:
     """One tabular, in smaller type if the page needs that, and then without its `spare` column."""
     columns, kinds, widths = _layout(table)
     drawn = _tabular(columns, kinds, table.bold)
@@ -47,13 +47,13 @@ def tabular(table: TextTable, spare: str = "") -> str:
         room, text = PAGE - GUTTER / 2 * len(widths), BOLD * (sum(widths) - GUTTER * len(widths))
         size = next((name for name, share in SIZES.items() if share * text <= room), None)
         if size is None and spare in table.header:
-            return tabular(table.without(spare))
+            return one_tabular(table.without(spare))
         size = size or "scriptsize"
         drawn = f"{{\\{size}\\setlength{{\\tabcolsep}}{{3pt}}\n{drawn}}}\n"
     return _comments(table) + drawn
 
 
-def tabulars(table: TextTable) -> str:
+def tabular(table: TextTable) -> str:
     """For a table of many columns. Those past the page's edge go on below, beside the names."""
     columns, kinds, widths = _layout(table)
     names = list(range(table.labels))

@@ -39,14 +39,13 @@ def write_page(summary: Summary, folder: Path) -> Path:
         solved = group.solved
         games[solved.family or solved.name].setdefault(solved.policies, solved)
     wide = {"ranking": rankings, "population": scores, "holdout": holdout}
-    paper = [latex.tabular(tables.paper_table(summary, MOST_ROWS), "Rate")] if featured else []
+    paper = [latex.one_tabular(tables.paper_table(summary, MOST_ROWS), "Rate")] if featured else []
     others = len(featured) < len(summary.pooled)
     return _write(
         "report.html",
         summary,
         folder,
-        {name: list(map(latex.tabulars, shown)) for name, shown in wide.items()}
-        | {"groups": paper},
+        {name: list(map(latex.tabular, shown)) for name, shown in wide.items()} | {"groups": paper},
         rankings=list(zip(rankings, parts, strict=True)),
         more_rankings=len(ranked)
         - len(shown)
@@ -72,7 +71,7 @@ def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
         "league.html" if is_league else "ranking.html",
         ranking,
         folder,
-        {"ranking": list(map(latex.tabulars, shown))},
+        {"ranking": list(map(latex.tabular, shown))},
         by_method=shown[1:],
         evolution=ranking.comparison.evolution,
         contexts=_part_tables(ranking),

@@ -74,7 +74,8 @@ def comparison_table(comparisons: Sequence[Comparison], most: int) -> TextTable:
     figures = [_heading(judged) + share, "Ratio to best" if by_ratio else "Above best", "Rate"]
     header = ["Agent", *map(str.capitalize, differing), *figures, "Verdict"]
     samples = " or ".join({"games" if one.best.members else "seeds": 0 for one in comparisons})
-    note = f"Means over {samples}, with 95% intervals. Those against the best are paired."
+    note = f"Means over {samples}, with 95% intervals. Those against the best are paired"
+    note += ", and a ratio is a geometric mean." if by_ratio else "."
     note *= any(summary.score.low < summary.score.high for _, summary in shown)
     note += cut_note(len(rows), sum(len(one.ranked) for one in comparisons), "rows", "groups.csv")
     bold = [place for place, (one, summary) in enumerate(shown) if summary is one.best]

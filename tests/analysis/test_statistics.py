@@ -87,7 +87,7 @@ def test_the_rate_ignores_what_precedes_its_window():
         ({"seeds": 1}, None, "n^−0.50 from round 64 to 4,096 (one seed, so no interval)"),
         ({}, lambda n: 0.3 + 0.0 * n, "no clear fall"),
         ({}, lambda n: n**0.2 / 10, "rose as n^0.20"),
-        ({}, lambda n: np.exp(-n / 300), "rough guide"),
+        ({}, lambda n: np.exp(-n / 300), "No power law fits it from round 64 to 4,096"),
     ],
 )
 def test_odd_gaps_are_put_honestly(keywords, gap, said):

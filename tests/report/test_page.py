@@ -63,16 +63,17 @@ def test_a_class_tournament_has_one_table_and_a_line_for_each_failure():
     ("agents", "figures"),
     [
         (["a"], ["loss", "gap", "measure-mine"]),
-        (["a", "bb"], ["gap", "measure-mine"]),
-        (["h:eta=1", "h:eta=20", "h:eta=300"], ["sweep", "gap", "measure-mine"]),
+        (["a", "bb"], ["comparison"]),
+        (["h:eta=1", "h:eta=20", "h:eta=300"], ["comparison", "sweep"]),
     ],
 )
-def test_a_run_or_a_study_leads_with_its_verdicts(agents, figures):
+def test_a_run_leads_with_its_verdict_and_a_study_with_its_comparison(agents, figures):
     summary = summarise(experiment([group(a=agent) for agent in agents], noisy))
     brief = brief_of(summary)
     assert 1 <= sentences(brief.answer) <= 2
     (table,) = brief.tables
-    assert (table.header[table.labels], len(table.rows)) == ("Verdict", len(agents))
+    first = "Nash gap" if agents[1:] else "Verdict"
+    assert (table.header[table.labels], len(table.rows)) == (first, len(agents))
     assert shown(summary) == figures
 
 
@@ -104,10 +105,11 @@ def test_the_latest_strategies_are_judged_with_nothing_played_again(tmp_path):
     ]
     match = next(iter(latest))
     late = match.checkpoints >= match.rounds // 64
-    slope = np.polyfit(np.log(match.checkpoints[late]), np.log(match.latest_gap_curve[late]), 1)[0]
-    assert groups[1][0]["rate"] == pytest.approx(slope)
-    assert brief_of(latest.summary).answer.startswith("The latest strategies reached")
-    assert shown(latest.summary) == ["latest-gap"]
+    slope = np.polyfit(np.log(match.checkpoints[late]), np.log(match.nash_gap_curve[late]), 1)[0]
+    assert groups[0][0]["rate"] == pytest.approx(slope)
+    assert [one["rate"] for one in groups[1]] == [None, None]  # a cycle, and a geometric fall
+    assert brief_of(latest.summary).answer.startswith(f"{agents[1]} did best: the latest gap")
+    assert latest.plot().axes[0].get_ylabel() == "latest gap"
     assert sp.load_results(tmp_path).to_json()["groups"] == groups[1]
     assert sp.load_results(tmp_path, judge="average").to_json()["groups"] == groups[0]
     with pytest.raises(sp.InputError, match="average, latest"):
@@ -122,9 +124,9 @@ def test_a_sweep_names_the_best_by_the_gap_that_is_judged():
 
     made = experiment([group(a=f"h:eta={eta}", feedback="expected") for eta in (1, 2)], play)
     average, latest = (brief_of(summarise(replace(made, judge=j))) for j in ("average", "latest"))
-    assert "Nash gap was least at eta = 1." in average.answer
-    assert "another winner, h:eta=2" in average.details[0]
-    assert "latest gap was least at eta = 2." in latest.answer
+    assert "Nash gap was least at eta = 1." in average.details[0]
+    assert "another winner, h:eta=2" in average.details[-1]
+    assert "latest gap was least at eta = 2." in latest.details[0]
 
 
 def test_judge_is_an_option_of_the_commands(tmp_path):
@@ -151,10 +153,13 @@ def test_a_named_agent_keeps_the_options_that_are_swept(tmp_path):
     agents = [{"name": "Ours=hedge", "eta": [0.1, 0.3]}, "Theirs=hedge:eta=1"]
     keys = {"games": PENNIES, "rounds": 50, "seeds": 2, "out": tmp_path, **QUICK}
     results = sp.study(agents=agents, **keys)
-    assert list(results.frame().a.unique()) == ["Ours:eta=0.1", "Ours:eta=0.3", "Theirs"]
+    ours = ["Ours=hedge:eta=0.1", "Ours=hedge:eta=0.3"]
+    assert list(results.frame().a.unique()) == [*ours, "Theirs"]
+    (table,) = brief_of(sp.load_results(tmp_path).summary).tables
+    assert {row[0] for row in table.rows} == {"Ours:eta=0.1", "Ours:eta=0.3", "Theirs"}
     assert list(results.summary.sweeps[0].points) == [0.1, 0.3]
     against = sp.study(pairings=[[agents[0], "uniform"]], **keys)
-    assert list(against.frame().a.unique()) == ["Ours:eta=0.1", "Ours:eta=0.3"]
+    assert list(against.frame().a.unique()) == ours
 
 
 def test_a_log_scale_of_regret_is_marked():
@@ -186,6 +191,10 @@ def test_a_latex_table_has_intervals_and_fits_the_page(name, tmp_path):
     groups = [group(game, name, "other", rounds=n) for game in games for n in (100, 10**6)]
     source = latex.tabular(tables.groups_table(summarise(experiment(groups, noisy)).groups, 9))
     assert len(re.findall(r"\([^()]+ to [^()]+\)", source)) == 3 * len(groups)  # gaps and measure
+    rivals = [replace(one, b=one.a) for one in groups]
+    for played in (groups, groups + rivals):
+        table = tables.paper_table(summarise(experiment(played, noisy)), 9)
+        source += f"\n{latex.one_tabular(table, 'Rate')}"
     (tmp_path / "paper.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{source}\end{{document}}"
     )
@@ -217,3 +226,44 @@ def test_a_click_sorts_a_table_and_labels_stay_text(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     found = json.loads(re.search("<pre>(.*)</pre>", done.stdout)[1].replace("&lt;", "<"))
     assert found == [0, "<11 a2 b1 c1 a3", "c1 b1 a2 <11 a3", "<11 a2 a3 b1 c1"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "rounds", "opening", "has_rate"),
+    [
+        ("omwu:eta=0.2", 150, "The latest strategies are still converging", False),  # geometric
+        ("hedge:eta=0.2", 2000, "The latest strategies stayed exploitable", False),  # a spiral
+        ("mmd:eta=0.3,alpha=0.3", 20_000, "The latest strategies stayed exploitable", True),
+    ],
+)
+def test_a_run_says_first_whether_it_is_converging(agent, rounds, opening, has_rate, tmp_path):
+    keys = {"feedback": "exact", "initial": [0.25, 0.55, 0.2], "judge": "latest", "out": tmp_path}
+    game = sp.Game(payoff=[[0, -1, 3], [1, 0, -1], [-3, 1, 0]])
+    results = sp.run(game, agent, rounds=rounds, units="game", **keys, **QUICK)
+    assert brief_of(results.summary).answer.startswith(opening)
+    assert (results.to_json()["groups"][0]["rate"] is not None) == has_rate
+
+
+def test_a_game_on_a_schedule_is_judged_by_regret_and_gets_no_verdict(tmp_path):
+    game = sp.Game(loss=np.random.default_rng(0).random((2, 2, 2)), schedule=[0, 1], sees_a=[])
+    keys = {"rounds": 500, "seeds": 3, "out": tmp_path, **QUICK}
+    run = sp.run(game, "hedge", **keys)
+    brief = brief_of(run.summary)
+    assert brief.answer.startswith("The regret of A ended at")
+    assert "equilibrium" not in brief.answer + str(brief.tables)
+    assert run.to_json()["groups"][0]["verdict"] == "scheduled"
+    study = sp.study(games=[game], pairings=[["uniform", ["hedge", "uniform"]]], **keys)
+    assert brief_of(study.summary).answer.startswith("hedge did best: the regret of B")
+
+
+def test_the_later_rounds_of_a_trajectory_leave_its_loop_in_view():
+    result = sp.play(
+        "rock-paper-scissors",
+        "hedge:eta=0.1",
+        feedback="exact",
+        initial=[0.5, 0.25, 0.25],
+        rounds=50_000,
+    )
+    axes = result.plot("trajectory").axes[0]
+    assert len(axes.patches) == 1  # the triangle
+    assert len(axes.lines[0].get_xdata()) > 400

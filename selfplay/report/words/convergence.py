@@ -29,8 +29,9 @@ VERDICTS = {
 
 def status_of(summary: GroupSummary) -> str:
     """The verdict, unless the gap is beyond the margin and still falling."""
-    status = summary.verdict.status
-    return "converging" if _is_on_its_way(summary) and status != "untested" else status
+    verdict = summary.verdict
+    is_telling = verdict.status != "untested" and not verdict.floor
+    return "converging" if is_telling and _is_on_its_way(summary) else verdict.status
 
 
 def _is_on_its_way(summary: GroupSummary) -> bool:
@@ -81,7 +82,7 @@ def about_verdict(summary: GroupSummary) -> str:
         "away": f"{average} is more than {margin} of the range from {target}",
         "untested": "that gives no interval",
     }
-    first = "Play is still converging. " * (status != "converging" and _is_on_its_way(summary))
+    first = "Play is still converging. " * (status == "untested" and _is_on_its_way(summary))
     return f"{first}{_subject(summary)} {VERDICTS[status]}: {reasons[status]}."
 
 
