@@ -232,3 +232,18 @@ def test_the_example_gives_the_gaps_of_cai_and_others(latest_gaps):
     """The values are those of a separate NumPy program."""
     gaps = [curve[-1] for curve in latest_gaps("regret-matching")]
     assert gaps == pytest.approx([0.306, 0.222, 0, 0.126, 0, 0], abs=5e-4)
+
+
+def test_the_periodic_example_separates_its_two_learners(tmp_path):
+    results = study(EXAMPLES / "periodic.toml", out=tmp_path, workers=0, report=False)
+    distances = results.frame().groupby("a").distance.mean()
+    assert distances["Extragradient"] < 1e-5
+    assert distances["Optimistic Hedge"] > 1.5
+
+
+def test_the_tuned_example_ends_in_one_figure_and_one_table(tmp_path):
+    smaller = {"games": "random:5x5,seed=0..1", "tune": "random:5x5,seed=2", "rounds": 2000}
+    results = study(EXAMPLES / "tuned-baselines.toml", **smaller, out=tmp_path, workers=0)
+    assert results.tuned.agent.tolist() == ["Ours", "Exp3-IX", "MMD", "M2WU"]
+    assert len(results.plot().axes[0].lines) == 4
+    assert (tmp_path / "groups.tex").read_text().count(" to ") == 4 + 3
