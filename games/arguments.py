@@ -163,10 +163,9 @@ def schedule_of(given: Any, grid: Contexts) -> Ints:
     return cells
 
 
-def schedule_field(cells: Ints, grid: Contexts) -> list[int] | list[str]:
+def schedule_field(cells: Ints, grid: Contexts) -> Ints | list[str]:
     """What `schedule_of` reads as these cells."""
-    listed: list[int] = cells.tolist()
-    return [*map(grid.label, listed)] if _could_be_labels(cells, grid) else listed
+    return [*map(grid.label, cells.tolist())] if _could_be_labels(cells, grid) else cells
 
 
 def _labelled_cells(labels: list[str], grid: Contexts) -> Ints:
@@ -183,7 +182,7 @@ def _could_be_labels(cells: Ints, grid: Contexts) -> bool:
     """Whether these numbers, read as labels, would name other contexts."""
     if not grid.is_product or len(grid.features) != 1 or grid.continuous:
         return False
-    labels, used = grid.features[0].labels, np.unique(cells).tolist()
+    labels, used = grid.features[0].labels, np.flatnonzero(np.bincount(cells)).tolist()
     return any(labels[cell] != str(cell) for cell in used) and {*map(str, used)} <= {*labels}
 
 

@@ -30,7 +30,7 @@ class Fields(BaseModel, strict=True):
 
 KEYS = tuple(Fields.model_fields)
 NUMBERS = ("payoff", "loss", "probs")
-ARRAYS = (*NUMBERS, "x")  # x may hold text and missing values too
+ARRAYS = (*NUMBERS, "x", "schedule")  # the last two may hold text too
 
 
 def game_of(fields: dict[str, Any], name: str) -> Game:
