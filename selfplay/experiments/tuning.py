@@ -63,6 +63,7 @@ class Tuning:
         tuning = {
             "experiment": number,
             "games": list(dict.fromkeys(one.family or one.name for one in games)),
+            "judged": naming.figure(summary.groups[0]) if summary.groups else "",
             "shared_games": self._shared_games(),
             "tuned": rows,
         }

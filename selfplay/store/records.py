@@ -111,7 +111,7 @@ class Experiment:
     population: tuple[str, ...] = ()  # the opponents that all other entrants are scored against
     replays: Mapping[Group, str] = field(default_factory=dict)  # a tournament's commands, with SEED
     judge: str = "average"  # the measure that the report is about
-    # With `tune`: its `games`, its `experiment`, the count of `shared_games`, and the rows `tuned`.
+    # With `tune`: what was chosen and how, as experiments/tuning.py records it.
     tuning: Mapping[str, Any] | None = None
     anchor: str | None = None  # the agent that a tournament rates 0
     # Each host whose libraries differed from the driver's, with its versions.

@@ -72,9 +72,9 @@ def _samples(summary: GroupSummary) -> str:
 
 def about_tuning(tuning: Mapping[str, Any]) -> str:
     return (
-        f"Each swept agent plays with the options that did best on {listed(tuning['games'], 3)}, "
-        f"under other seeds. tuned.csv lists them, and `selfplay report --experiment "
-        f"{tuning['experiment']}` shows those matches."
+        f"Each swept agent plays with the options for which the {tuning['judged']} was least on "
+        f"{listed(tuning['games'], 3)}, under other seeds. tuned.csv lists them, and `selfplay "
+        f"report --experiment {tuning['experiment']}` shows those matches."
     )
 
 
