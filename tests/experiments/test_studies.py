@@ -246,4 +246,4 @@ def test_the_tuned_example_ends_in_one_figure_and_one_table(tmp_path):
     results = study(EXAMPLES / "tuned-baselines.toml", **smaller, out=tmp_path, workers=0)
     assert results.tuned.agent.tolist() == ["Ours", "Exp3-IX", "MMD", "M2WU"]
     assert len(results.plot().axes[0].lines) == 4
-    assert (tmp_path / "groups.tex").read_text().count(" to ") == 4 + 3
+    assert (tmp_path / "groups.tex").read_text().count(" \\\\\n") == 1 + 4
