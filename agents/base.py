@@ -49,6 +49,7 @@ class Briefing:
     action_names: tuple[str, ...] = ()
     initial: Floats | None = None  # the first mix, [signal, action]; only in a tabular class
     noisy: bool = False  # whether losses may lie outside [0, 1]
+    inputs_unknown: bool = False  # whether x may be anything, so that only past inputs give cuts
     estimated: bool = False  # whether each round's losses are importance-weighted estimates
     # Learners get scaled losses. Their options refer to offset + unit × such a loss.
     unit: float = 1.0
@@ -88,6 +89,9 @@ class Agent(ABC):
     version: ClassVar[int] = 1  # raise it when a seed stops giving the same result
     plays_games: ClassVar[bool] = True  # or else it only classifies
     plays_equilibrium: ClassVar[bool] = False  # so that its matches must wait for the solution
+    needs_game: ClassVar[bool] = False  # whether it reads the game's losses, and cannot play live
+    reads_moves: ClassVar[bool] = False  # whether it must be told the opponent's actions
+    reads_names: ClassVar[bool] = False  # those of features, labels or actions
     takes_initial: ClassVar[bool] = False
     takes_explore: ClassVar[bool] = False
     reads_x: ClassVar[bool] = False  # whether it chooses among actions by x, whatever the class

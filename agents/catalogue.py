@@ -1,6 +1,7 @@
 """Agents by name. A class with a `family` in algorithms/ or classifiers/ is found by itself."""
 
 import inspect
+import os
 import pkgutil
 import re
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from typing import Any
 
 from selfplay.agents import algorithms, classifiers
 from selfplay.agents.base import Agent, spelled
+from selfplay.agents.deployed import Deployed
 from selfplay.agents.exploration import WithExploration
 from selfplay.agents.recall import WithMemory
 from selfplay.agents.user.agent import OwnAgent
@@ -31,6 +33,7 @@ from selfplay.common.user_code import (
     working_folder_kept,
 )
 from selfplay.games.policies.base import PolicyClass
+from selfplay.games.prediction.predictor import Predictor, load_predictor
 
 # What papers call the same algorithms. Those with two meanings, such as EG and OGD, are left out.
 SYNONYMS = {
@@ -84,14 +87,20 @@ def headline(cls: type) -> str:
 def agent_of(given: Any, seed: int = 0, seat: int = 0) -> Agent:
     """The agent for "name:option=value,…", "file.py:Name:option=value,…", or a user's bot.
 
+    A predictor, or its file, is an agent too.
+
     A file with one learner needs no Name, as in "file.py:option=value".
     Text may begin with a label, as in "Alice=alice.py".
     The seed and the seat decide what a user's file and constructor draw from the global generators.
     """
-    if isinstance(given, str):
-        label, given = split_label(given)
+    if isinstance(given, Predictor):
+        return Deployed(given)
+    if isinstance(given, str | os.PathLike):
+        label, given = split_label(os.fspath(given))
         if label:
             return replace(agent_of(given, seed, seat), label=label)
+        if is_predictor_file(given):
+            return Deployed(load_predictor(given), label=Path(given).name)
         if not is_reference(given):
             return _from_name(given.strip())
     if isinstance(given, str | type):
@@ -119,10 +128,14 @@ def with_options(given: Any, options: dict[str, Any]) -> str | Agent:
     return spelled(given, options, "," if has_options else ":")
 
 
+def is_predictor_file(text: str) -> bool:
+    return text.lower().endswith(".json") and not is_reference(text)
+
+
 def split_label(text: str) -> tuple[str, str]:
     """The label in "Alice=alice.py:Bot", which may be missing, and the rest."""
     found = re.fullmatch(r"([^=:]+)=(.+)", text)
-    if not found or (is_reference(text) and split_reference(text)[0].is_file()):
+    if not found or os.path.isfile(split_reference(text)[0] if is_reference(text) else text):
         return "", text
     return found[1].strip(), found[2].strip()
 

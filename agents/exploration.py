@@ -85,6 +85,10 @@ class ExploringLearner(Learner):
     def next_pause(self, played: int) -> int:
         return self.inner.next_pause(played)
 
+    @property
+    def choices(self) -> Any:
+        return self.inner.choices
+
     def frequencies(self) -> Strategy:
         followed, explored = self.player.followed, self.player.explored
         own = self.inner.frequencies() if followed.any() else self.inner.latest()

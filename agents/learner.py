@@ -154,6 +154,11 @@ class Learner(ABC):
         """What `Match.learner_a` shows: a user's own object, or else this one."""
         return self
 
+    @property
+    def choices(self) -> Any:
+        """What it chooses among, if that is one of the kinds in choices.py."""
+        return None
+
     def resume(self) -> None:  # noqa: B027
         """Take in any change that the user has made to `live`."""
 

@@ -91,6 +91,7 @@ class WithMemory(Agent):
     """
 
     leaves_class = True
+    reads_moves = True
     agent: Agent
     memory: int
 

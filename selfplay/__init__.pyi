@@ -26,6 +26,7 @@ from .games.saving import save_game as save_game
 from .games.solving.gap import nash_gap as nash_gap
 from .games.solving.value import Solution as Solution
 from .leagues.api import league as league
+from .live.player import Player as Player
 from .match.check_agent import check_agent as check_agent
 from .match.match import Match as Match
 from .match.match import play as play

@@ -159,6 +159,7 @@ class Minimax(_Baseline):
     """
 
     family = "minimax"
+    needs_game = True
     plays_equilibrium = True
     version = 4  # it plays the equilibrium that the solver finds, so raise this when that changes
 
@@ -190,6 +191,7 @@ class BestResponse(_Baseline):
 
     family = "best-response"
     version = 3
+    needs_game = True
     sees_mix = True
     lane_kind = ""  # it calls its opponent by an address
 

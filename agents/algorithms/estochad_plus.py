@@ -4,9 +4,14 @@ import math
 from dataclasses import dataclass
 
 from selfplay.agents.base import Briefing
-from selfplay.agents.rules.exponential import BaselineRule, Epoch, ExponentialAgent, FullRule
+from selfplay.agents.rules.exponential import (
+    BaselineRule,
+    Epoch,
+    ExponentialAgent,
+    FullRule,
+    usual_cover,
+)
 from selfplay.agents.weights import Schedule
-from selfplay.games.policies.halfspaces.lines import Halfspaces
 
 
 @dataclass(frozen=True)
@@ -17,9 +22,7 @@ class _Carrying(ExponentialAgent):
     cover: float | None = None
 
     def schedule(self, briefing: Briefing) -> Schedule:
-        # m inputs make m² lines, which are listed, so halfspaces get a smaller cover.
-        default = 1.0 if isinstance(briefing.policies, Halfspaces) else 8.0
-        return Schedule(self.horizon(briefing), cover=self.cover or default)
+        return Schedule(briefing.rounds, cover=self.cover or usual_cover(briefing))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,13 @@ from dataclasses import dataclass
 
 from selfplay.agents.base import Briefing
 from selfplay.agents.rules.decay import Decaying
-from selfplay.agents.rules.exponential import BonusRule, Epoch, EstimateRule, ExponentialAgent
+from selfplay.agents.rules.exponential import (
+    BonusRule,
+    Epoch,
+    EstimateRule,
+    ExponentialAgent,
+    tuned_to,
+)
 from selfplay.common.errors import InputError
 
 DELTA = 0.05
@@ -31,7 +37,7 @@ class Exp4(Decaying, ExponentialAgent):
 
     def rule_for(self, epoch: Epoch, briefing: Briefing) -> EstimateRule:
         return epoch.estimating(
-            self.given_eta(briefing) or epoch.exp4_eta(self.horizon(briefing)), gamma=0.0
+            self.given_eta(briefing) or epoch.exp4_eta(tuned_to(epoch, briefing)), gamma=0.0
         )
 
 
@@ -57,7 +63,7 @@ class Exp4IX(Decaying, ExponentialAgent):
     gamma: float | None = None
 
     def rule_for(self, epoch: Epoch, briefing: Briefing) -> EstimateRule:
-        eta = self.given_eta(briefing) or epoch.exp4_eta(self.horizon(briefing))
+        eta = self.given_eta(briefing) or epoch.exp4_eta(tuned_to(epoch, briefing))
         return epoch.estimating(eta, self.gamma or eta / 2)
 
 
@@ -89,4 +95,4 @@ class Exp4P(ExponentialAgent):
             raise InputError(f"exp4p: delta must lie between 0 and 1, not {self.delta:g}.")
 
     def rule_for(self, epoch: Epoch, briefing: Briefing) -> BonusRule:
-        return epoch.exp4p(self.horizon(briefing), self.delta)
+        return epoch.exp4p(tuned_to(epoch, briefing), self.delta)

@@ -169,6 +169,7 @@ class HistoryHedge(Agent):
     """
 
     family = "history-hedge"
+    needs_game = True
     needs = "none"
     plays_equilibrium = True
     leaves_class = True

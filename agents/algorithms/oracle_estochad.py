@@ -12,7 +12,7 @@ MAX_POOL = 100_000
 
 
 @dataclass(frozen=True)
-class _Pooling(ExponentialAgent):
+class PoolingAgent(ExponentialAgent):
     version = 2
     # Tuned in self-play and against best-response, which exploits a long step or a small pool.
     step: float = 10.0
@@ -30,13 +30,16 @@ class _Pooling(ExponentialAgent):
     def draws(self) -> bool:
         return True
 
+    @property
+    def tuning(self) -> PoolTuning:
+        return PoolTuning(self.pool, self.every, self.forget, self.share)
+
     def weights(self, briefing: Briefing) -> PoolWeights:
-        tuning = PoolTuning(self.pool, self.every, self.forget, self.share)
-        return PoolWeights(briefing, tuning, explores=self.needs == "bandit")
+        return PoolWeights(briefing, self.tuning, explores=self.needs == "bandit")
 
 
 @dataclass(frozen=True)
-class OracleEStochAd(_Pooling):
+class OracleEStochAd(PoolingAgent):
     """Exponential weights on a pool of policies that the class's best response proposes.
 
     After t rounds it asks for a best response to the losses seen so far, in which round s counts
@@ -63,7 +66,7 @@ class OracleEStochAd(_Pooling):
 
 
 @dataclass(frozen=True)
-class BanditOracleEStochAd(_Pooling):
+class BanditOracleEStochAd(PoolingAgent):
     """The pool of oracle-estochad, on the loss estimates of bandit-estochad+.
 
     For K actions, η = step/√(K t) and γ = bias·η. The pool starts with a policy for each action.

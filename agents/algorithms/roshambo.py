@@ -106,6 +106,7 @@ class Roshambo(Agent):
     family = "roshambo"
     needs = "none"
     leaves_class = True
+    reads_moves = True
     bot: str = ""
 
     def __post_init__(self) -> None:
@@ -135,8 +136,8 @@ class Roshambo(Agent):
             raise self._wrong_game()
 
     def learner(self, briefing: Briefing) -> Learner:
-        assert briefing.knowledge
-        self.check_losses(briefing.knowledge.losses)
+        if briefing.knowledge:
+            self.check_losses(briefing.knowledge.losses)
         return OwnAgent(_Bot(self.bot), label=self.name).learner(briefing)
 
     def _wrong_game(self) -> InputError:

@@ -86,6 +86,7 @@ class Ucb(Agent):
     """
 
     family = "ucb"
+    reads_moves = True
     needs = "bandit"
     c: float | None = None
 
@@ -107,7 +108,7 @@ class Ucb(Agent):
 
     def learner(self, briefing: Briefing) -> Learner:
         view, others = briefing.policies.view, briefing.opponent_actions
-        varies = briefing.noisy or view.signal_count < view.grid.size
+        varies = briefing.noisy or briefing.inputs_unknown or view.signal_count < view.grid.size
         shape = view.signal_count, others, view.actions
         ours, theirs = (
             Regrets(True, True, np.zeros(own), np.full(own, 1 / own[1]))

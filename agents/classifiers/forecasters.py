@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from selfplay.agents.base import Briefing
-from selfplay.agents.rules.exponential import Epoch, ExponentialAgent, FullRule
+from selfplay.agents.rules.exponential import Epoch, ExponentialAgent, FullRule, tuned_to
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Forecaster(ExponentialAgent):
     plays_games = False
 
     def rule_for(self, epoch: Epoch, briefing: Briefing) -> FullRule:
-        return epoch.full(math.sqrt(2 * epoch.log_size / self.horizon(briefing)))
+        return epoch.full(math.sqrt(2 * epoch.log_size / tuned_to(epoch, briefing)))
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from selfplay.agents.base import Agent, Briefing, Cost
 from selfplay.agents.learner import Learner, Observation
 from selfplay.agents.rules.decay import NO_DECAY, Decay, Decaying
 from selfplay.agents.weights import Schedule, Weights, weights_for
+from selfplay.agents.weights.array import ArrayWeights
 from selfplay.agents.weights.base import with_actions
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError
@@ -198,6 +199,16 @@ class Epoch(NamedTuple):
         return BonusRule(weights, self.weights.memory, floor, bonus, np.zeros(self.actions))
 
 
+def usual_cover(briefing: Briefing) -> float:
+    """m inputs make m² lines, which are listed, so halfspaces get a smaller cover."""
+    return 1.0 if briefing.policies.slanted else 8.0
+
+
+def tuned_to(epoch: Epoch, briefing: Briefing) -> int:
+    """The rounds of the match. Without a horizon, or past it, the rounds so far."""
+    return max(briefing.rounds or 0, epoch.length)
+
+
 @dataclass(frozen=True)
 class ExponentialAgent(Agent):
     """An algorithm is its `schedule` and its `rule_for`."""
@@ -212,6 +223,8 @@ class ExponentialAgent(Agent):
     def weights(self, briefing: Briefing) -> Weights:
         exact = briefing.feedback == "exact"
         schedule = replace(self.schedule(briefing), all_seen=exact, prior=briefing.initial)
+        if briefing.inputs_unknown and briefing.policies.cut_axes and not schedule.reset:
+            schedule = replace(schedule, cover=schedule.cover or usual_cover(briefing))
         return weights_for(briefing.policies, schedule)
 
     def given_eta(self, briefing: Briefing) -> float | None:
@@ -255,6 +268,10 @@ class ExponentialLearner(Learner):
 
     def next_pause(self, played: int) -> int:
         return self.weights.next_epoch(played)
+
+    @property
+    def choices(self) -> Any:
+        return self.weights.array.choices if isinstance(self.weights, ArrayWeights) else None
 
     def frequencies(self) -> Strategy:
         return self.weights.frequencies()

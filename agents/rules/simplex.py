@@ -108,6 +108,10 @@ class SimplexLearner(Learner):
         if not played:
             self.install(self.player)
 
+    @property
+    def choices(self) -> Any:
+        return self.player.choices
+
     def frequencies(self) -> Strategy:
         return strategy_of(self.player.choices, self.view, self.player.frequencies)
 

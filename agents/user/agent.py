@@ -21,6 +21,7 @@ from selfplay.common.errors import InputError
 from selfplay.kernels.jit import Class
 from selfplay.kernels.lanes.sources import Sources, sources_of
 
+_OF_THE_OPPONENT = {"opponent_action", "their_moves"}
 _OF_A_DRAWN_ACTION = ("action", "probability", "loss", "my_moves")
 
 
@@ -92,6 +93,10 @@ class OwnAgent(Agent):
         return "their_mix" in self.asks.each_round
 
     @property
+    def reads_moves(self) -> bool:  # type: ignore[override]
+        return not self.asks.ever.isdisjoint(_OF_THE_OPPONENT)
+
+    @property
     def leaves_class(self) -> bool:  # type: ignore[override]
         return self.reads_x or self.sees_mix
 
@@ -114,7 +119,7 @@ class OwnAgent(Agent):
 
     def check(self, briefing: Briefing) -> Cost:
         asks = self.asks
-        for name in sorted(asks.ever & {"opponent_action", "their_moves"}):
+        for name in sorted(asks.ever & _OF_THE_OPPONENT):
             require_opponent(briefing, f"{self.name} asks for {name}")
         if self.sees_mix and not briefing.opponent_actions:
             raise InputError(f"{self.name} asks for their_mix, but only a game has an opponent.")

@@ -12,6 +12,7 @@ from selfplay.common.arrays import Floats
 from selfplay.games.strategy import LineMix, Strategy
 
 _CONSTANT_LINES = np.array([[0.0, 0.0, 1.0], [0.0, 0.0, -1.0]])  # always action 0, and always 1
+LONGEST_COVERED = 2**21  # rounds: without a horizon, a cover stops growing here
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Schedule:
     @property
     def last_epoch(self) -> int:
         """The rounds played when the last epoch starts."""
-        return 1 << max(((self.rounds or 1) - 1).bit_length() - 1, 0)
+        return 1 << max(((self.rounds or LONGEST_COVERED) - 1).bit_length() - 1, 0)
 
     def inputs_at(self, played: int) -> int:
         """How many inputs make the partition of the epoch that starts after `played` rounds."""

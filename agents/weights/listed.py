@@ -9,7 +9,7 @@ from selfplay.agents.base import Cost
 from selfplay.agents.choices import all_choices, lines, lookup, shape_of, strategy_of
 from selfplay.agents.weights.array import ArrayWeights, new_array
 from selfplay.agents.weights.base import Schedule, with_actions
-from selfplay.agents.weights.past import Seen, new_inputs, new_ledger, widened
+from selfplay.agents.weights.past import Ledger, Seen, new_inputs, new_ledger, widened
 from selfplay.common.arrays import Floats
 from selfplay.games.policies.halfspaces.lines import separating_lines
 from selfplay.games.policies.listed import Listed
@@ -76,8 +76,11 @@ class LineWeights(ArrayWeights):
         axes, reset = self.policies.axes, self.schedule.reset
         if reset:
             self.memory = widened(self.memory, 2 * played) if played else new_inputs(axes, 1)
-        elif not played:  # room for every round, since a line can pass between any two inputs
-            self.memory = new_ledger(axes, self.schedule.rounds or 0, self.view.actions)
+        elif not played:
+            self.memory = new_ledger(axes, 1, self.view.actions)
+        else:  # room for every round, since a line can pass between any two inputs
+            sums = np.pad(self.memory.sums, [(0, 0), (0, played), (0, 0)])
+            self.memory = Ledger(widened(self.memory.inputs, 2 * played), sums)
         points = (self.memory if reset else self.memory.inputs).points[:, :played].T
         partitioned = points[: self.schedule.inputs_at(played)]
         self._weigh(lines(axes, separating_lines(partitioned) if played else np.zeros((1, 3))))

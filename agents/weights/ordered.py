@@ -61,7 +61,7 @@ class OrderedWeights(Weights):
 
     def _plant(self, cuts: list[Floats]) -> None:
         vars(self).pop("forest", None)
-        built_in = (self.schedule.rounds or 0) * len(cuts) >= WORTH_COMPILING
+        built_in = (self.schedule.rounds or math.inf) * len(cuts) >= WORTH_COMPILING
         grammar = grammar_of(self.actions, self.switches, self.policies.one_sided, built_in)
         self.forest = new_forest(grammar, self.policies.axes, cuts, self.actions)
 
@@ -83,6 +83,11 @@ class OrderedWeights(Weights):
 
     def _cut_at_cover(self, played: int) -> None:
         """Cut at the first inputs themselves. Those cuts nest, so the ledger serves every epoch."""
+        if played > self.schedule.last_epoch:  # a live player goes on with the last cuts
+            kept = self.forest.totals
+            self._plant([steps.cuts for steps in self._steps(kept)])
+            self.forest.totals[:] = kept
+            return
         if not played:
             needed = self.schedule.inputs_at(self.schedule.last_epoch)
             room = 1 << (needed - 1).bit_length()  # so that it fills just as an epoch ends

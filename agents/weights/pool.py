@@ -1,7 +1,7 @@
 """Weights on a small pool of policies, which the class's best response keeps fresh."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class PoolWeights(ArrayWeights):
         self.updates = (briefing.rounds or 0) * signals
         self.rng = np.random.default_rng(briefing.seed)
         self.dtype = np.min_scalar_type(self.view.actions - 1)
-        self.slots: dict[bytes, int] = {}  # of each policy, by its actions
+        self.slots: dict[Any, int] = {}  # of each policy, by its actions
 
     def cost(self) -> Cost:
         per_cell = self.tuning.size * (2 * self.dtype.itemsize + 1) + 32 * self.view.actions
@@ -46,7 +46,7 @@ class PoolWeights(ArrayWeights):
         self.played = played
         if not played:
             self._start()
-            self.answers: list[Ints] = []
+            self.answers: list[Any] = []
         else:
             sums = self.memory.sums
             answers = [answer.actions for answer in self.policies.responses(sums.copy())[:ANSWERS]]

@@ -1,7 +1,8 @@
 """One player's strategy, as a function from rows to action probabilities."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from selfplay.games.explain.rules import Rule, policies_of, rules_of
 from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.lines import Line
 from selfplay.games.policies.piecewise import Switches
+from selfplay.games.prediction.bank import PolicyBank
 from selfplay.games.prediction.inputs import Input, frame_with
+from selfplay.games.prediction.one_row import ValueCoder, one_row
 from selfplay.games.strategy import Play, Policy
 
 CLOSE = 0.005  # a learner's predictor that is further from its play says so
@@ -61,7 +64,7 @@ class Predictor:
         table = play.means[view.first_cells].reshape(*shape, -1)
         return cls(actions, inputs, view.seen, table=table)
 
-    @property
+    @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(self.inputs[axis].name for axis in self.seen)
 
@@ -71,6 +74,9 @@ class Predictor:
         Columns are matched by name, and others are ignored. Draw the action from these
         probabilities: to take the likeliest would throw away what makes the strategy safe.
         """
+        values = one_row(rows, self.features)
+        if values is not None and (answer := self._at_one_row(values)) is not None:
+            return answer
         frame = frame_with(rows, self.features, [one.name for one in self.inputs])
         x = np.full((len(frame), len(self.inputs)), np.nan)
         for axis in self.seen:
@@ -89,6 +95,39 @@ class Predictor:
                 weight
             )
         return np.asarray(chances / chances.sum(1, keepdims=True))
+
+    def _at_one_row(self, values: list[Any]) -> Floats | None:
+        """None leaves it to the way for many rows, which has every refusal."""
+        codes = [coder.code(value) for coder, value in zip(self._coders, values, strict=True)]
+        if self.table is not None:
+            levels = tuple(map(ValueCoder.level, self._coders, codes))
+            return None if None in levels else self.table[levels][None].copy()
+        if self._bank is None or (isinstance(self.policies[0], Line) and np.isnan(codes).any()):
+            return None
+        x = [np.nan] * len(self.inputs)
+        for axis, code in zip(self.seen, codes, strict=True):
+            x[axis] = code
+        chances = np.bincount(self._bank.actions_at(np.array(x)), self._weights, len(self.actions))
+        return chances[None] / chances.sum()  # type: ignore[no-any-return]
+
+    @cached_property
+    def _coders(self) -> list[ValueCoder]:
+        return [ValueCoder(self.inputs[axis]) for axis in self.seen]
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return np.array([weight for weight, _ in self.rules])
+
+    @cached_property
+    def _bank(self) -> PolicyBank | None:
+        """None if some policy sees only the middle of a bin."""
+        on_bins = any(self.inputs[axis].edges for axis in self.seen)
+        if on_bins and not all(isinstance(policy, Switches | Line) for policy in self.policies):
+            return None
+        return PolicyBank(self.policies, len(self.actions))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def _looked_up(self, table: Floats, x: Floats, frame: Any) -> Floats:
         levels = [self.inputs[axis].levels(x[:, axis]) for axis in self.seen]

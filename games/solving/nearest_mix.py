@@ -32,15 +32,22 @@ def learned_predictor(
         slices = Slices(own.view.grid)
         fine = own.on(slices.grid)
         probs, played = probs[slices.bins] / slices.in_a_bin, _on_slices(slices, played, profile)
+    return nearest_predictor(fine, probs, played, actions)
+
+
+def nearest_predictor(
+    own: PolicyClass, probs: Floats, played: Floats, actions: tuple[str, ...]
+) -> Predictor:
+    """To `played`, shaped [cell, action], where each cell has its weight in `probs`."""
     weights = probs + 1e-6 / len(probs)  # a context that never comes still has its strategy
     if own.per_signal:
-        means = fine.view.total(weights[:, None] * played)
+        means = own.view.total(weights[:, None] * played)
         play = Play((means / means.sum(1, keepdims=True))[own.view.signals])
     else:
         with one_thread():
-            play = _nearest(fine, weights, played)
+            play = _nearest(own, weights, played)
     distance = float(probs @ np.abs(play.means - played).sum(1) / 2)
-    return replace(Predictor.of(fine, play, actions), distance=distance)
+    return replace(Predictor.of(own, play, actions), distance=distance)
 
 
 def _on_slices(slices: Slices, played: Floats, profile: Floats) -> Floats:

@@ -15,12 +15,12 @@ from numpy.typing import ArrayLike
 
 from selfplay.agents.catalogue import headline
 from selfplay.classification import script as reactions
-from selfplay.classification.inputs import numbered
 from selfplay.classification.script import SURCHARGE, Script, check_size, zero_one
 from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.options import options_for, whole_number
 from selfplay.games.policies.dimensions import MAX_LABELS
+from selfplay.live.inputs import numbered
 
 MAX_POINTS = 1_000_000
 MAX_BISECTIONS = 2**22

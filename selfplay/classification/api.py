@@ -8,11 +8,8 @@ from typing import Any
 import numpy as np
 
 from selfplay.classification.adversaries import ADVERSARIES, Adversary, adversary_of
-from selfplay.classification.hypotheses import axes_of, split_features
-from selfplay.classification.options import Options
 from selfplay.classification.outcome import Outcome
 from selfplay.classification.own import is_adversary
-from selfplay.classification.runner import Seeds
 from selfplay.classification.runs import Run
 from selfplay.classification.script import Script
 from selfplay.classification.targets import DEFAULT_LEVELS
@@ -23,6 +20,8 @@ from selfplay.common.progress import Watcher
 from selfplay.common.quick_copies import fresh_copy
 from selfplay.common.user_code import is_reference, load_reference
 from selfplay.games.tables.cells.options import Reading
+from selfplay.live.hypotheses import axes_of, split_features
+from selfplay.live.options import Options, Seeds
 
 DEFAULT_ROUNDS = 4096
 _READING = ("header", "decimal", "separator")

@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from selfplay.classification.hypotheses import Wanted, axes_of
-from selfplay.classification.inputs import Inputs, as_array, numbered
 from selfplay.classification.script import Script, check_size, zero_one
 from selfplay.classification.targets import Quantities, check_labels
 from selfplay.common.arrays import Ints, finite_floats
@@ -28,6 +26,8 @@ from selfplay.games.tables.cells.table import Column, Table
 from selfplay.games.tables.layout.header import check_header, table_in
 from selfplay.games.tables.layout.summaries import named_as_summaries
 from selfplay.games.tables.opening import opened
+from selfplay.live.hypotheses import Wanted, axes_of
+from selfplay.live.inputs import Inputs, as_array, numbered
 
 
 class Source(NamedTuple):

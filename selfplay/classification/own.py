@@ -15,16 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.classification.live import LiveLearner
-from selfplay.classification.options import Options
-from selfplay.classification.runner import Seeds
 from selfplay.classification.script import Script, check_size
+from selfplay.classification.waiting import Stream
 from selfplay.common.arrays import Floats, Ints, finite_floats
 from selfplay.common.errors import InputError
 from selfplay.common.options import whole_number
 from selfplay.common.quick_copies import fresh_copy
 from selfplay.games.contexts import MISSING_X
 from selfplay.games.policies.dimensions import MAX_LABELS
+from selfplay.live.options import Options, Seeds
 from selfplay.match.driver import Progress
 
 
@@ -49,35 +48,37 @@ class OwnAdversary:
         own.start(rounds, np.random.default_rng(Seeds.of(seed).environment))
         self.labels = whole_number(getattr(own, "labels", 2), "labels", 2, MAX_LABELS)
         options = replace(options, features=getattr(own, "features", None))
-        self.learner = LiveLearner(
-            self.labels, self.labelled, options, getattr(own, "points", None), own_generators=False
-        )
+        self.learner = Stream(self.labels, self.labelled, options, getattr(own, "points", None))
+        seat, _, hypotheses, self.points = self.learner.player.seating
+        assert hypotheses
+        self.agent, self.hypotheses = seat.agent, hypotheses
         check_size(rounds, len(self.learner.features), self.labels)
-        if self.learner.points is None:
-            self.learner.hypotheses.check_points(rounds)
+        if self.points is None:
+            hypotheses.check_points(rounds)
 
     def play(self, progress: Progress) -> tuple[Script, Ints, Floats]:
         """The rounds as they went, with the learner's predictions and its losses."""
         own, learner, rounds = self.own, self.learner, self.rounds
-        inputs, losses = np.empty((rounds, len(learner.axes))), np.empty((rounds, self.labels))
+        features, ask = self.hypotheses.features, learner.player.probabilities
+        inputs, losses = np.empty((rounds, len(features))), np.empty((rounds, self.labels))
         predictions, suffered = np.empty(rounds, dtype=np.int64), np.empty(rounds)
         for t in range(rounds):
-            x = own.choose_input(learner.chances)
+            x = own.choose_input(ask)
             inputs[t], played = self._numbers(x, t + 1), copy.copy(x)
-            losses[t] = self._losses(x, learner.chances(x), t + 1)
-            predictions[t] = learner.choose(played).action
+            losses[t] = self._losses(x, ask(x), t + 1)
+            predictions[t] = learner.choose(played)
             suffered[t] = learner.charge(losses[t])
             if hasattr(own, "see"):
                 own.see(int(predictions[t]))
             if t % 1000 == 999 or t + 1 == rounds:
                 progress(t + 1)
-        features, loss = learner.hypotheses.features, "zero-one" if self.labelled else "given"
-        script = Script(features, inputs, losses, points=learner.points, loss=loss)
+        loss = "zero-one" if self.labelled else "given"
+        script = Script(features, inputs, losses, points=self.points, loss=loss)
         return script, predictions, suffered
 
     def _numbers(self, x: Any, round: int) -> Floats:
         """The features that the class looks at."""
-        numbers = self.learner.vocabulary.read(x).x[self.learner.axes]
+        numbers = np.array(self.learner.row_of(x), float)
         if (np.abs(numbers) >= -MISSING_X).any():
             raise InputError(
                 f"In round {round}, {type(self.own).__name__}'s input is {x!r}. An adversary "

@@ -11,19 +11,19 @@ from selfplay.agents.base import Agent
 from selfplay.agents.classifiers.base import NoFitError
 from selfplay.agents.classifiers.voting import Voter
 from selfplay.agents.rules.features import FeatureAgent
-from selfplay.classification.hypotheses import Hypotheses
-from selfplay.classification.options import Options
 from selfplay.classification.outcome import Outcome, checkpoints, hindsight
 from selfplay.classification.own import OwnAdversary
 from selfplay.classification.runner import Runner
 from selfplay.classification.script import Script
-from selfplay.classification.vocabulary import from_codes
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.generators import GlobalGenerators
 from selfplay.common.progress import Watcher
 from selfplay.common.user_code import working_folder_kept
 from selfplay.games.policies.base import PolicyClass
+from selfplay.live.hypotheses import Hypotheses
+from selfplay.live.options import Options
+from selfplay.live.vocabulary import from_codes
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Run:
         with self._isolated():
             own = OwnAdversary(adversary, replace(self.options, rounds=rounds))
             script, predictions, suffered = own.play(partial(self.watcher.advance, total=rounds))
-        finite, cells = _finite(own.learner.hypotheses, script)
-        best, agent = hindsight(finite, cells, script.losses), own.learner.runner.agent
+        finite, cells = _finite(own.hypotheses, script)
+        best, agent = hindsight(finite, cells, script.losses), own.agent
         return self._outcome(agent, script, finite, predictions, suffered, best, [])
 
     @contextmanager

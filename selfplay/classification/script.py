@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from selfplay.classification.inputs import Words
 from selfplay.common.arrays import MAX_ENTRIES, Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.live.inputs import Words
 
 # How a round's losses react to the learner.
 FIXED = 0

@@ -1,25 +1,24 @@
-"""Learners for live streams: predict, then learn. They run the compiled steps of `classify`."""
+"""Learners for live streams: predict, then learn. Each is a thin layer on a Player."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from selfplay.classification.live import LiveLearner
-from selfplay.classification.options import Options
 from selfplay.classification.targets import DEFAULT_LEVELS, Quantities, check_labels
+from selfplay.classification.waiting import Stream
 from selfplay.common.arrays import finite_floats
 from selfplay.common.errors import InputError
+from selfplay.live.options import Options
 
 
-class Classifier(LiveLearner):
+class Classifier(Stream):
     """Predicts one of `labels` for each input, and then learns the truth. It pickles and copies.
 
     learner, policies, feedback, seed: as in `classify`.
     features: how many values an input has, or their names. With names, it may be a dict. A value
         is a number, text, or None if it is missing. A name that a dict lacks is missing too.
-    points: every possible input, for a learner or a class that needs a finite set of them.
-    rounds: the length of the stream, for a learner that is tuned to it. EStochAd needs none.
+    points, rounds: every possible input, and the length of the stream, if you know them.
 
     >>> model = sp.Classifier(["ham", "spam"], learner="ridge", features=["links", "sender"])
     >>> for links, sender, truth in [(0, "Ann", "ham"), (9, None, "spam")] * 20:
@@ -45,11 +44,11 @@ class Classifier(LiveLearner):
 
     def probabilities(self, x: Any) -> dict[Hashable, float]:
         """The chance of each prediction. Asking changes nothing."""
-        return dict(zip(self.labels, self.chances(x).tolist(), strict=True))
+        return dict(zip(self.labels, self.player.probabilities(x).tolist(), strict=True))
 
     def predict(self, x: Any) -> Hashable:
         """Draw a label. The prediction then waits for `learn`."""
-        return self.labels[self.choose(x).action]
+        return self.labels[self.choose(x)]
 
     def learn(self, label: Hashable, x: Any = None) -> None:
         """Learn the true label of x. Leave x out only if no other input waits for its label.
@@ -68,7 +67,7 @@ class Classifier(LiveLearner):
         If several predictions wait, say which one is meant: by its x, and by its label too if
         different ones wait for that x.
         """
-        if not self.runner.bandit:
+        if not self.bandit:
             raise InputError(
                 'One loss is bandit feedback. Make the learner with feedback="bandit".'
             )
@@ -85,7 +84,7 @@ class Classifier(LiveLearner):
             raise InputError(f"{label!r} is not among the labels {self.labels}. Add it there.")
 
 
-class Regressor(LiveLearner):
+class Regressor(Stream):
     """Predicts one of `levels` evenly spaced values over `span`, and then learns the truth.
 
     loss: "absolute" or "squared". The other keywords are Classifier's.
@@ -117,7 +116,7 @@ class Regressor(LiveLearner):
 
     def predict(self, x: Any) -> float:
         """Draw a level. The prediction then waits for `learn`."""
-        return float(self.levels.values[self.choose(x).action])
+        return float(self.levels.values[self.choose(x)])
 
     def learn(self, target: float, x: Any = None) -> None:
         """Learn the true value at x. Leave x out only if no other input waits for its value."""

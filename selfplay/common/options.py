@@ -7,6 +7,9 @@ from typing import Any
 
 from selfplay.common.errors import InputError, unknown
 
+MAX_ROUNDS = 10**12
+MAX_SEED = 2**63 - 1
+
 
 def whole_number(value: Any, what: str, low: int, high: int) -> int:
     """`value` as an int. 1e6 counts as whole."""

@@ -8,14 +8,15 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
 
+from selfplay.agents.catalogue import is_predictor_file
 from selfplay.common.errors import InputError, unknown
-from selfplay.common.options import whole_number
+from selfplay.common.options import MAX_SEED, whole_number
 from selfplay.common.user_code import is_reference
 from selfplay.experiments import DEFAULT_MOVE_TIMEOUT, DEFAULT_SEEDS
 from selfplay.games.loading import as_game
 from selfplay.games.tables.cells.files import is_frame
 from selfplay.games.tables.cells.options import READING_KEYS, Reading
-from selfplay.match.settings import MAX_SEED, Settings
+from selfplay.match.settings import Settings
 
 MAX_MATCHES = 1_000_000
 SETTINGS = tuple(setting.name for setting in fields(Settings))
@@ -82,12 +83,13 @@ class Design:
         Reading.of(self.reading)
 
     def located(self, given: Any) -> Any:
-        """`given`, with the file of each file.py:Name in it taken from the study's folder."""
+        """`given`, with each file.py:Name or predictor in it taken from the study's folder."""
         if isinstance(given, Mapping):
             return {name: self.located(item) for name, item in given.items()}
         if isinstance(given, list | tuple) and any(isinstance(item, str) for item in given):
             return type(given)(map(self.located, given))
-        if self.folder is None or not isinstance(given, str) or not is_reference(given):
+        is_file = isinstance(given, str) and (is_reference(given) or is_predictor_file(given))
+        if self.folder is None or not is_file:
             return given
         return given if given.startswith("~") else os.path.join(self.folder, given)
 

@@ -12,6 +12,7 @@ from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import agent_of, default_agent
 from selfplay.analysis.ranking.ranking import checked_anchor
 from selfplay.common.errors import InputError
+from selfplay.common.options import MAX_ROUNDS
 from selfplay.common.snapshot import fingerprint
 from selfplay.experiments.commands import command_of, replay_of
 from selfplay.experiments.design import Design, check_count
@@ -22,7 +23,7 @@ from selfplay.experiments.setups import Part, Setup, versions_of
 from selfplay.match.match import check_match, default_rounds, seed_matters
 from selfplay.match.parties import party_key
 from selfplay.match.prepared import PreparedGame
-from selfplay.match.settings import MAX_ROUNDS, Settings
+from selfplay.match.settings import Settings
 from selfplay.store.keys import describe
 from selfplay.store.records import Entrant, Experiment, Group, judged_curve
 

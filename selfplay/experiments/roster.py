@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from selfplay.agents.algorithms.roshambo import bot_names
 from selfplay.agents.base import Agent
-from selfplay.agents.catalogue import SYNONYMS, agent_of, built_in, split_label
+from selfplay.agents.catalogue import SYNONYMS, agent_of, built_in, is_predictor_file, split_label
 from selfplay.agents.user.agent import OwnAgent
 from selfplay.agents.user.timeout import OutOfTime, Watchdog
 from selfplay.common.errors import InputError
@@ -146,6 +146,8 @@ class Roster:
     def _folder(self, given: Any) -> Path | None:
         if not isinstance(given, str | os.PathLike) or is_reference(os.fspath(given)):
             return None
+        if is_predictor_file(os.fspath(given)):
+            return None
         folder = (self._design.folder or Path()) / Path(given).expanduser()
         if isinstance(given, str):
             is_agent = given in (*built_in(), *SYNONYMS, "")
@@ -244,6 +246,8 @@ def _code_of(agent: Agent) -> str:
 def _name_of(given: Any) -> str:
     if not isinstance(given, str):
         return getattr(given, "__name__", type(given).__name__)
+    if not is_reference(given):
+        return Path(given).name
     path, rest = split_reference(given)
     return f"{path.name}:{rest}".removesuffix(":")
 

@@ -13,11 +13,12 @@ import numpy as np
 
 from selfplay.agents.catalogue import split_label, with_options
 from selfplay.common.errors import InputError
+from selfplay.common.options import MAX_ROUNDS
 from selfplay.common.user_code import is_reference
 from selfplay.experiments.commands import python_call, study_command
 from selfplay.experiments.design import Design, Sweep, Swept, check_count, common_fields, many
 from selfplay.games.tables.cells.files import naming, read_bytes, text_of
-from selfplay.match.settings import MAX_ROUNDS, Settings
+from selfplay.match.settings import Settings
 
 MAX_BYTES = 10_000_000
 OWN_KEYS = ("games", "agents", "pairings", "tournament", "against", "tune")

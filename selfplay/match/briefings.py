@@ -46,7 +46,7 @@ def check_match(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) 
                 f"This game's curves have room for {MAX_ENTRIES // numbers:,} checkpoints, and "
                 f"there are {len(settings.checkpoints):,}. Use fewer."
             )
-    costs = [one.check(_briefing(prepared, settings, seat, 0)) for seat, one in enumerate((a, b))]
+    costs = [one.check(briefing_of(prepared, settings, seat, 0)) for seat, one in enumerate((a, b))]
     return 1.5 * sum(cost.memory for cost in costs)  # the learners, and their analysis
 
 
@@ -104,7 +104,7 @@ def make_learners(
                 prepared.classes[1 - seat],
                 agents[1 - seat].reads_x,
             )
-        briefing = _briefing(prepared, settings, seat, seed, knowledge, move_timeout)
+        briefing = briefing_of(prepared, settings, seat, seed, knowledge, move_timeout)
         if on_slices[seat]:
             briefing = replace(briefing, slices=prepared.calculator.slices)
         try:
@@ -118,7 +118,7 @@ def make_learners(
     return learners
 
 
-def _briefing(
+def briefing_of(
     prepared: PreparedGame,
     settings: Settings,
     seat: int,

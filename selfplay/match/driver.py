@@ -67,6 +67,9 @@ class Driver:
     def pause_due(self) -> bool:
         return self.played in self._pauses
 
+    def next_pause(self, seat: int) -> int:
+        return self._pauses[seat]
+
     def get_ready(self) -> None:
         """Begin the epochs that are due. Until a round needs them, that would be waste."""
         if not self.pause_due:

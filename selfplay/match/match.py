@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,20 +13,25 @@ from selfplay.agents.catalogue import agent_of, default_agent
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.common.generators import GlobalGenerators
-from selfplay.common.options import whole_number
+from selfplay.common.options import MAX_ROUNDS, MAX_SEED, whole_number
 from selfplay.common.snapshot import Snapshot
 from selfplay.games.game import Game
 from selfplay.games.loading import GameLike
+from selfplay.games.prediction.predictor import seat_of
 from selfplay.games.solving.value import Solution
+from selfplay.live.losses import checked_range
+from selfplay.live.player import Player
+from selfplay.live.trained import Training
 from selfplay.match import lanes
-from selfplay.match.briefings import check_match, make_learners, seed_matters
+from selfplay.match.briefings import briefing_of, check_match, make_learners, seed_matters
+from selfplay.match.chance import shown_extremes
 from selfplay.match.driver import Driver, Loop, Progress
 from selfplay.match.loop import new_loop_state, rounds_function
 from selfplay.match.measures import History, Judge, Moment, moment_of
 from selfplay.match.moves import check_recordable, moves_frame
 from selfplay.match.prepared import PreparedGame, default_rounds
 from selfplay.match.result import Result
-from selfplay.match.settings import MAX_ROUNDS, MAX_SEED, Settings, settings_among
+from selfplay.match.settings import Settings, settings_among
 
 __all__ = ["Match", "check_match", "default_rounds", "play", "seed_matters"]
 
@@ -156,7 +162,7 @@ class Match:
         record: bool = False,
     ) -> None:
         self.a, self.b, self.settings, self.seed = agents[0].name, agents[1].name, settings, seed
-        self._prepared, self._stops = prepared, settings.stops()
+        self._prepared, self._agents, self._stops = prepared, agents, settings.stops()
         runs_users_code = settings.measures or any(agent.is_users for agent in agents)
         self._generators = GlobalGenerators(seed) if runs_users_code else None
         with self._seeded():
@@ -245,6 +251,36 @@ class Match:
             moves=moves_frame(self.game, self.recorded) if state.recording else None,
             **arrays,
         )
+
+    def player(self, player: str, loss_range: tuple[float, float] | None = None) -> Player:
+        """A copy of the learner of "a" or "b", which plays on live from where it is now.
+
+        Its losses are in the game's units: A's loss, or minus that for B. A payoff is a negative
+        loss. Give a `loss_range` if they may pass the game's own. The match does not change.
+
+        >>> match = sp.Match("penalty-kicks", "hedge", rounds=1000).advance()
+        >>> match.player("a").loss_range
+        (-94.97, -58.3)
+        """
+        seat, game, settings = seat_of(player), self.game, self.settings
+        twin = copy.deepcopy(self)
+        briefing = briefing_of(self._prepared, settings, seat, self.seed)
+        frequencies = (self.frequencies_a, self.frequencies_b)[seat].reshape(game.grid.size, -1)
+        training = Training(
+            self._agents[seat],
+            briefing,
+            twin._driver.learners[seat],
+            self.round,
+            self._driver.next_pause(seat),
+            game.probs.ravel(),
+            frequencies,
+            partial(Result.predictor, self.result(), player) if self.round else None,
+        )
+        least, most = shown_extremes(game, settings.noise)
+        ends = (-most, -least) if seat else (least, most)
+        ends = ends if loss_range is None else checked_range(loss_range)
+        others = game.actions_a if seat else game.actions_b
+        return Player.of_training(training, others, ends, self.seed)
 
     def _seeded(self, keep_draws: bool = True) -> AbstractContextManager[None]:
         """Many bots draw from `random` or `np.random`, and their matches should repeat too."""

@@ -12,12 +12,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from selfplay.common.errors import InputError, unknown
-from selfplay.common.options import whole_number
+from selfplay.common.options import MAX_ROUNDS, whole_number
 from selfplay.common.text import exact
 from selfplay.common.user_code import load_reference
 
-MAX_ROUNDS = 10**12
-MAX_SEED = 2**63 - 1
 MAX_CHECKPOINTS = 100_000
 CURVES = (
     "average_loss",

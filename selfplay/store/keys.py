@@ -44,7 +44,7 @@ def describe(
         description["holdout"] = key_of(json.dumps([test.digest, labels]))
     if in_classes or in_settings:
         description["code"] = [code for code in (in_classes, in_settings) if code]
-    if in_settings or not all(is_ours(type(agent)) for agent in agents):
+    if in_settings or any(one.reads_names or not is_ours(type(one)) for one in agents):
         description["names"] = key_of(json.dumps(_names(prepared, agents)))
     return json.dumps(description)
 

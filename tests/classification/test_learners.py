@@ -125,7 +125,7 @@ def test_regression_is_estochad_on_the_levels(loss, power):
     options = {"loss": loss, "levels": 3, "policies": "piecewise:2"}
     stream, chances, predictions = Regressor((10, 30), **options), [], []
     for row, target in zip(x, y, strict=True):
-        chances.append(stream.chances(row))
+        chances.append(stream.player.probabilities(row))
         predictions.append(stream.predict(row))
         stream.learn(target)
     np.testing.assert_allclose(chances[16:], expected, atol=1e-9)

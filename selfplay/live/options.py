@@ -1,17 +1,30 @@
-"""The keywords of `classify`, `regress` and the stream learners."""
+"""The keywords of `classify`, `regress` and the live learners."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from selfplay.agents.base import Agent
 from selfplay.agents.catalogue import agent_of
 from selfplay.common.errors import unknown
-from selfplay.common.options import whole_number
-from selfplay.match.settings import MAX_SEED
+from selfplay.common.options import MAX_SEED, whole_number
 
 FEEDBACKS = ("full", "bandit")
+
+
+class Seeds(NamedTuple):
+    """Separate streams, so that all learners meet the same inputs under one seed."""
+
+    environment: np.random.SeedSequence
+    draws: np.random.SeedSequence
+    learner: np.random.SeedSequence
+
+    @classmethod
+    def of(cls, seed: int) -> "Seeds":
+        return cls(*np.random.SeedSequence(seed).spawn(3))
 
 
 @dataclass(frozen=True)

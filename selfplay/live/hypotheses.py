@@ -10,7 +10,6 @@ import numpy as np
 from selfplay.agents.base import Agent, Briefing
 from selfplay.agents.rules.exponential import ExponentialAgent
 from selfplay.agents.weights import has_weights
-from selfplay.classification.inputs import Words
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError, unknown
 from selfplay.common.quick_copies import fresh_copy
@@ -21,6 +20,7 @@ from selfplay.games.policies.base import PolicyClass
 from selfplay.games.policies.halfspaces.lines import MAX_POINTS
 from selfplay.games.policies.own import is_own
 from selfplay.games.rows import Rows
+from selfplay.live.inputs import Words
 
 Wanted = Sequence[str | int] | None  # features by name or position; None for all
 
@@ -83,6 +83,24 @@ class Hypotheses:
         policies = self._class_on(self._all_inputs, self.policies)
         open_ended = has_weights(policies) and (policies.cut_axes or not policies.view.seen)
         return policies if open_ended else None
+
+    @cached_property
+    def constant(self) -> PolicyClass:
+        return self._class_on(self._all_inputs, "constant")
+
+    @cached_property
+    def on_some_inputs(self) -> PolicyClass:
+        """On made-up inputs, to find out what kind of class it is."""
+        if not self.features:
+            return self.constant
+        if (
+            not _is_name(self.policies)
+            and not is_own(self.policies)
+            and not isinstance(self.policies, str)
+        ):
+            raise InputError("Listed policies need a finite set of inputs. List them as `points`.")
+        x = np.arange(3.0)[:, None] ** np.arange(1, 3)[np.arange(len(self.features)) % 2]
+        return self._class_on(Rows.of(x, self.features), self.policies)
 
     def check_points(self, count: int) -> None:
         if self.on_all_inputs and self.on_all_inputs.slanted and count > MAX_POINTS:

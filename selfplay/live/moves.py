@@ -1,0 +1,61 @@
+"""A move is the receipt for its feedback, so a player need keep nothing while it waits."""
+
+from collections.abc import Hashable
+
+from selfplay.common.arrays import Floats
+from selfplay.live.vocabulary import Row
+
+REMEMBERED = 2**17  # bytes, each for eight moves
+
+
+class Move:
+    """What a Player did. It can be pickled, and holds all that `learn` will need.
+
+    action: the action that was drawn.
+    probabilities: those of the player's `actions`, from which it was drawn.
+    """
+
+    __slots__ = ("action", "chance", "index", "number", "player", "probabilities", "row", "used")
+
+    def __init__(
+        self,
+        action: Hashable,
+        probabilities: Floats,
+        index: int,
+        row: Row,
+        player: int,
+        number: int,
+    ) -> None:
+        self.action, self.probabilities = action, probabilities
+        self.index, self.chance = index, probabilities.item(index)
+        self.row, self.player, self.number = row, player, number
+        self.used = False  # by any copy of its player
+
+    def __repr__(self) -> str:
+        return f"<Move {self.action!r}, with probability {self.chance:.3g}>"
+
+
+class UsedMoves:
+    """A bit for each of the last million moves or more. An older one must say so itself.
+
+    A mark on the move would not do alone: it may be copied, and so may its player.
+    """
+
+    def __init__(self) -> None:
+        self._bits, self._first = bytearray(), 0
+
+    def __contains__(self, move: Move) -> bool:
+        place = (move.number >> 3) - self._first
+        if place < 0:
+            return move.used
+        return place < len(self._bits) and bool(self._bits[place] >> (move.number & 7) & 1)
+
+    def add(self, move: Move) -> None:
+        move.used, place = True, (move.number >> 3) - self._first
+        if place >= len(self._bits):
+            if place > 2 * REMEMBERED:
+                del self._bits[: place - REMEMBERED]
+                self._first, place = self._first + place - REMEMBERED, REMEMBERED
+            self._bits += bytes(place + 1 - len(self._bits))
+        if place >= 0:
+            self._bits[place] |= 1 << (move.number & 7)
