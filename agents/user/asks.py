@@ -22,8 +22,6 @@ OFFERED = {
     "strategy": ("context", "x", "t", "their_mix", *MOVES, *FACTS),
     "update": (*_AFTER_PLAY, *MOVES, *FACTS),
 }
-# Nobody would give a leading argument one of these names.
-_UNMISTAKABLE = {*MOVES, "action_names", "their_mix", "action", "probability", "opponent_action"}
 NEEDS = ("full", "bandit")
 SHORTEST = """The shortest bot is a function, in a file of its own:
 
@@ -115,4 +113,4 @@ def _takes(parameters: list[inspect.Parameter], count: int) -> bool:
     """Whether a method has room for so many leading arguments, and has not named them otherwise."""
     first = [p for p in parameters if p.kind <= p.VAR_POSITIONAL][:count]
     has_room = len(first) == count or any(p.kind is p.VAR_POSITIONAL for p in first)
-    return has_room and _UNMISTAKABLE.isdisjoint(p.name for p in first)
+    return has_room and not {*MOVES, "action_names", "their_mix"} & {p.name for p in first}

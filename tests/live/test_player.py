@@ -65,7 +65,7 @@ class Hedge:
 
 
 class Exp3(Hedge):
-    def update(self, action, loss, probability):
+    def update(self, context, losses, action, loss, probability):
         self.totals[action] += loss / probability
 
 
