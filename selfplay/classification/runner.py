@@ -3,8 +3,6 @@
 A Player calls the same steps with the same random bits, so both make the same predictions.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from selfplay.agents.base import Briefing
@@ -27,8 +25,8 @@ class Runner:
         self,
         options: Options,
         hypotheses: Hypotheses,
-        on_points: Callable[[], PolicyClass],
-        rounds: int | None,
+        on_points: PolicyClass,
+        rounds: int,
         labelled: bool,
     ) -> None:
         feedback, seeds = options.feedback, Seeds.of(options.seed)
@@ -36,7 +34,7 @@ class Runner:
         policies = hypotheses.without_points(agent, rounds)
         self.knows_points = policies is None
         if policies is None:
-            policies = on_points()
+            policies = on_points
             agent = options.agent or agent_of(default_agent(feedback, [policies]))
         check_outside_games(agent, labelled)
         self.agent, self.briefing = agent, Briefing(policies, feedback, rounds, seeds.learner)
@@ -46,7 +44,6 @@ class Runner:
         self._learner = agent.learner(self.briefing)
         self._driver = Driver([self._learner])
         self._bits = np.random.PCG64(seeds.draws)
-        self._hidden = np.full(self.actions, np.nan)
 
     def play(self, script: Script, x: Floats, cells: Ints, progress: Progress) -> ScriptState:
         """Play a whole script, from its first round. `x` and `cells` are what the learner sees."""
@@ -62,7 +59,7 @@ class Runner:
             self.bandit,
             self.expected,
             np.zeros(self.actions),
-            self._hidden,
+            np.full(self.actions, np.nan),
         )
         loop = Loop(scripted_rounds, state, [self._learner])
         self._driver.play_until(count, loop.compiled(), progress)

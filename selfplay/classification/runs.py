@@ -38,7 +38,7 @@ class Run:
         try:
             with self._isolated():
                 labelled = script.loss == "zero-one"
-                runner = Runner(self.options, hypotheses, lambda: finite, rounds, labelled)
+                runner = Runner(self.options, hypotheses, finite, rounds, labelled)
                 agent = runner.agent
                 if runner.knows_points:
                     x, shown = finite.view.grid.points[cells], cells

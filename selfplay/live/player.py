@@ -177,9 +177,8 @@ class Player:
             if loss is not None:
                 raise InputError("Give the move's own loss or every action's, not both.")
             scaled = self._scale.all(losses)
-            own = scaled[move.index]
         elif self._bandit:
-            scaled, own = None, self._scale.one(loss)
+            scaled = [self._scale.one(loss)] * len(self.actions)  # only its own is read
         else:
             raise InputError(
                 "Under full feedback, give every action's loss, as in learn(move, losses=[…]). To "
@@ -192,15 +191,14 @@ class Player:
             raise InputError("This move has been learnt from already. Each can be used once.")
         seat = self._placed(move.row, self._seat.place)
         actions = (move.index,) if move.number == self._open else self._replayed(seat, move)
-        if scaled is not None and not self._bandit:
+        if not self._bandit:
             self._desk.losses[:] = scaled
         self._used.add(move)
         self._open, self.rounds = -1, self.rounds + 1
         for action in actions:
             seat.played += 1
-            felt = own if scaled is None else scaled[action]
-            chair = seat.chair.address
-            self._learn(self._packed.address, chair, seat.cell, seat.played, action, other, felt)
+            chair, own = seat.chair.address, scaled[action]
+            self._learn(self._packed.address, chair, seat.cell, seat.played, action, other, own)
             seat.learner.raise_failure()
 
     def _replayed(self, seat: Seat, move: Move) -> Iterator[int]:

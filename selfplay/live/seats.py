@@ -23,7 +23,7 @@ from selfplay.live.steps import Chair, Desk
 from selfplay.live.vocabulary import Row, to_codes
 
 MOST_LISTED = 4096  # policies
-LISTED_AFTER = 2 ** np.arange(1, 9)  # moves
+LISTED_AFTER = {2**power for power in range(1, 9)}  # moves
 
 _NO_POINTS = np.zeros((0, 0))
 
@@ -60,7 +60,7 @@ class Seat:
         if self.played:
             self._check()
         # Training often ends with an epoch, and the next would begin by forgetting all of it.
-        if not (0 < self.played == (self.trained_for or 0) and restarts(self.agent, self.briefing)):
+        if not (0 < self.played == self.trained_for and restarts(self.agent, self.briefing)):
             self.learner.advance(self.played)
         self.pause = self.learner.next_pause(self.played)
 
@@ -182,7 +182,6 @@ class SeatOfFirstInputs(Seat):
             rows = rows[: math.ceil(len(rows) / 2)]
         if len(rows) > self._listed_on:
             functions = functions_of(policies, policies.listing())
-            assert functions
             table = np.zeros((len(functions), 1), np.int64)
             listed = Listed(policies.name, self.briefing.policies.view, table)
             seat = SeatOfFunctions(self.agent, replace(self.briefing, policies=listed))
@@ -203,8 +202,8 @@ def restarts(agent: Agent, briefing: Briefing) -> bool:
     return isinstance(inner, ExponentialAgent) and inner.schedule(briefing).reset
 
 
-def functions_of(policies: PolicyClass, listing: Ints) -> list[Policy] | None:
-    """None if the class knows its policies only on its own contexts."""
-    if policies.explain(listing[0]) is None:
-        return None
-    return [function for actions in listing if (function := policies.explain(actions))]
+def functions_of(policies: PolicyClass, listing: Ints) -> list[Policy]:
+    """For a class whose policies act on new rows."""
+    functions = [function for actions in listing if (function := policies.explain(actions))]
+    assert functions
+    return functions

@@ -55,7 +55,6 @@ def trained_seating(training: Training) -> Seating:
         seat = (seats.SeatOfLines if own.slanted else seats.Seat)(agent, briefing, learner)
     elif isinstance(choices, Lookup) and _generalises(own):
         functions = seats.functions_of(own, choices.actions.T)
-        assert functions
         seat = seats.SeatOfFunctions(agent, briefing, learner).use(functions)
     else:
         refusal = (
