@@ -32,7 +32,8 @@ class EStochAdPlus(_Carrying):
     After each t = 2^k rounds it keeps one policy for each way of acting on the first cover·√t
     inputs, weighs each by all its past losses, and sets η = step·√(ln |H_k| / t). A finite class
     is kept whole. Memory grows as √n. It is ours. With i.i.d. inputs and any losses, its
-    regret is O(√(d n ln n) + d √n ln n) for a class of dimension d. docs/theory.md has the proof.
+    regret is O(√(d n ln n) + d √n ln n) for a class of dimension d. The proof is in
+    docs/background/theory.md.
 
     >>> game = sp.Game(payoff=[[3, -1], [-2, 1]])
     >>> sp.play(game, "estochad+", rounds=2**16).nash_gap < 0.1

@@ -1,4 +1,4 @@
-"""A predictor as JSON, which docs/prediction.md describes. Reading it runs no code."""
+"""A predictor as JSON, which docs/reference/prediction.md describes. Reading it runs no code."""
 
 import json
 import math

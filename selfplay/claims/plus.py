@@ -1,4 +1,4 @@
-"""The bound for EStochAd+ that docs/theory.md proves, at the default step and cover."""
+"""The bound for EStochAd+ that docs/background/theory.md proves, at the default step and cover."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""How algorithms become machine code. docs/kernels.md has the rules that such code keeps."""
+"""How algorithms become machine code. docs/development/kernels.md has the rules for such code."""
 
 from numba import float64 as FLOAT
 from numba import int64 as INT

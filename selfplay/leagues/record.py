@@ -16,7 +16,7 @@ from selfplay.store.writing import library_versions
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    summary: dict[str, Any]  # JSON, which docs/store.md describes
+    summary: dict[str, Any]  # JSON, which docs/reference/store.md describes
     battles: Ints  # those that count, as rows with the fields of a Battle
     payoffs: Floats
     columns: list[str | None]

@@ -13,8 +13,8 @@ FILE_NAME = "selfplay.sqlite"
 FORMAT = 4
 APPLICATION_ID = int.from_bytes(b"SfPl")
 
-# docs/store.md describes these tables. A change that an earlier version could not read, also in the
-# JSON that they hold, is a new FORMAT.
+# docs/reference/store.md describes these tables. A change that an earlier version could
+# not read, also in the JSON that they hold, is a new FORMAT.
 _LATER_TABLES = (
     """CREATE TABLE IF NOT EXISTS reads (
         setup INTEGER NOT NULL REFERENCES setups,

@@ -9,7 +9,7 @@ import pytest
 import selfplay as sp
 from selfplay.agents.catalogue import agent_of, built_in
 
-PAGE = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "reference" / "agents.md").read_text()
 LEARNER = """
 class {name}({base}):
     def start(self, contexts, actions, rng): ...

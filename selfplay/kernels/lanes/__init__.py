@@ -1,6 +1,6 @@
 """Runs Python once on symbols, and compiles the result for vectors with one problem in each lane.
 
-docs/kernels.md describes the method. Each module builds on those before it:
+docs/development/kernels.md describes the method. Each module builds on those before it:
 
     graph        instructions in nested blocks, and their LLVM text
     symbols      numbers, with the arithmetic of Python and NumPy
