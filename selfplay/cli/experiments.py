@@ -28,19 +28,23 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _OUT = Path("results")
-_AGENT = "A name with options, as in hedge:eta=0.05, or file.py:Name. See `selfplay list`."
+_AGENT = "Give a name from `selfplay list` with any options, as in hedge:eta=0.05, or file.py:Name."
 
 MoveTimeout = Annotated[
     float,
-    Option(metavar="SECONDS", help="Fail a bot that takes longer for one move. inf sets no limit."),
+    Option(
+        metavar="SECONDS",
+        help="A learner of your own fails if one move takes longer. inf sets no limit.",
+    ),
 ]
 Judge = Annotated[
     str | None,
     Option(
         metavar="average|latest|MEASURE",
         show_default=False,
-        help="What to compare, where lower is better: the Nash gap of the average or of the latest "
-        "strategies, regret_a, regret_b, average_loss, or a measure of your own.",
+        help="The measure to compare by, where lower is better. The default, average, is the Nash "
+        "gap of the average strategies, and latest is that of the last iterates. MEASURE is "
+        "regret_a, regret_b, average_loss or one of your own.",
     ),
 ]
 
@@ -107,7 +111,10 @@ def run(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Play two learners on a game, and judge them against its value V."""
+    """Let two learners play a game, and report whether they reach an equilibrium.
+
+    It plays one match for each seed. In Python, this is `sp.run`.
+    """
     keys = {"policies": policies, "seeds": seeds, "seed": seed, "log": log, "holdout": holdout}
     keys |= {"judge": judge, "move_timeout": move_timeout, **settings, **reading}
 
@@ -125,22 +132,28 @@ def run(
 @options.reads_tables
 @takes_settings
 def tournament(
-    games: Annotated[list[str], Argument(metavar="GAME...", help="Catalogue names or files.")],
+    games: Annotated[
+        list[str], Argument(metavar="GAME...", help="Files, or names from `selfplay list`.")
+    ],
     settings: dict[str, Any],
     reading: dict[str, Any],
     agents: Annotated[
         list[str] | None,
-        Option("--agent", metavar="[NAME=]AGENT", help=f"Repeat it for each entrant. {_AGENT}"),
+        Option("--agent", metavar="[NAME=]AGENT", help=f"An entrant. Repeat it for each. {_AGENT}"),
     ] = None,
     folders: Annotated[
         list[Path] | None,
-        Option("--agents", metavar="FOLDER", help="Enter each .py file here, under its name."),
+        Option(
+            "--agents",
+            metavar="FOLDER",
+            help="Enter each .py file in this folder, under the file's name.",
+        ),
     ] = None,
     against: Annotated[
         list[str] | None,
         Option(
             metavar="roshambo|FOLDER",
-            help="Score each entrant against these bots, in place of a round-robin.",
+            help="Score each entrant against these bots, instead of playing a round robin.",
         ),
     ] = None,
     anchor: options.Anchor = None,
@@ -156,7 +169,10 @@ def tournament(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Play a round-robin, in both seats, and rank the agents."""
+    """Play every agent against every agent, in both seats, and rank them.
+
+    In Python, this is `sp.tournament`.
+    """
     keys = {"policies": policies, "seeds": seeds, "seed": seed, "log": log}
     keys |= {"judge": judge, "move_timeout": move_timeout, **settings, **reading}
 
@@ -172,14 +188,18 @@ def tournament(
 @options.reads_tables
 @takes_settings
 def study(
-    file: Annotated[Path, Argument(metavar="STUDY.toml", help="The things to cross.")],
+    file: Annotated[
+        Path,
+        Argument(metavar="STUDY.toml", help="The file that lists the games, agents and settings."),
+    ],
     settings: dict[str, Any],
     reading: dict[str, Any],
     seeds: Annotated[
-        int | None, Option(min=1, show_default="the file's", help="How many seeds to play.")
+        int | None,
+        Option(min=1, metavar="N", show_default="the file's", help="How many seeds to play."),
     ] = None,
     seed: Annotated[
-        int | None, Option(min=0, show_default="the file's", help="The first seed.")
+        int | None, Option(min=0, metavar="N", show_default="the file's", help="The first seed.")
     ] = None,
     log: options.Log = False,
     judge: Judge = None,
@@ -191,7 +211,11 @@ def study(
     ] = None,
     move_timeout: Annotated[
         float | None,
-        Option(metavar="SECONDS", show_default="the file's", help="The limit for a bot's move."),
+        Option(
+            metavar="SECONDS",
+            show_default="the file's",
+            help="A learner of your own fails if one move takes longer.",
+        ),
     ] = None,
     out: options.Out = _OUT,
     workers: options.Workers = None,
@@ -199,7 +223,10 @@ def study(
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
-    """Cross games, agents and settings. Options replace the file's keys. To resume, rerun it."""
+    """Play every combination of some games, agents and settings, and compare the agents.
+
+    An option replaces the file's key. To resume, run it again. In Python, this is `sp.study`.
+    """
     given: dict[str, Any] = {**settings, "seeds": seeds, "seed": seed, "judge": judge}
     given |= {"move_timeout": move_timeout, "log": log or None, **reading}
     # A study's own paths start from its folder, but one that is typed starts from here.
@@ -220,12 +247,21 @@ def report(
         Path, Argument(metavar="DIR", help="The --out of an experiment or a league.")
     ] = _OUT,
     experiment: Annotated[
-        int | None, Option(min=1, show_default="the latest", help="Which one, counting from 1.")
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            show_default="the latest",
+            help="Which of the folder's experiments, counting from 1.",
+        ),
     ] = None,
     judge: Judge = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write the report again from the store alone, also for an unfinished study or league."""
+    """Write the report of a stored experiment or league again, even an unfinished one.
+
+    It plays nothing. In Python, `sp.load_results` reads a stored experiment.
+    """
     from selfplay.cli.rank import show_ranking
     from selfplay.common.progress import progress_bar
     from selfplay.experiments.results import Results

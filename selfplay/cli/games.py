@@ -50,7 +50,10 @@ def solve(
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Give the value V of a game, and an equilibrium."""
+    """Compute the value V of a game and a Nash equilibrium.
+
+    In Python, this is `sp.solve`, or `sp.estimate` for a log of plays.
+    """
     from selfplay.cli.terminal import print_table, say
     from selfplay.games.loading import load_game
     from selfplay.games.policies import classes_of
@@ -92,14 +95,21 @@ def solve(
 def convert(
     game: GameName,
     target: Annotated[
-        Path, typer.Argument(metavar="FILE", help="Ends in .json, .npz, .csv, .tsv, .nfg or .efg.")
+        Path,
+        typer.Argument(
+            metavar="FILE",
+            help="The file to write, ending in .json, .npz, .csv, .tsv, .nfg or .efg.",
+        ),
     ],
     reading: dict[str, Any],
     log: Log = False,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Write a game in another format, and say what that format leaves out."""
+    """Write a game in another format, and say what that format leaves out.
+
+    In Python, use `sp.load_game` and `sp.save_game`.
+    """
     from selfplay.cli.terminal import say
     from selfplay.games.loading import load_game
     from selfplay.games.saving import save_game

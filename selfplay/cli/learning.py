@@ -39,45 +39,81 @@ def classify(
         str | None,
         Option(
             metavar="NAME",
-            show_default="the EStochAd for the class and feedback",
-            help="A name with options, or file.py:Name. See `selfplay list`.",
+            show_default="the version of EStochAd that suits the class and the feedback",
+            help="A name from `selfplay list` with any options, or file.py:Name.",
         ),
     ] = None,
     policies: Annotated[
         str,
-        Option(metavar="CLASS", help="The class to compete with: trees:2, thresholds@age…"),
+        Option(
+            metavar="CLASS",
+            help="The hypothesis class to compete with, such as trees:2 or thresholds@age.",
+        ),
     ] = "stumps",
     feedback: Annotated[
-        str, Option(help="full shows the label; bandit, only whether the prediction was right.")
+        str,
+        Option(
+            metavar="full|bandit",
+            help="Whether the learner is told the label, or only whether it was right.",
+        ),
     ] = "full",
     features: Annotated[
         list[str] | None,
-        Option("--feature", metavar="COLUMN", show_default="all others", help="Use this column."),
+        Option(
+            "--feature",
+            metavar="COLUMN",
+            show_default="all but the label",
+            help="Use this column. Repeat it for more.",
+        ),
     ] = None,
     ignore: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Leave out this column.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Leave out this column. Repeat it for more."),
     ] = None,
     shuffle: Annotated[bool, Option("--shuffle", help="Play the rows in random order.")] = False,
     rounds: Annotated[
         float | None,
-        Option(metavar="N", show_default="all rows, or 4,096", help="How many rounds to play."),
+        Option(
+            metavar="N",
+            show_default="all rows, or 4,096 against an adversary",
+            help="How many rounds to play.",
+        ),
     ] = None,
-    loss: Annotated[str, Option(help="zero-one; or absolute or squared, to regress.")] = "zero-one",
+    loss: Annotated[
+        str,
+        Option(
+            metavar="|".join(_LOSSES), help="zero-one classifies. The other two are for regression."
+        ),
+    ] = "zero-one",
     levels: Annotated[
-        int | None, Option(show_default="9", help="In regression, how many values to choose from.")
+        int | None,
+        Option(
+            metavar="N",
+            show_default="9",
+            help="In regression, the number of evenly spaced values to predict from.",
+        ),
     ] = None,
     span: Annotated[
         tuple[float, float] | None,
-        Option(metavar="LOW HIGH", show_default="the column's", help="The ends of those values."),
+        Option(
+            metavar="LOW HIGH",
+            show_default="the column's",
+            help="In regression, the least and the greatest of those values.",
+        ),
     ] = None,
-    seed: Annotated[int, Option(min=0, help="Decides the shuffle and all draws.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="The seed of the shuffle and all other draws.")
+    ] = 0,
     header: options.Header = None,
     decimal: options.Decimal = None,
     separator: options.Separator = None,
     out: options.Out = Path("results/classify"),
     as_json: options.Json = False,
 ) -> None:
-    """Run an online learner over a table or against an adversary, and measure its regret."""
+    """Run an online learner over a table or against an adversary, and measure its regret.
+
+    In Python, this is `sp.classify`, or `sp.regress` for regression.
+    """
     if loss not in _LOSSES:
         raise unknown("loss", loss, _LOSSES)
     grid: dict[str, Any] = {k: v for k, v in (("levels", levels), ("span", span)) if v is not None}
@@ -123,7 +159,11 @@ def classify(
 def reproduce(
     claims: Annotated[
         list[str] | None,
-        Argument(metavar="[CLAIM]...", show_default="all", help="Names, or numbers from 1 to 13."),
+        Argument(
+            metavar="[CLAIM]...",
+            show_default="all",
+            help="The claims to check, by name or by number from 1 to 13.",
+        ),
     ] = None,
     seed: options.Seed = 0,
     out: options.Out = Path("results/reproduce"),
@@ -131,7 +171,10 @@ def reproduce(
     address: options.Address = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check the theory's bounds by experiment. Exits with 1 if one fails."""
+    """Check the theory's bounds by experiment.
+
+    It exits with 1 if a bound fails. In Python, this is `sp.reproduce`.
+    """
     out = _checked(out)
     with stopping_cleanly("Stopped."), stdout_kept_clear(as_json):
         from selfplay.claims import api, output

@@ -11,40 +11,60 @@ from typer import Argument, Option
 
 from selfplay.common.errors import InputError
 
-GameName = Annotated[str, Argument(metavar="GAME", help="A catalogue name or a file.")]
+GameName = Annotated[str, Argument(metavar="GAME", help="A file, or a name from `selfplay list`.")]
 Policies = Annotated[
-    str, Option(help="A policy class, or two with a comma for A and B. See `selfplay list`.")
+    str,
+    Option(
+        metavar="CLASS[,CLASS]",
+        help="The policy class of both players, or A's and B's. See `selfplay list`.",
+    ),
 ]
-Log = Annotated[bool, Option("--log", help="GAME is a log of plays: estimate the game from it.")]
-Seed = Annotated[int, Option(min=0, help="The first seed.")]
-Out = Annotated[Path, Option(help="The folder for results. Nothing in it is destroyed.")]
+Log = Annotated[bool, Option("--log", help="Estimate the game from a log of observed plays.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The first seed.")]
+Out = Annotated[
+    Path, Option(metavar="DIR", help="The folder for results. Earlier ones in it are kept.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 Workers = Annotated[
     int | None,
-    Option(min=0, show_default="all cores", help="Workers of a private local Ray; 0 for none."),
+    Option(
+        min=0,
+        metavar="N",
+        show_default="one for each core",
+        help="The number of worker processes. With 0, the work is done in this process.",
+    ),
 ]
 Anchor = Annotated[
     str | None,
     Option(
-        metavar="NAME", help="Rate this entrant 0, so that each interval is for a lead over it."
+        metavar="NAME",
+        help="Fix this entrant's rating at 0, so that other ratings are leads over it.",
     ),
 ]
-Address = Annotated[str | None, Option(help="Join the Ray cluster at this address.")]
-Seeds = Annotated[int, Option(min=1, help="How many seeds each pairing plays.")]
+Address = Annotated[
+    str | None, Option(metavar="HOST:PORT", help="Run on the Ray cluster at this address.")
+]
+Seeds = Annotated[int, Option(min=1, metavar="N", help="How many seeds each pairing plays.")]
 Holdout = Annotated[
     float | None,
-    Option(metavar="SHARE", help="Keep this share of the rows out, and judge the result on them."),
+    Option(
+        metavar="SHARE",
+        help="Hold out this share of the game's rows, and test the strategies on them.",
+    ),
 ]
 Export = Annotated[
     Path | None,
     Option(
         metavar="FILE.json|FILE.csv",
-        help="Write a player's strategy: for `selfplay predict`, or as a table of contexts.",
+        help="Write a player's strategy, as JSON for `selfplay predict` or as a CSV table with "
+        "a row for each context.",
     ),
 ]
 Player = Annotated[str, Option(metavar="a|b", help="Whose strategy --export writes.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file, if it exists.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Check the input and count the matches.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Check the input and count the matches, but play none.")
+]
 
 
 _TABLES = "Reading a table"
@@ -63,7 +83,7 @@ Separator = Annotated[
     str | None,
     Option(
         metavar="comma|semicolon|tab|space|CHARACTER",
-        help="What stands between the cells of a text file.",
+        help="What separates the cells of a text file.",
         rich_help_panel=_TABLES,
     ),
 ]
@@ -78,37 +98,53 @@ _READING = {
         list[str],
         "--column",
         metavar="ROLE=NAME",
-        help="Which column is a, b, payoff, loss, winner, loser, score_a, score_b, side_a, wins, "
-        "draws, losses, context, probability, count, cluster or row. Repeat it for each.",
+        help="The column that has a role, by its name or its number from 1. The roles are a, b, "
+        "payoff, loss, winner, loser, score_a, score_b, side_a, wins, draws, losses, context, "
+        "probability, count, cluster and row. With no NAME, no column has the role. Repeat it "
+        "for each column.",
     ),
     "outcomes": _about_tables(
         list[str],
         "--outcome",
         metavar="WORD=a|b|draw|skip",
-        help="What a word or number of the outcome's column means. Repeat it for each.",
+        help="What a word or number in the outcome column means: a win for A or for B, a draw, or "
+        "a row to leave out. An empty WORD stands for empty cells. Repeat it for each word.",
     ),
     "win": _about_tables(
-        str, metavar="WORD", help="The outcome is in words, and this one is A's win."
+        str,
+        metavar="WORD",
+        help="The word that means that A won. Any other, except a draw, is B's win.",
     ),
     "tie": _about_tables(list[str], metavar="WORD", help="A word for a draw. Repeat it for more."),
     "rows": _about_tables(
         str, metavar="games|sides", help="Whether a game has one row, or one for each side."
     ),
     "symmetric": _about_tables(
-        bool, "--symmetric", help="Both seats hold the same entrants: pool their results."
+        bool,
+        "--symmetric",
+        help="The same entrants play in both seats, so pool the seats' results.",
     ),
-    "total": _about_tables(float, metavar="C", help="What two opponents' results sum to."),
+    "total": _about_tables(
+        float,
+        metavar="C",
+        help="With --symmetric, the constant that two opponents' results sum to.",
+    ),
     "sense": _about_tables(
-        str, metavar="payoff|loss", help="Whether A wants the numbers high or low."
+        str,
+        metavar="payoff|loss",
+        help="Whether A maximises the numbers (payoff) or minimises them (loss).",
     ),
     "cells": _about_tables(
         str,
         metavar="numbers|pairs|wins|scores",
-        help="Whether a grid's 3,3 is one number or one for each player; or that its cells count "
-        "wins, or are the scores of games.",
+        help="How to read a grid's cells. A cell such as 3,3 is one number (numbers) or a payoff "
+        "for each player (pairs). For rank, cells may count wins (wins) or be scores such as 2-1 "
+        "(scores).",
     ),
     "summaries": _about_tables(
-        str, metavar="keep|drop", help="What to do with a grid's row or column that may be a total."
+        str,
+        metavar="keep|drop",
+        help="What to do with a row, column or label that looks like a total.",
     ),
     "header": Header,
     "decimal": Decimal,

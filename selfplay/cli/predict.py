@@ -64,7 +64,9 @@ class Exporter(NamedTuple):
 
 @app.command()
 def predict(
-    predictor: Annotated[Path, Argument(metavar="FILE.json", help="What --export wrote.")],
+    predictor: Annotated[
+        Path, Argument(metavar="FILE.json", help="A strategy that --export wrote.")
+    ],
     data: Annotated[
         Path, Argument(metavar="DATA.csv", help="A table with a column for each feature.")
     ],
@@ -73,7 +75,10 @@ def predict(
     separator: options.Separator = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print a strategy's action probabilities for each row of a table, as CSV."""
+    """Print a saved strategy's action probabilities for each row of a table, as CSV.
+
+    In Python, use `sp.load_predictor`.
+    """
     from selfplay.games.formats.csv_writer import probability_lines
     from selfplay.games.prediction.predictor import load_predictor
     from selfplay.games.prediction.table_input import predict_table

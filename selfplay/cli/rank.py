@@ -21,19 +21,25 @@ app = typer.Typer()
 def rank(
     files: Annotated[
         list[str],
-        Argument(metavar="FILE...", help="Charts, rows for each pair, or logs of battles."),
+        Argument(
+            metavar="FILE...",
+            help="Logs of battles, tables with a row for each pair, or matrices of win rates.",
+        ),
     ],
     reading: dict[str, Any],
     anchor: options.Anchor = None,
     alpha: Annotated[
         float | None,
-        Option(show_default="100 for win rates", help="α-rank's strength of selection."),
+        Option(show_default="100 for win rates", help="The selection intensity of α-rank."),
     ] = None,
-    population: Annotated[int, Option(help="The size of α-rank's population.")] = 50,
+    population: Annotated[int, Option(metavar="N", help="The population size of α-rank.")] = 50,
     out: options.Out = Path("results"),
     as_json: options.Json = False,
 ) -> None:
-    """Rank the entrants in tables of results: a leaderboard, Nash weights and α-rank."""
+    """Rank entrants from tables of their results, by Nash averaging, α-rank and ratings.
+
+    It plays nothing. In Python, this is `sp.rank`.
+    """
     from selfplay.experiments import rank as api
 
     ranked = api.rank(files, anchor=anchor, alpha=alpha, population=population, **reading)

@@ -133,13 +133,16 @@ class Settings:
     rounds: int = field(
         metadata={
             "read": lambda given: whole_number(given, "rounds", 1, MAX_ROUNDS),
-            "help": "How many rounds a match has.",
+            "help": "The number of rounds in a match. The default is 2^20, or fewer for policy "
+            "classes that are slow to play.",
         }
     )
     feedback: str = _one_of(
         "feedback",
         *("full", "bandit", "informed", "expected", "exact"),
-        help="What a learner is shown after each round.",
+        help="What a learner observes: the loss of every action (full), only of its own (bandit), "
+        "that and the opponent's action (informed), the losses against the opponent's mixed "
+        "strategy (expected), or those in every context at once (exact).",
     )
     updates: str = _one_of(
         "updates",
@@ -149,27 +152,34 @@ class Settings:
     averaging: str = _one_of(
         "averaging",
         *("uniform", "linear", "quadratic"),
-        help="Frequencies weigh round t by 1, by t or by t².",
+        help="The weight of round t in the average strategy: 1, t or t².",
     )
     units: str = _one_of(
         "units",
         *("scaled", "game"),
-        help="Whether agents' options refer to losses scaled to [0, 1], or to the game's own.",
+        help="Whether learners see losses scaled to [0, 1], or in the game's own units.",
     )
     noise: str | None = _optional(
         _read_noise,
         "Noise in the losses that learners see: bernoulli, bernoulli:LOW/HIGH or gaussian:SD.",
     )
     initial: tuple[Any, Any] | None = _optional(
-        _read_initial, "The first mix: random, 0.2/0.8 for both players, or 0.2/0.8,0.5/0.5."
+        _read_initial,
+        "The first mixed strategy: random, one for both players such as 0.2/0.8, or one for each "
+        "such as 0.2/0.8,0.5/0.5.",
     )
     checkpoints: tuple[int, ...] | None = _optional(
-        _read_checkpoints, "The rounds at which to measure: 10,100 or 1..1000 or 10..1000:10."
+        _read_checkpoints,
+        "The rounds at which to measure: a list such as 10,100, a range such as 1..1000, or a "
+        "range with a step such as 10..1000:10.",
     )
     measures: Mapping[str, Measure] = field(
         default_factory=dict,
         hash=False,
-        metadata={"read": _read_measures, "help": "A function of the match, as file.py:name."},
+        metadata={
+            "read": _read_measures,
+            "help": "Your own function of the match, as file.py:name. Repeat it for more.",
+        },
     )
 
     def __post_init__(self) -> None:
