@@ -29,7 +29,14 @@ class _Binning(NamedTuple):
 
 
 class BinnedGame(Game):
-    """A game made by `game_from_function`, which can estimate what its bins cost."""
+    """A `Game` that was made from a function by `sp.game_from_function`.
+
+    Example:
+        >>> from scipy import stats
+        >>> game = sp.game_from_function(loss=lambda x: [[x]], distribution=stats.uniform(), bins=2)
+        >>> game.binning_error() < 1e-9
+        True
+    """
 
     def __init__(self, function: Callable[..., ArrayLike], sense: str, **recipe: Any) -> None:
         self._function, self._recipe = function, recipe
@@ -45,10 +52,16 @@ class BinnedGame(Game):
         return _plain, (self.fields(),)
 
     def binning_error(self, policies: Any = "tabular") -> float:
-        """An estimate, not a bound, of how far V is from that of the function itself.
+        """Estimate how far the binned game's value is from that of the function itself.
 
-        V is found again with two and four times the bins. The estimate is twice the larger move,
-        which covers an error that shrinks only in proportion to the bins' width.
+        The game is solved again with two and four times the bins. The estimate is twice the larger
+        change in V, which covers an error that is proportional to the bins' width.
+
+        Args:
+            policies: The policy classes, as in `sp.solve`.
+
+        Returns:
+            The estimate, in the game's units. It is not a bound.
         """
         finest = [4 * bins for bins in self._recipe["bins"]]
         _check_calls(
@@ -82,18 +95,27 @@ def game_from_function(
     sees_b: Sequence[int | str] | None = None,
     name: str = "game",
 ) -> BinnedGame:
-    """A continuous game whose matrix in each bin is the mean of a function there.
+    """Make a game with a continuous context from a Python function.
 
-    payoff or loss: a function of one float per feature, which gives the matrix at that x.
-    distribution: a continuous scipy.stats distribution, or a list with one per feature. The
-        features are independent.
-    bins: how many equally likely bins each feature gets, or a list with one number per feature.
-    The other keywords are those of `Game`.
+    The range of each feature is cut into equally likely bins, and each bin's matrix is the
+    function's mean over that bin. Give exactly one of `payoff` and `loss`.
 
-    >>> from scipy import stats
-    >>> game = sp.game_from_function(loss=lambda x: [[x]], distribution=stats.uniform(), bins=2)
-    >>> game.loss.ravel()
-    array([0.25, 0.75])
+    Args:
+        payoff, loss: A function that takes one float for each feature, and returns the matrix of
+            A's payoffs, or of A's losses, at that context.
+        distribution: A continuous `scipy.stats` distribution of the context, or a list with one for
+            each feature. The features are independent.
+        bins: The number of bins for each feature, or a list with one number for each.
+        features, actions_a, actions_b, sees_a, sees_b, name: As in `sp.Game`.
+
+    Returns:
+        A `BinnedGame`, which is a game that can also estimate the error of its binning.
+
+    Example:
+        >>> from scipy import stats
+        >>> game = sp.game_from_function(loss=lambda x: [[x]], distribution=stats.uniform(), bins=2)
+        >>> game.loss.ravel()
+        array([0.25, 0.75])
     """
     function = payoff if loss is None else loss
     if (payoff is None) == (loss is None) or not callable(function):

@@ -33,28 +33,47 @@ _SHOWN_CONTEXTS, _SHOWN_ACTIONS = 6, 8  # in a notebook
 
 
 class Game:
-    """A tensor indexed [context…, action of A, action of B], and how contexts are drawn.
+    """A two-player zero-sum game with side information.
 
-    Give it as `payoff` (A maximises) or as `loss` (A minimises). A matrix is one context.
+    In each round a context is drawn, which selects a matrix. Player A picks its row and player B
+    its column. The game is a tensor indexed [context…, action of A, action of B], and a single
+    matrix is a game with one context. Give exactly one of `payoff` and `loss`.
 
-    x: contexts that are rows of data: a data frame, or an array [row, feature]. It may hold
-        text and missing values. The tensor is then [row, action of A, action of B].
-    probs: the probability of each context, bin or row; equal by default.
-    schedule: contexts that come in this order, again and again, and are not drawn. Each is a
-        number from 0, or a label as text. `probs` are then their shares.
-    edges: for a continuous context, one array of bin edges per feature. x is uniform in a bin.
-    labels: for a finite context, one list of names per feature. With `x`, they name the codes
-        0, 1, … of a feature that is text, and are [] for the others.
-    features, actions_a, actions_b: names.
-    sees_a, sees_b: the features that each player sees, by name or position; all by default.
-    source: where the numbers come from.
-    notes: what was assumed or repaired while reading the game.
+    Args:
+        payoff: The tensor, if A maximises it.
+        loss: The tensor, if A minimises it.
+        x: Contexts that are rows of a data set, as a data frame, a dict of columns, or an array
+            [row, feature]. The tensor is then [row, action of A, action of B]. Values may be
+            numbers in any units, text, or missing (NaN or None). Strings, booleans and categoricals
+            count as text. Convert dates to numbers first.
+        probs: The probability of each context, bin or row. By default they are equally likely.
+        schedule: A fixed order of contexts, which repeats and replaces the random draws. Give each
+            context by its number from 0, or by its label as text. `probs` then holds each context's
+            share of the schedule.
+        edges: For a continuous context, one array of bin edges for each feature. The context is
+            uniform within a bin.
+        labels: For a finite context, one list of value names for each feature. With `x`, the list
+            names the codes 0, 1, … of a text feature, and is [] for a numeric one.
+        features: The names of the context's features.
+        actions_a, actions_b: The names of each player's actions. By default they are "0", "1", ….
+        sees_a, sees_b: The features that each player observes, by name or position. By default a
+            player observes all. It must play alike in contexts that it cannot tell apart.
+        name: The game's name in reports.
+        source: Where the numbers come from.
+        notes: What was assumed or repaired when the game was read.
 
-    >>> sp.Game(payoff=[[3, -1], [-2, 1]], name="duel")
-    <Game 'duel': 1 context, 2 × 2 actions, payoff>
-    >>> x = {"weight": [1.5, None, 20], "route": ["air", "sea", "air"]}
-    >>> sp.Game(loss=np.arange(12).reshape(3, 2, 2), x=x, sees_b=["route"]).outline()
-    '3 rows (weight, route), 2 × 2 actions. A minimises the loss. B sees only route.'
+    Attributes:
+        payoff, loss: The tensor as A's payoffs and as A's losses. Both are read-only.
+        sense: "payoff" or "loss", whichever was given.
+        range: The greatest entry minus the least.
+        probs, schedule, edges, actions_a, actions_b, name, source, notes: As above.
+
+    Example:
+        >>> sp.Game(payoff=[[3, -1], [-2, 1]], name="duel")
+        <Game 'duel': 1 context, 2 × 2 actions, payoff>
+        >>> x = {"weight": [1.5, None, 20], "route": ["air", "sea", "air"]}
+        >>> sp.Game(loss=np.arange(12).reshape(3, 2, 2), x=x, sees_b=["route"]).outline()
+        '3 rows (weight, route), 2 × 2 actions. A minimises the loss. B sees only route.'
     """
 
     schedule: Ints | None = None  # cells
@@ -153,7 +172,14 @@ class Game:
         }
 
     def replace(self, **changes: Any) -> "Game":
-        """A copy with some keywords changed, such as `sees_b=[]`."""
+        """Make a changed copy of the game.
+
+        Args:
+            **changes: Keywords of `Game` with their new values, such as `sees_b=[]`.
+
+        Returns:
+            The new `Game`.
+        """
         fields = self.fields()
         if changes.keys() & {"payoff", "loss"}:
             del fields[self.sense]
@@ -167,12 +193,20 @@ class Game:
         return Game(**fields | changes)
 
     def split(self, share: float, seed: int = 0) -> tuple["Game", "Game"]:
-        """Two games: one on most of the rows, and one on a random `share` of them for a test.
+        """Split a game on rows of data at random into a training game and a test game.
 
-        Neither knows anything of the other's rows, not even their values or labels.
+        Neither game keeps anything of the other's rows, not even their values or labels.
 
-        >>> sp.Game(loss=np.zeros((10, 2, 2)), x=range(10)).split(0.3)[1]
-        <Game 'game': 3 rows, 2 × 2 actions, loss>
+        Args:
+            share: The share of the rows that go to the test game, between 0 and 1.
+            seed: The seed of the random split.
+
+        Returns:
+            The training game and the test game.
+
+        Example:
+            >>> sp.Game(loss=np.zeros((10, 2, 2)), x=range(10)).split(0.3)[1]
+            <Game 'game': 3 rows, 2 × 2 actions, loss>
         """
         rows = self.grid
         if not isinstance(rows, Rows):
@@ -223,7 +257,11 @@ class Game:
         return digest.hexdigest()
 
     def outline(self) -> str:
-        """The game's size, and who sees what."""
+        """Describe the game briefly.
+
+        Returns:
+            Text that gives its size and says which features each player observes.
+        """
         names = [feature.name for feature in self.grid.features]
         named = f" ({listed(names, 8, last=', ')})" if names not in ([], ["context"]) else ""
         aim = "maximises the payoff" if self.sense == "payoff" else "minimises the loss"

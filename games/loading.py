@@ -42,37 +42,51 @@ def as_game(given: GameLike) -> Game:
 def load_game(
     name_or_path: Any, *, log: bool = False, policies: Any = "tabular", **reading: Any
 ) -> Game:
-    """The catalogue's game of this name, or else the game in this file or pandas data frame.
+    """Load a game from the catalogue, a file or a pandas data frame.
 
-    With `log`, the table has one row per observed play, and the game is estimated from it.
-    Its notes then give the interval for V in the class `policies`.
+    A table that could be read in more than one way is refused, and the error lists a call for each
+    reading. The keyword arguments choose the reading. docs/reference/formats.md has the formats.
 
-    A table that could be read in two ways is refused, with a call for each. These keywords
-    say which way is meant:
+    Args:
+        name_or_path: A name from the catalogue, such as "kuhn-poker", a path, or a data frame.
+        log: Whether the table has one row for each observed play. The game is then estimated from
+            it, as by `sp.estimate`.
+        policies: With `log`, the policy class for which the game's notes give an interval for V.
+        **reading: Any of the keyword arguments below.
 
-    columns: the columns by role, as in {"a": "Shot", "b": "Dive", "payoff": "Goal"}. The other
-        roles are loss, winner, loser, score_a, score_b, side_a, wins, draws, losses, context (a
-        name or a list), probability, count, cluster and row.
-    outcomes: what the words or numbers of the outcome's column mean, as in {"A>>B": "a"}. A
-        meaning is "a" or "b" for that side's win, "draw" or "skip".
-    win: the word that means that A won. One other word is then B's win.
-    tie: a word that means a draw, or a list of them.
-    rows: "games" if a game has one row, or "sides" if it has one for each side.
-    symmetric: both seats hold the same entrants, so pool their results.
-    total: with `symmetric`, what two opponents' results sum to.
-    sense: "payoff" if A maximises the numbers, or "loss" if A minimises them.
-    cells: "numbers" or "pairs", for a grid of cells such as 3,3. To rank a grid that
-        counts wins, "wins", and one of scores such as 2-1, "scores".
-    summaries: "keep" or "drop", for a grid's row or column that may be a total.
-    header: whether the first row names the columns.
-    decimal: "point" or "comma".
-    separator: "comma", "semicolon", "tab", "space" or a character, if it was not found rightly.
+    Keyword Args:
+        columns: The column that has each role, as in `{"a": "Shot", "b": "Dive", "payoff":
+            "Goal"}`. The other roles are loss, winner, loser, score_a, score_b, side_a, wins,
+            draws, losses, context (one column or a list), probability, count, cluster and row. Give
+            a column by its name or its number from 1. An empty name says that no column has the
+            role.
+        outcomes: What each word or number in the outcome column means, as in `{"A>>B": "a"}`. A
+            meaning is "a" or "b" for a win by that side, "draw", or "skip" to leave the row out.
+        win: The word that means that A won. Any other word, except a draw, then means that B won.
+        tie: The word that means a draw, or a list of such words.
+        rows: "games" if each game has one row, or "sides" if it has one row for each side.
+        symmetric: Whether the same entrants play in both seats, so that the results of the two
+            seats are pooled.
+        total: With `symmetric`, the constant that two opponents' results sum to.
+        sense: "payoff" if A maximises the numbers, or "loss" if A minimises them.
+        cells: How to read a grid's cells. A cell such as 3,3 is one number under "numbers", and a
+            payoff for each player under "pairs". For `sp.rank`, "wins" says that the cells count
+            wins, and "scores" that a cell such as 2-1 is the score of one game.
+        summaries: "keep" or "drop", for a row, column or label that looks like a total.
+        header: Whether the first row names the columns.
+        decimal: The decimal mark, "point" or "comma".
+        separator: What separates the cells of a text file. It is "comma", "semicolon", "tab",
+            "space" or any one character.
 
-    >>> import pandas as pd
-    >>> kicks = pd.DataFrame({"Shot": [*"LLRR"], "Dive": [*"LRLR"], "Goals": [58, 95, 93, 70]})
-    >>> game = sp.load_game(kicks, columns={"a": "Shot", "b": "Dive", "payoff": "Goals"})
-    >>> game.payoff.tolist()
-    [[58.0, 95.0], [93.0, 70.0]]
+    Returns:
+        The `Game`. For a table, `game.notes[0]` says how it was read and what was left out.
+
+    Example:
+        >>> import pandas as pd
+        >>> kicks = pd.DataFrame({"Shot": [*"LLRR"], "Dive": [*"LRLR"], "Goals": [58, 95, 93, 70]})
+        >>> game = sp.load_game(kicks, columns={"a": "Shot", "b": "Dive", "payoff": "Goals"})
+        >>> game.payoff.tolist()
+        [[58.0, 95.0], [93.0, 70.0]]
     """
     if not isinstance(name_or_path, str | os.PathLike) and not is_frame(name_or_path):
         raise InputError(

@@ -36,25 +36,36 @@ _NAMED = 10  # cells in a sentence
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """The estimated game, and what the log says about it.
+    """A game that `sp.estimate` estimated from a log, and what the log says about its players.
 
-    counts: the plays in each cell, shaped like the tensor.
-    interval: a 95% bootstrap interval for `value_loss`, in the classes `policies`.
-    exploitability_a, exploitability_b: how much worse than V each player's observed mix does
-        against a best response, both taken over all policies. Their sum is the Nash gap.
-    missing: the cells with no data.
-    sparse: the cells with some plays, but fewer than five.
-    cautious: for A and for B, the solution if each entry with no data were the log's worst outcome
-        for that player. They give `strategy_a`, `strategy_b` and `guarantees`.
-    minimax_p_a, minimax_p_b: p-values for "this player's mix makes all the other's actions do
-        equally well in each context", as at an equilibrium. None if the other hardly varies.
-    pooled: whether each play also counted with the seats swapped.
-    exact: whether the classes have exact best responses. The interval holds either way.
+    Attributes:
+        game: The estimated `Game`.
+        counts: The number of plays of each entry, shaped like the game's tensor.
+        policies: The names of the two policy classes.
+        value_loss, value_payoff: The estimated game's value, as A's loss and as A's payoff.
+        interval: A 95% bootstrap confidence interval for `value_loss`.
+        exploitability_a, exploitability_b: How much worse than the value each player's observed
+            strategy does against a best response. Both use the class `tabular`.
+        nash_gap: The sum of the two exploitabilities.
+        minimax_p_a, minimax_p_b: For each player, the p-value of the null hypothesis that its
+            strategy makes the opponent indifferent among the actions that the opponent uses, as at
+            an equilibrium. It is None if the log has too few plays for the test, or if `pooled`.
+        missing: The entries that have no plays.
+        sparse: The entries that have one to four plays.
+        strategy_a, strategy_b: The recommended strategies. They are an equilibrium if no entry is
+            missing. Otherwise each is optimal if every missing entry is the log's worst outcome for
+            that player.
+        guarantees: The most that A loses with `strategy_a`, and the least that `strategy_b` makes
+            it lose, if the observed entries' means are right.
+        cautious: For A and for B, the `Solution` that its recommended strategy comes from.
+        pooled: Whether each play also counted with the seats swapped, under `symmetric=True`.
+        exact: Whether both classes have exact best responses. The interval holds either way.
 
-    >>> import pandas as pd
-    >>> found = sp.estimate(pd.DataFrame({"a": [*"LLR"], "b": [*"LRL"], "loss": [0, 1, 1]}))
-    >>> found.missing
-    ("a='R', b='R'",)
+    Example:
+        >>> import pandas as pd
+        >>> found = sp.estimate(pd.DataFrame({"a": [*"LLR"], "b": [*"LRL"], "loss": [0, 1, 1]}))
+        >>> found.missing
+        ("a='R', b='R'",)
     """
 
     game: Game
@@ -109,7 +120,12 @@ class Estimate:
         )
 
     def play(self) -> list[dict[str, Any]]:
-        """Observed against optimal play: a record for each player, context and action."""
+        """Compare the observed play with the recommended strategies.
+
+        Returns:
+            A dict for each `player`, `context` and `action`. It has the number of `plays`, the
+            `observed` and the `optimal` probability, and the `mean` outcome for A.
+        """
         game, records = self.game, []
         counts = self.counts.reshape(game.flat_loss.shape)
         outcomes = counts * game.in_own_sense(game.flat_loss)
@@ -134,6 +150,12 @@ class Estimate:
         return records
 
     def summary(self) -> dict[str, Any]:
+        """Collect the findings in a form that JSON can hold.
+
+        Returns:
+            A dict, which gives the value, its interval and the guarantees both as losses and as
+            payoffs.
+        """
         low, high = self.interval
         return {
             "plays": int(self.counts.sum()),
@@ -200,18 +222,27 @@ class Estimate:
 
 
 def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any) -> Estimate:
-    """The game behind a log of plays, in a file or a data frame, with an interval for its V.
+    """Estimate a game from a log of observed plays, with a confidence interval for its value.
 
-    Each cell is the mean of its plays, and each context's probability is its share of them.
-    `seed` decides the draws of the interval and the tests. The other keywords are those of
-    `load_game`.
+    Each entry of the game is the mean outcome of its plays. Each context's probability is its share
+    of the plays.
 
-    >>> import pandas as pd
-    >>> log = pd.DataFrame({"Shot": [*"LLRR"] * 9, "Dive": [*"LRLR"] * 9})
-    >>> log["Result"] = np.where(log["Shot"] == log["Dive"], "Saved", "Goal")
-    >>> found = sp.estimate(log, columns={"a": "Shot", "b": "Dive"}, win="Goal")
-    >>> found.value_payoff
-    0.5
+    Args:
+        path: A file or a data frame with one row for each play.
+        policies: The policy classes for the value and its interval, as in `sp.solve`.
+        seed: The seed of the random draws for the interval and the tests.
+        **reading: The keywords of `sp.load_game` that say how to read a table.
+
+    Returns:
+        An `Estimate`, with the game, the interval, and tests of whether the players play minimax.
+
+    Example:
+        >>> import pandas as pd
+        >>> log = pd.DataFrame({"Shot": [*"LLRR"] * 9, "Dive": [*"LRLR"] * 9})
+        >>> log["Result"] = np.where(log["Shot"] == log["Dive"], "Saved", "Goal")
+        >>> found = sp.estimate(log, columns={"a": "Shot", "b": "Dive"}, win="Goal")
+        >>> found.value_payoff
+        0.5
     """
     if not is_table(path):
         raise InputError(

@@ -13,16 +13,20 @@ _SUFFIXES = (".json", ".npz", ".csv", ".tsv", ".nfg", ".efg")
 
 
 def save_game(game: Game, path: str | os.PathLike[str], *, overwrite: bool = False) -> list[str]:
-    """Write the game in the format that the file's ending names.
+    """Write a game to a file.
 
-    Returns a sentence for each thing that the format leaves out. A format that would change the
-    game's value is refused, and so is a file that exists, unless `overwrite` is set.
+    Args:
+        game: The `Game` to write.
+        path: The file. Its ending selects the format, and is .json, .npz, .csv, .tsv, .nfg or .efg.
+            JSON and .npz keep everything. A format that would change the game's value is refused.
+        overwrite: Whether to replace a file that exists.
 
-    >>> import tempfile
-    >>> from selfplay.games.saving import save_game
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_game(sp.Game(loss=[[0, 1], [2, 0]]), f"{folder}/duel.nfg")
-    ['The losses are written as payoffs, with the opposite sign.']
+    Returns:
+        A sentence for each thing that the format leaves out or changes.
+
+    Example:
+        >>> sp.save_game(sp.Game(loss=[[0, 1], [2, 0]]), "duel.nfg")
+        ['The losses are written as payoffs, with the opposite sign.']
     """
     target = Path(path).expanduser()
     with naming(target):

@@ -97,10 +97,18 @@ class Uniform(_Baseline):
 class Fixed(_Baseline):
     """The strategy that you give, as in fixed:strategy=0.2/0.8.
 
-    From Python, it is an array shaped [action] or [context…, action].
+    This agent plays one mixed strategy in every round, and does not learn.
 
-    >>> sp.Match(sp.Game(loss=np.eye(2)), "fixed:strategy=0.2/0.8").latest_a
-    array([0.2, 0.8])
+    Args:
+        strategy: The action probabilities, shaped [action] or [context…, action].
+        label: The agent's name in results and reports.
+        written: Leave this out. It records the options of an agent that was given as text.
+
+    Example:
+        >>> sp.Match(sp.Game(loss=np.eye(2)), sp.Fixed([0.2, 0.8])).latest_a
+        array([0.2, 0.8])
+        >>> sp.Match(sp.Game(loss=np.eye(2)), "fixed:strategy=0.2/0.8").latest_a
+        array([0.2, 0.8])
     """
 
     family = "fixed"

@@ -26,22 +26,30 @@ _OF_A_DRAWN_ACTION = ("action", "probability", "loss", "my_moves")
 
 
 def compiled(cls: Class) -> Class:
-    """Compile a learner's `strategy` and `update` to machine code.
+    """Compile a learner's methods `strategy` and `update` to machine code. Use it as a decorator.
 
-    They may be ordinary NumPy on the arrays and numbers on self. They are traced, so that a study
-    plays several matches in one vector register. What cannot be traced is given to numba.
+    The methods may use ordinary NumPy on the arrays and numbers of `self`. They are traced, which
+    lets a study play several matches at once with vector instructions. Code that cannot be traced
+    is compiled by numba instead. docs/reference/own-learner.md says what each supports.
 
-    >>> @sp.compiled
-    ... class Leader:
-    ...     def start(self, contexts, actions, rng):
-    ...         self.totals, self.pure = np.zeros((contexts, actions)), np.eye(actions)
-    ...     def strategy(self, context):
-    ...         return self.pure[self.totals[context].argmin()]
-    ...     def update(self, context, losses):
-    ...         self.totals[context] += losses
-    >>> game = sp.Game(payoff=[[0, 1], [2, 3]])
-    >>> sp.play(game, Leader(), "uniform", rounds=1000).frequencies_a
-    array([0.001, 0.999])
+    Args:
+        cls: The learner's class.
+
+    Returns:
+        The same class, marked so that it is compiled when it plays.
+
+    Example:
+        >>> @sp.compiled
+        ... class Leader:
+        ...     def start(self, contexts, actions, rng):
+        ...         self.totals, self.pure = np.zeros((contexts, actions)), np.eye(actions)
+        ...     def strategy(self, context):
+        ...         return self.pure[self.totals[context].argmin()]
+        ...     def update(self, context, losses):
+        ...         self.totals[context] += losses
+        >>> game = sp.Game(payoff=[[0, 1], [2, 3]])
+        >>> sp.play(game, Leader(), "uniform", rounds=1000).frequencies_a
+        array([0.001, 0.999])
     """
     if not isinstance(cls, type):
         raise InputError("@sp.compiled goes on a class. Make the function its method `strategy`.")

@@ -23,13 +23,23 @@ __all__ = [
 
 
 def to_pettingzoo(game: Game, rounds: int = 1) -> "GameEnv":
-    """The game as a PettingZoo ParallelEnv, whose episodes last so many independent rounds.
+    """Make a game into a PettingZoo environment.
 
-    >>> from selfplay.games import adapters
-    >>> env = adapters.to_pettingzoo(sp.Game(payoff=[[3, -1], [-2, 1]]))
-    >>> observations, infos = env.reset(seed=0)
-    >>> env.step({"a": 0, "b": 1})[1]
-    {'a': -1.0, 'b': 1.0}
+    Args:
+        game: A `Game`.
+        rounds: The number of steps in an episode. Each step is one round, with a new context.
+
+    Returns:
+        A `ParallelEnv` with the agents "a" and "b". Each observes the features that its player
+        sees. The reward of "a" is A's payoff in the game's units, and "b" gets its negative.
+        docs/reference/libraries.md describes the observations.
+
+    Example:
+        >>> from selfplay.games import adapters
+        >>> env = adapters.to_pettingzoo(sp.Game(payoff=[[3, -1], [-2, 1]]))
+        >>> observations, infos = env.reset(seed=0)
+        >>> env.step({"a": 0, "b": 1})[1]
+        {'a': -1.0, 'b': 1.0}
     """
     require("pettingzoo", "pettingzoo")
     from selfplay.games.adapters.environment import GameEnv

@@ -15,18 +15,25 @@ Play = Callable[..., float]
 
 
 def openspiel_play(game: Any) -> Play:
-    """For a zero-sum or constant-sum OpenSpiel game of two players, or its name.
+    """Make the function `play` of a league from an OpenSpiel game.
 
     An entrant is a function `(game, player, seed)` that makes a bot, a subclass of `pyspiel.Bot`,
-    or a `Policy`. A context is an opening: a list of actions. The result is the first player's
-    return, scaled to lie from 0 to 1.
+    or a `Policy`. A context is an opening, given as a list of actions.
 
-    >>> import pyspiel
-    >>> from selfplay.games import adapters
-    >>> def careless(game, player, seed):
-    ...     return pyspiel.make_uniform_random_bot(player, seed)
-    >>> adapters.openspiel_play("tic_tac_toe")(careless, careless, 0, context=[0, 3, 1, 4, 2])
-    1.0
+    Args:
+        game: A zero-sum or constant-sum OpenSpiel game of two players, or its name.
+
+    Returns:
+        A function for `sp.league`. It plays one game, and returns the first player's return scaled
+        to lie from 0 to 1.
+
+    Example:
+        >>> import pyspiel
+        >>> from selfplay.games import adapters
+        >>> def careless(game, player, seed):
+        ...     return pyspiel.make_uniform_random_bot(player, seed)
+        >>> adapters.openspiel_play("tic_tac_toe")(careless, careless, 0, context=[0, 3, 1, 4, 2])
+        1.0
     """
     pyspiel, game = require("pyspiel", "open-spiel"), openspiel_game(game)
     kind, utility = game.get_type(), pyspiel.GameType.Utility
@@ -130,17 +137,25 @@ def _legal(state: Any, player: int, action: int) -> int:
 
 
 def pettingzoo_play(make_env: Callable[[], Any]) -> Play:
-    """For a PettingZoo environment of two agents, turn by turn or parallel. `make_env()` makes one.
+    """Make the function `play` of a league from a PettingZoo environment.
 
-    Each entrant is a function from an observation to an action. It may also ask by name for `info`
-    and `action_space`. A context goes to `reset` as its `options`. The agent with the greater
-    total reward wins, so the result is 1, ½ or 0.
+    An entrant is a function from an observation to an action. It also gets `info` and
+    `action_space` if it has parameters with those names. A context is passed to `reset` as
+    `options`.
 
-    >>> from selfplay.games import adapters
-    >>> game = sp.load_game("rock-paper-scissors")
-    >>> play = adapters.pettingzoo_play(lambda: adapters.to_pettingzoo(game, rounds=3))
-    >>> play(lambda observation: 1, lambda observation: 0, seed=0)
-    1.0
+    Args:
+        make_env: A function that makes an environment with two agents, turn-based or parallel.
+
+    Returns:
+        A function for `sp.league`. It plays one episode, and returns 1 if the first agent has the
+        greater total reward, ½ for a tie, and 0 otherwise.
+
+    Example:
+        >>> from selfplay.games import adapters
+        >>> game = sp.load_game("rock-paper-scissors")
+        >>> play = adapters.pettingzoo_play(lambda: adapters.to_pettingzoo(game, rounds=3))
+        >>> play(lambda observation: 1, lambda observation: 0, seed=0)
+        1.0
     """
     pettingzoo = require("pettingzoo", "pettingzoo")
     if not callable(make_env):

@@ -13,14 +13,21 @@ from selfplay.games.tables.layout.constant_sum import check_constant_sum
 
 
 def to_nashpy(game: Game, policies: Any = "tabular") -> Any:
-    """The zero-sum `nashpy.Game` of A's payoffs, with the same value.
+    """Convert a game to a zero-sum Nashpy game with the same value.
 
-    For a matrix, its rows and columns are the actions. With contexts, they are the policies.
+    Args:
+        game: A `Game`.
+        policies: The policy classes, as in `sp.solve`. They must be small enough to enumerate.
 
-    >>> from selfplay.games import adapters
-    >>> game = sp.Game(payoff=[[[1, 0], [0, 1]], [[3, 0], [0, 1]]])
-    >>> adapters.to_nashpy(game, "tabular,constant").payoff_matrices[0].tolist()
-    [[2.0, 0.0], [0.5, 0.5], [1.5, 0.5], [0.0, 1.0]]
+    Returns:
+        A `nashpy.Game` of A's payoffs. Its rows and columns are the actions if the game has one
+        context, and the policies otherwise.
+
+    Example:
+        >>> from selfplay.games import adapters
+        >>> game = sp.Game(payoff=[[[1, 0], [0, 1]], [[3, 0], [0, 1]]])
+        >>> adapters.to_nashpy(game, "tabular,constant").payoff_matrices[0].tolist()
+        [[2.0, 0.0], [0.5, 0.5], [1.5, 0.5], [0.0, 1.0]]
     """
     import nashpy
 
@@ -37,12 +44,20 @@ def to_nashpy(game: Game, policies: Any = "tabular") -> Any:
 
 
 def from_nashpy(game: Any, name: str = "game") -> Game:
-    """A zero-sum or constant-sum `nashpy.Game`. A is its row player.
+    """Convert a Nashpy game to a game of selfplay.
 
-    >>> import nashpy
-    >>> from selfplay.games import adapters
-    >>> adapters.from_nashpy(nashpy.Game([[3, -1], [-2, 1]]), name="duel")
-    <Game 'duel': 1 context, 2 × 2 actions, payoff>
+    Args:
+        game: A zero-sum or constant-sum `nashpy.Game`. Its row player becomes A.
+        name: The game's name in reports.
+
+    Returns:
+        The `Game`.
+
+    Example:
+        >>> import nashpy
+        >>> from selfplay.games import adapters
+        >>> adapters.from_nashpy(nashpy.Game([[3, -1], [-2, 1]]), name="duel")
+        <Game 'duel': 1 context, 2 × 2 actions, payoff>
     """
     if not hasattr(game, "payoff_matrices"):
         raise InputError(f"from_nashpy takes a nashpy.Game, not a {type(game).__name__}.")
@@ -53,11 +68,19 @@ def from_nashpy(game: Any, name: str = "game") -> Game:
 
 
 def from_openspiel(game: Any) -> Game:
-    """An OpenSpiel matrix game, or its name, such as "matrix_rps". A is player 0.
+    """Convert an OpenSpiel matrix game to a game of selfplay.
 
-    >>> from selfplay.games import adapters
-    >>> adapters.from_openspiel("matrix_rps").actions_a
-    ('Rock', 'Paper', 'Scissors')
+    Args:
+        game: A zero-sum or constant-sum matrix game, or its name, such as "matrix_rps". Its player
+            0 becomes A.
+
+    Returns:
+        The `Game`.
+
+    Example:
+        >>> from selfplay.games import adapters
+        >>> adapters.from_openspiel("matrix_rps").actions_a
+        ('Rock', 'Paper', 'Scissors')
     """
     pyspiel, game = require("pyspiel", "open-spiel"), openspiel_game(game)
     kind = game.get_type()

@@ -21,17 +21,25 @@ Policy = Callable[[Any], ArrayLike]
 def policy_gap(
     game: Game, policy_a: Policy, policy_b: Policy, policies: Any = "tabular", points: int = 4096
 ) -> float:
-    """The Nash gap of two functions from an observation to action probabilities.
+    """Compute the Nash gap of two policies that were trained elsewhere.
 
-    Observations are those of `to_pettingzoo`, and best responses come from the class `policies`.
-    With finite contexts or rows the gap is exact, or a lower bound if the class's best response is
-    a heuristic. With continuous ones, the bins are cut into about `points` equal parts in all,
-    and each policy is asked at the middle of each part.
+    Args:
+        game: A `Game`.
+        policy_a, policy_b: For each player, a function from an observation to action probabilities.
+            The observations are those of `to_pettingzoo`.
+        policies: The policy classes that the best responses come from, as in `sp.solve`.
+        points: For a continuous context, about how many evenly spaced contexts each policy is
+            evaluated at. Every bin gets at least one.
 
-    >>> from selfplay.games import adapters
-    >>> pennies = sp.Game(payoff=[[1, -1], [-1, 1]])
-    >>> adapters.policy_gap(pennies, lambda _: [0.75, 0.25], lambda _: [0.5, 0.5])
-    0.5
+    Returns:
+        The gap, in the game's units. It is exact on finite contexts and on rows of data, but only a
+        lower bound if a class's best response is a heuristic.
+
+    Example:
+        >>> from selfplay.games import adapters
+        >>> pennies = sp.Game(payoff=[[1, -1], [-1, 1]])
+        >>> adapters.policy_gap(pennies, lambda _: [0.75, 0.25], lambda _: [0.5, 0.5])
+        0.5
     """
     classes = classes_of(game, policies)
     parts = _parts(game, points)

@@ -19,12 +19,17 @@ MAX_STEPS = 20_000_000  # intersections of two sets: a few seconds
 
 
 def vc_dimension(hypotheses: ArrayLike) -> int:
-    """The most points on which a class with two labels gives every labelling.
+    """Compute the VC dimension of a finite class with two labels (Vapnik and Chervonenkis 1971).
 
-    hypotheses: a row for each, with its label at each point (Vapnik and Chervonenkis 1971).
+    Args:
+        hypotheses: An array with a row for each hypothesis, which holds its label at each point.
 
-    >>> sp.vc_dimension([[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1]])  # thresholds
-    1
+    Returns:
+        The size of the largest set of points on which the class gives every possible labelling.
+
+    Example:
+        >>> sp.vc_dimension([[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1]])  # thresholds
+        1
     """
     finite = FiniteClass(_coded(hypotheses))
     if finite.labels > 2:
@@ -36,23 +41,39 @@ def vc_dimension(hypotheses: ArrayLike) -> int:
 
 
 def natarajan_dimension(hypotheses: ArrayLike) -> int:
-    """The most points, each with a pair of labels, on which a class makes every choice of them.
+    """Compute the Natarajan dimension of a finite class (Natarajan 1989).
 
-    It extends `vc_dimension` to any number of labels (Natarajan 1989).
+    It extends the VC dimension to any number of labels.
 
-    >>> sp.natarajan_dimension([[0, 1], [0, 2], [2, 1], [2, 2]])
-    2
+    Args:
+        hypotheses: An array with a row for each hypothesis, which holds its label at each point.
+
+    Returns:
+        The size of the largest set of points, each with two candidate labels, on which the class
+        gives every combination of those labels.
+
+    Example:
+        >>> sp.natarajan_dimension([[0, 1], [0, 2], [2, 1], [2, 2]])
+        2
     """
     return FiniteClass(_coded(hypotheses)).natarajan()
 
 
 def littlestone_dimension(hypotheses: ArrayLike) -> int:
-    """The most mistakes that can be forced on every learner while a hypothesis stays right.
+    """Compute the Littlestone dimension of a finite class (Littlestone 1988).
 
-    It is the depth of the deepest tree of points that the class shatters (Littlestone 1988).
+    It is the number of mistakes that an adversary can force on any deterministic learner, while
+    some hypothesis of the class stays consistent with the labels.
 
-    >>> sp.littlestone_dimension([[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1]])  # thresholds
-    2
+    Args:
+        hypotheses: An array with a row for each hypothesis, which holds its label at each point.
+
+    Returns:
+        The depth of the deepest tree of points that the class shatters.
+
+    Example:
+        >>> sp.littlestone_dimension([[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1]])  # thresholds
+        2
     """
     finite = FiniteClass(_coded(hypotheses))
     return finite.littlestone(finite.everything)

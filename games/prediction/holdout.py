@@ -19,7 +19,23 @@ HALVINGS = 4  # whose mean is the low estimate
 
 
 class HeldOut(NamedTuple):
-    """The two gaps are a high and a low estimate of the true one, and no confidence interval."""
+    """How two strategies do on held-out rows, as `sp.evaluate` returns it.
+
+    The true Nash gap lies between the two estimates on average, but they are not a confidence
+    interval.
+
+    Attributes:
+        average_loss, average_payoff: A's mean loss and mean payoff on the test rows.
+        nash_gap: The high estimate. It uses best responses to the test rows themselves, which
+            overfit them. It is inf if a class has only a heuristic best response.
+        nash_gap_low: The low estimate. Best responses are fitted to half of the test rows and
+            scored on the other half. It is the mean over four such splits, and at least 0.
+
+    Example:
+        >>> train, test = sp.Game(loss=np.ones((10, 2, 2)), x=range(10)).split(0.3)
+        >>> sp.evaluate(sp.solve(train, "stumps"), test)
+        HeldOut(average_loss=1.0, nash_gap=0.0, nash_gap_low=0.0)
+    """
 
     average_loss: float
     nash_gap: float  # against best responses to these very rows; inf if one is a heuristic
@@ -54,18 +70,25 @@ class HeldOut(NamedTuple):
 
 
 def evaluate(played: Any, test: Game) -> HeldOut:
-    """Judge a Solution or a Result on other rows of the same game, such as `split` gives.
+    """Estimate the loss and the Nash gap of two strategies on held-out rows.
 
-    Both players act by their predictors. A best response that is fitted to the test rows profits
-    from their luck, so `nash_gap` tends to be too high. One that is fitted to half of them and
-    scored on the other half falls short of the best, so `nash_gap_low` tends to be too low.
+    Both players act by their predictors.
 
-    >>> x = np.linspace(0, 1, 200)
-    >>> game = sp.Game(loss=[[[w, 0], [0, 1 - w]] for w in x], x=x)
-    >>> train, test = game.split(0.3)
-    >>> held = sp.evaluate(sp.solve(train, "stumps"), test)
-    >>> held.nash_gap_low <= held.nash_gap < 0.05
-    True
+    Args:
+        played: A `Solution` from `sp.solve`, or a `Result` from `sp.play`.
+        test: A `Game` on other rows with the same features and actions, such as the second game
+            that `Game.split` returns.
+
+    Returns:
+        A `HeldOut`, with A's average loss and a low and a high estimate of the gap.
+
+    Example:
+        >>> x = np.linspace(0, 1, 200)
+        >>> game = sp.Game(loss=[[[w, 0], [0, 1 - w]] for w in x], x=x)
+        >>> train, test = game.split(0.3)
+        >>> held = sp.evaluate(sp.solve(train, "stumps"), test)
+        >>> held.nash_gap_low <= held.nash_gap < 0.05
+        True
     """
     if not hasattr(played, "predictor"):
         raise InputError(

@@ -24,18 +24,24 @@ CLOSE = 0.005  # a learner's predictor that is further from its play says so
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictor:
-    """A strategy that acts on new rows. `solution.predictor` and `result.predictor` give one.
+    """A player's mixed strategy, as a function from new rows to action probabilities.
 
-    actions: the names of the columns that `predict_proba` gives.
-    features: the columns that it needs.
-    rules: its policies in words, with their weights. A table has none.
-    distance: for a learner, the share of its moves that would have to change to match this.
+    `Solution.predictor`, `Result.predictor` and `Player.predictor` return one. It can also be given
+    wherever an agent is expected, and then plays its strategy without learning.
 
-    >>> game = sp.Game(loss=[[[0], [1]], [[1], [0]]], x={"weight": [2, 9]},
-    ...                actions_a=["pass", "inspect"])
-    >>> model = sp.solve(game, "stumps").predictor("a")
-    >>> model.actions, model.predict_proba({"weight": [5, 40]}).tolist()
-    (('pass', 'inspect'), [[1.0, 0.0], [0.0, 1.0]])
+    Attributes:
+        actions: The names of the actions, in the order of the columns of `predict_proba`.
+        features: The names of the features that it needs.
+        rules: Its policies in words, as pairs of `weight` and `text`. A tabular strategy has none.
+        distance: For a learner's strategy, the share of the learner's moves that would have to
+            change to match this predictor.
+
+    Example:
+        >>> game = sp.Game(loss=[[[0], [1]], [[1], [0]]], x={"weight": [2, 9]},
+        ...                actions_a=["pass", "inspect"])
+        >>> model = sp.solve(game, "stumps").predictor("a")
+        >>> model.actions, model.predict_proba({"weight": [5, 40]}).tolist()
+        (('pass', 'inspect'), [[1.0, 0.0], [0.0, 1.0]])
     """
 
     actions: tuple[str, ...]
@@ -69,10 +75,17 @@ class Predictor:
         return tuple(self.inputs[axis].name for axis in self.seen)
 
     def predict_proba(self, rows: Any) -> Floats:
-        """Shaped [row, action], for a data frame, a dict of columns or an array.
+        """Compute the action probabilities for new rows.
 
-        Columns are matched by name, and others are ignored. Draw the action from these
-        probabilities: to take the likeliest would throw away what makes the strategy safe.
+        Draw the action from them. Always taking the likeliest would make the player exploitable.
+
+        Args:
+            rows: A data frame, a dict of columns, or an array. Columns are matched by name, and
+                others are ignored. Unnamed columns must be `features`, or all of the game's
+                features, in order.
+
+        Returns:
+            The probabilities, shaped [row, action].
         """
         values = one_row(rows, self.features)
         if values is not None and (answer := self._at_one_row(values)) is not None:
@@ -146,7 +159,14 @@ class Predictor:
         return np.broadcast_to(table[tuple(levels)], (len(x), len(self.actions))).copy()
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write plain JSON, which `sp.load_predictor` reads."""
+        """Write the predictor as plain JSON, which `sp.load_predictor` reads.
+
+        A predictor that holds scikit-learn models or your own functions must be pickled instead.
+
+        Args:
+            path: The file to write.
+            overwrite: Whether to replace a file that exists.
+        """
         from selfplay.games.prediction.files import write_fields
 
         write_fields(self, path, overwrite)
@@ -165,11 +185,18 @@ class Predictor:
 
 
 def load_predictor(path: str | os.PathLike[str]) -> Predictor:
-    """The predictor that `save` or `--export` wrote.
+    """Read a saved predictor. No code in the file is run.
 
-    >>> sp.solve(sp.load_game("penalty-kicks")).predictor("b").save("keeper.json", overwrite=True)
-    >>> sp.load_predictor("keeper.json")
-    <Predictor from foot to dive left or dive right: a table>
+    Args:
+        path: A JSON file from `Predictor.save`, or from the commands' option `--export`.
+
+    Returns:
+        The `Predictor`.
+
+    Example:
+        >>> sp.solve("penalty-kicks").predictor("b").save("keeper.json", overwrite=True)
+        >>> sp.load_predictor("keeper.json")
+        <Predictor from foot to dive left or dive right: a table>
     """
     from selfplay.games.prediction.files import read_fields
 

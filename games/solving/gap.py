@@ -136,14 +136,23 @@ def _least_along(
 def nash_gap(
     game: Game, strategy_a: ArrayLike, strategy_b: ArrayLike, policies: Any = "tabular"
 ) -> float:
-    """The Nash gap of two strategies, each shaped [context…, action], or [action] for all contexts.
+    """Compute the Nash gap of two strategies: what both players together gain by best responses.
 
-    gap = (the most that B's class gets against A) − (the least that A's class loses against B).
-    It is 0 just at an equilibrium. For halfspaces in a continuous game the answer is an upper
-    bound, and for a class whose best response is a heuristic it is a lower bound.
+    It is also called the duality gap or NashConv, and is 0 only at an equilibrium.
 
-    >>> sp.nash_gap(sp.Game(payoff=[[1, -1], [-1, 1]]), [0.75, 0.25], [0.5, 0.5])
-    0.5
+    Args:
+        game: A `Game`.
+        strategy_a, strategy_b: Each player's action probabilities, shaped [context…, action], or
+            [action] to play alike in all contexts.
+        policies: The policy classes that the best responses come from, as in `sp.solve`.
+
+    Returns:
+        The gap, in the game's units. It is an upper bound for halfspaces on a continuous context,
+        and a lower bound for a class whose best response is a heuristic.
+
+    Example:
+        >>> sp.nash_gap(sp.Game(payoff=[[1, -1], [-1, 1]]), [0.75, 0.25], [0.5, 0.5])
+        0.5
     """
     classes = classes_of(game, policies)
     a, b = map(_strategy, (strategy_a, strategy_b), classes, "AB")

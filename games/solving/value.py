@@ -33,16 +33,35 @@ _solved: OrderedDict[tuple[str, ...], tuple[float, bool, Certificate]] = Ordered
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """V and an equilibrium, as `solve` gives them.
+    """The value of a game and a Nash equilibrium, as `sp.solve` returns them.
 
-    value_loss: V as A's loss. Unless `certified`, it is only an estimate within `bounds`.
-    certified: whether the bounds agree to nine digits, and both best responses are `exact`.
+    Attributes:
+        value_loss, value_payoff: The value V as A's loss, and as A's payoff. Unless `certified` is
+            true, it is only an estimate within `bounds`.
+        bounds: A lower and an upper bound on `value_loss`. B's strategy makes A lose at least the
+            first, and A's strategy loses at most the second.
+        certified: Whether the bounds agree to nine digits and `exact` is true.
+        exact: Whether both policy classes have exact best responses. If one has only a heuristic,
+            the value is A's loss when the two strategies meet.
+        strategy_a, strategy_b: Each player's action probabilities, shaped [context…, action].
+        mixes: For A and for B, the mixed strategy as policies with weights. It is None for the
+            classes `tabular` and `constant`.
+        rules: For A and for B, those policies in words, as pairs of `weight` and `text` with the
+            greatest weight first. The class `tabular` has none.
+        importance: For A and for B, a dict with the importance of each feature. That is the
+            probability that the action changes when this feature alone is taken from another
+            context.
+        other_equilibria: For A and for B, whether a second optimal strategy was found. Only small
+            games are searched, so False does not prove that there is none.
+        game: The `Game` that was solved.
+        policies: The names of the two policy classes.
 
-    >>> solution = sp.solve(sp.Game(payoff=[[3, -1], [-2, 1]]))
-    >>> round(solution.value_payoff, 6), solution.certified
-    (0.142857, True)
-    >>> solution.strategy_a.round(4)
-    array([0.4286, 0.5714])
+    Example:
+        >>> solution = sp.solve(sp.Game(payoff=[[3, -1], [-2, 1]]))
+        >>> round(solution.value_payoff, 6), solution.certified
+        (0.142857, True)
+        >>> solution.strategy_a.round(4)
+        array([0.4286, 0.5714])
     """
 
     value_loss: float
@@ -120,7 +139,14 @@ class Solution:
         return tuple(self.certified and has_another(problem, self._proof, seat) for seat in (0, 1))
 
     def predictor(self, player: str) -> Predictor:
-        """The strategy of "a" or "b", as a function of new rows."""
+        """Make a player's equilibrium strategy into a function of new rows.
+
+        Args:
+            player: "a" or "b".
+
+        Returns:
+            A `Predictor`.
+        """
         seat = seat_of(player)
         actions = (self.game.actions_a, self.game.actions_b)[seat]
         return Predictor.of(self.classes[seat], self._proof.plays[seat], actions)

@@ -36,7 +36,21 @@ NUMBERS = {claim.name: number for number, claim in enumerate(CLAIMS, 1)}
 
 @dataclass(frozen=True, repr=False)
 class Ruling:
-    """A claim holds if all its checks do. It is summed up by the first that fails, or the first."""
+    """Whether one claim held in its experiment, as `sp.reproduce` returns it.
+
+    Attributes:
+        name, statement: The claim's name, and what it says.
+        holds: Whether all of its checks passed.
+        checks: The checks. Each has `what` it checks, the `measured` number, the allowed range from
+            `low` to `high`, and whether it `holds`.
+        measured, bound: The measured number and its bound in the first check that failed, or in the
+            first check if none did.
+
+    Example:
+        >>> (ruling,) = sp.reproduce("peeking", workers=0)
+        >>> ruling.holds, ruling.measured
+        (True, 2048.0)
+    """
 
     name: str
     statement: str
@@ -79,6 +93,11 @@ class Ruling:
         }
 
     def figure(self) -> "Figure":
+        """Draw the experiment's results.
+
+        Returns:
+            A new matplotlib Figure.
+        """
         from selfplay.claims.figure import claim_figure  # matplotlib is slow to import
 
         return claim_figure(("" if self.holds else "FAILS: ") + self.heading, self.plots)
@@ -96,13 +115,21 @@ def reproduce(
     address: str | None = None,
     watcher: Watcher | None = None,
 ) -> list[Ruling]:
-    """Check the claims with these names or numbers. By default, all of them.
+    """Check the theory's bounds by experiment.
 
-    workers: of a private local Ray; all cores by default, and 0 works in this process.
-    address: of a Ray cluster to join.
+    Args:
+        claims: The name or number of a claim, or a list of them. The default is all of them.
+            docs/background/claims.md lists them.
+        seed: The first seed of each claim's trials.
+        workers, address: Where the trials run, as in `sp.run`.
+        watcher: The progress display that the command passes. By default there is none.
 
-    >>> sp.reproduce("peeking", workers=0)
-    [<peeking holds: measured 2048, bound 2048>]
+    Returns:
+        A list with a `Ruling` for each claim.
+
+    Example:
+        >>> sp.reproduce("peeking", workers=0)
+        [<peeking holds: measured 2048, bound 2048>]
     """
     chosen = chosen_claims(claims, seed)
     trials = [claim.trials() for claim in chosen]

@@ -29,28 +29,42 @@ _ON_TABLES = ("ignore", "shuffle", *_READING)
 
 
 def classify(data: Any, label: Any = None, **keywords: Any) -> Outcome:
-    """Run a learner over rows or against an adversary, and compare it with the best of its class.
+    """Run an online classifier over rows of data or against an adversary, and measure its regret.
 
-    data: a file, a data frame, an array [row, feature], or an adversary.
-    label: the column to predict, or the labels themselves. A file's columns count from 1.
+    In each round the learner sees an input, predicts its label, and gets feedback.
+    docs/reference/classification.md lists the learners and the adversaries.
 
-    The keywords:
+    Args:
+        data: A file, a data frame, an array [row, feature], or an adversary. An adversary is a name
+            such as "noisy:noise=0.2", an object of your own, or "file.py:Name".
+        label: The column to predict, or the labels themselves. A file's columns may be given by
+            their numbers, from 1. Leave it out for an adversary.
+        **keywords: Any of the keyword arguments below.
 
-    learner: a name with options, or a learner of your own. By default the kind of EStochAd that
-        can play the class.
-    policies: the class to compete with: a name such as "trees:2", a scikit-learn classifier, or
-        a class of your own. It is "stumps" by default.
-    feedback: "full" shows the true label; "bandit" only whether the prediction was right.
-    features, ignore: the columns to use, or to leave out. By default all but the label are used.
-    shuffle: play the rows in an order drawn from the seed.
-    rounds: how many to play. By default all the rows, or 4,096 against an adversary.
-    seed: decides the shuffle and all draws.
-    header, decimal, separator: as in `load_game`, for a file that leaves them in doubt.
+    Keyword Args:
+        learner: A built-in learner with any options, or one of your own. The default is the version
+            of EStochAd that suits the feedback and the class.
+        policies: The hypothesis class that the regret is measured against. It is a name such as
+            "trees:2", a list of hypotheses, a scikit-learn classifier or a class of your own. The
+            default is "stumps".
+        feedback: "full", the default, shows the learner the true label. "bandit" shows only whether
+            its prediction was right.
+        features, ignore: The columns to use, or to leave out. By default all but the label are
+            used.
+        shuffle: Whether to play the rows in a random order. EStochAd's guarantee needs independent
+            inputs, so shuffle a sorted file.
+        rounds: The number of rounds. The default is all the rows, or 4,096 against an adversary.
+        seed: The seed of the shuffle and of all other random draws, 0 by default.
+        header, decimal, separator: How to read a file, as in `sp.load_game`.
 
-    >>> x = np.random.default_rng(0).random((1000, 3))
-    >>> outcome = sp.classify(x, x[:, 1] > 0.7)
-    >>> outcome.learner, outcome.best_in_class, outcome.mistakes < 200
-    ('estochad', 0, True)
+    Returns:
+        An `Outcome`, with the predictions, the mistakes and the regret.
+
+    Example:
+        >>> x = np.random.default_rng(0).random((1000, 3))
+        >>> outcome = sp.classify(x, x[:, 1] > 0.7)
+        >>> outcome.learner, outcome.best_in_class, outcome.mistakes < 200
+        ('estochad', 0, True)
     """
     run, adversary = _run(keywords), _adversary(data, label)
     if adversary is None:
@@ -83,17 +97,26 @@ def regress(
     span: tuple[float, float] | None = None,
     **keywords: Any,
 ) -> Outcome:
-    """Predict a quantity, with piecewise-constant predictors whose values lie on a grid.
+    """Run online regression over rows of data, and measure its regret.
 
-    loss: "absolute" or "squared".
-    levels: how many evenly spaced values the grid has.
-    span: its lowest and highest value. By default those of the target.
-    The other keywords are `classify`'s.
+    The learner chooses each prediction from a grid of evenly spaced values.
 
-    >>> x = np.random.default_rng(0).random(1000)
-    >>> outcome = sp.regress(x, np.where(x < 0.5, 10, 30), levels=3, policies="thresholds")
-    >>> outcome.best_in_class, sorted(set(outcome.predictions.tolist()))
-    (0, [10.0, 20.0, 30.0])
+    Args:
+        data: A file, a data frame, or an array [row, feature].
+        target: The column to predict, or the values themselves.
+        loss: "absolute" or "squared", for the error in the target's units.
+        levels: The number of values in the grid.
+        span: The least and the greatest value of the grid. By default they are the target's.
+        **keywords: The keyword arguments of `sp.classify`.
+
+    Returns:
+        An `Outcome`. Its regret is against the best hypothesis that predicts values of the grid.
+
+    Example:
+        >>> x = np.random.default_rng(0).random(1000)
+        >>> outcome = sp.regress(x, np.where(x < 0.5, 10, 30), levels=3, policies="thresholds")
+        >>> outcome.best_in_class, sorted(set(outcome.predictions.tolist()))
+        (0, [10.0, 20.0, 30.0])
     """
     from selfplay.classification.data import for_regression
 

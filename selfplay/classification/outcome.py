@@ -18,11 +18,25 @@ EVEN_CHECKPOINTS = 16
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
-    """Losses are totals, in the target's own units. Curves end on the last round.
+    """The result of `sp.classify` or `sp.regress`. Losses are totals, in the target's units.
 
-    >>> outcome = sp.classify("noisy", rounds=1000)
-    >>> outcome.regret == outcome.mistakes - outcome.best_in_class == outcome.regret_curve[-1]
-    np.True_
+    Attributes:
+        total_loss, mistakes: The learner's total loss, under two names.
+        best_in_class: The total loss of the best hypothesis of the class in hindsight.
+        regret: `total_loss` minus `best_in_class`.
+        exact: False if a heuristic found that hypothesis. The regret is then a lower bound.
+        rounds: The number of rounds played.
+        predictions: The learner's prediction in each round.
+        order: The row of the data that each round played.
+        checkpoints: The rounds at which the curves were measured. The last round is always one.
+        loss_curve, best_curve, regret_curve: The three totals at each checkpoint.
+        notes: Remarks on the data and on what the learner was told.
+        learner, policies, features, feedback, loss, seed: How the run was set up.
+
+    Example:
+        >>> outcome = sp.classify("noisy", rounds=1000)
+        >>> outcome.regret == outcome.mistakes - outcome.best_in_class == outcome.regret_curve[-1]
+        np.True_
     """
 
     learner: str
@@ -84,12 +98,21 @@ class Outcome:
         return "Loss" if self.loss == "given" else f"{self.loss.capitalize()} loss"
 
     def to_json(self) -> dict[str, Any]:
+        """Collect the totals and the settings in a form that JSON can hold.
+
+        Returns:
+            The dict that `selfplay classify --json` prints.
+        """
         figures = ("rounds", "mistakes", "best_in_class", "regret", "exact")
         setting = ("learner", "policies", "features", "feedback", "loss", "seed", "notes")
         return {name: getattr(self, name) for name in (*figures, *setting)}
 
     def figure(self) -> "Figure":
-        """The regret, and both losses, round by round."""
+        """Draw the regret and both total losses against the round.
+
+        Returns:
+            A new matplotlib Figure.
+        """
         from selfplay.classification.figure import regret_figure  # matplotlib is slow to import
 
         curves = self.checkpoints, self.loss_curve, self.best_curve

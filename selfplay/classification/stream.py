@@ -13,19 +13,32 @@ from selfplay.live.options import Options
 
 
 class Classifier(Stream):
-    """Predicts one of `labels` for each input, and then learns the truth. It pickles and copies.
+    """An online classifier for a live stream: it predicts a label, and then learns the true one.
 
-    learner, policies, feedback, seed: as in `classify`.
-    features: how many values an input has, or their names. With names, it may be a dict. A value
-        is a number, text, or None if it is missing. A name that a dict lacks is missing too.
-    points, rounds: every possible input, and the length of the stream, if you know them.
+    It can be copied and pickled at any time.
 
-    >>> model = sp.Classifier(["ham", "spam"], learner="ridge", features=["links", "sender"])
-    >>> for links, sender, truth in [(0, "Ann", "ham"), (9, None, "spam")] * 20:
-    ...     guess = model.predict({"links": links, "sender": sender})
-    ...     model.learn(truth)
-    >>> model.rounds, model.predict({"links": 7})
-    (40, 'spam')
+    Args:
+        labels: The possible labels, two or more. Under bandit feedback they may be any actions.
+        points: Every possible input, for a learner that needs a finite class, such as `halving`.
+        **keywords: Any of the keyword arguments below.
+
+    Keyword Args:
+        learner, policies, feedback, seed: As in `sp.classify`.
+        features: The names of an input's features, or their number, as in `sp.Player`.
+        rounds: The length of the stream, if you know it. Any further round is then refused.
+
+    Attributes:
+        labels: The possible labels.
+        rounds: The number of labels or losses that it has learned from.
+        mistakes: The total loss of the predictions that have had their feedback.
+
+    Example:
+        >>> model = sp.Classifier(["ham", "spam"], learner="ridge", features=["links", "sender"])
+        >>> for links, sender, truth in [(0, "Ann", "ham"), (9, None, "spam")] * 20:
+        ...     guess = model.predict({"links": links, "sender": sender})
+        ...     model.learn(truth)
+        >>> model.rounds, model.predict({"links": 7})
+        (40, 'spam')
     """
 
     def __init__(self, labels: Sequence[Hashable], *, points: Any = None, **keywords: Any) -> None:
@@ -43,29 +56,52 @@ class Classifier(Stream):
         return self._suffered
 
     def probabilities(self, x: Any) -> dict[Hashable, float]:
-        """The chance of each prediction. Asking changes nothing."""
+        """Compute the probability of each prediction, without changing the model.
+
+        Args:
+            x: An input, as in `Player.act`.
+
+        Returns:
+            A dict from each label to its probability.
+        """
         return dict(zip(self.labels, self.player.probabilities(x).tolist(), strict=True))
 
     def predict(self, x: Any) -> Hashable:
-        """Draw a label. The prediction then waits for `learn`."""
+        """Draw a prediction. The model keeps it in memory until its feedback arrives.
+
+        Args:
+            x: An input, as in `Player.act`.
+
+        Returns:
+            One of `labels`.
+        """
         return self.labels[self.choose(x)]
 
     def learn(self, label: Hashable, x: Any = None) -> None:
-        """Learn the true label of x. Leave x out only if no other input waits for its label.
+        """Learn the true label of an input.
 
-        >>> model = sp.Classifier(["no", "yes"])
-        >>> guesses = model.predict(0.1), model.predict(0.9)
-        >>> model.learn("no", 0.1)
-        >>> model.learn("yes")
+        Args:
+            label: The true label.
+            x: The input. Leave it out if only one input is waiting for its label. Under full
+                feedback it may be an input that was never predicted, which adds nothing to
+                `mistakes`.
+
+        Example:
+            >>> model = sp.Classifier(["no", "yes"])
+            >>> guesses = model.predict(0.1), model.predict(0.9)
+            >>> model.learn("no", 0.1)
+            >>> model.learn("yes")
         """
         self._check_label(label)
         self.charge(self._losses[label], x)
 
     def learn_loss(self, loss: float, x: Any = None, prediction: Hashable = None) -> None:
-        """Under bandit feedback, learn a prediction's loss: from 0, if it was right, to 1.
+        """Learn the loss of one prediction, under bandit feedback.
 
-        If several predictions wait, say which one is meant: by its x, and by its label too if
-        different ones wait for that x.
+        Args:
+            loss: A number from 0, for a right prediction, to 1.
+            x: The input. Leave it out if only one input is waiting for its loss.
+            prediction: The predicted label. Give it if different predictions wait for the same x.
         """
         if not self.bandit:
             raise InputError(
@@ -85,16 +121,28 @@ class Classifier(Stream):
 
 
 class Regressor(Stream):
-    """Predicts one of `levels` evenly spaced values over `span`, and then learns the truth.
+    """Online regression for a live stream: it predicts a value, and then learns the true one.
 
-    loss: "absolute" or "squared". The other keywords are Classifier's.
+    Each prediction comes from a grid of evenly spaced values.
 
-    >>> model = sp.Regressor((0, 10), levels=3)
-    >>> for x in np.random.default_rng(0).random(1000):
-    ...     guess = model.predict(x)
-    ...     model.learn(10 if x > 0.5 else 5)
-    >>> model.predict(0.1), model.predict(0.9)
-    (5.0, 10.0)
+    Args:
+        span: The least and the greatest value of the grid.
+        loss: "absolute" or "squared", for the error in the target's units.
+        levels: The number of values in the grid.
+        points: Every possible input, for a learner that needs a finite class.
+        **keywords: The keyword arguments of `sp.Classifier`.
+
+    Attributes:
+        rounds: The number of targets that it has learned from.
+        total_loss: The total loss of the predictions that have had their feedback.
+
+    Example:
+        >>> model = sp.Regressor((0, 10), levels=3)
+        >>> for x in np.random.default_rng(0).random(1000):
+        ...     guess = model.predict(x)
+        ...     model.learn(10 if x > 0.5 else 5)
+        >>> model.predict(0.1), model.predict(0.9)
+        (5.0, 10.0)
     """
 
     def __init__(
@@ -115,11 +163,23 @@ class Regressor(Stream):
         return self._suffered * self.levels.unit
 
     def predict(self, x: Any) -> float:
-        """Draw a level. The prediction then waits for `learn`."""
+        """Draw a prediction. The model keeps it in memory until its target arrives.
+
+        Args:
+            x: An input, as in `Player.act`.
+
+        Returns:
+            One of the grid's values.
+        """
         return float(self.levels.values[self.choose(x)])
 
     def learn(self, target: float, x: Any = None) -> None:
-        """Learn the true value at x. Leave x out only if no other input waits for its value."""
+        """Learn the true value at an input.
+
+        Args:
+            target: The true value.
+            x: The input. Leave it out if only one input is waiting for its target.
+        """
         given = finite_floats(target, "The target")
         if given.ndim:
             raise InputError(f"The target must be one number, not {target!r}.")

@@ -5,11 +5,12 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the fix; the command line exits with 2.
+    """A ValueError for input that selfplay refuses. The message gives the cause and the fix.
 
-    >>> sp.play(sp.load_game("oneill"), feedback="bandits")
-    Traceback (most recent call last):
-    selfplay.common.errors.InputError: Unknown feedback 'bandits'. Did you mean 'bandit'? ...
+    Example:
+        >>> sp.play("oneill", feedback="bandits")
+        Traceback (most recent call last):
+        selfplay.common.errors.InputError: Unknown feedback 'bandits'. Did you mean 'bandit'? ...
     """
 
 
@@ -23,17 +24,24 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 
 
 class LearnerError(RuntimeError):
-    """A learner raised, or gave something other than probabilities.
+    """A RuntimeError for a learner that raised an error or returned an invalid strategy.
 
-    >>> class Careless:
-    ...     def start(self, contexts, actions, rng): ...
-    ...     def strategy(self, context): return [1, 1]
-    ...     def update(self, context, losses): ...
-    >>> try:
-    ...     sp.play(sp.Game(loss=np.eye(2)), "uniform", Careless(), rounds=5)
-    ... except sp.LearnerError as error:
-    ...     print(error.learner, error.seat, error.round)
-    Careless b 1
+    Attributes:
+        learner: The learner's name.
+        seat: "a" or "b", if it was playing a match.
+        round: The round in which it failed, counted from 1.
+        traceback: The traceback of its error, as text.
+
+    Example:
+        >>> class Careless:
+        ...     def start(self, contexts, actions, rng): ...
+        ...     def strategy(self, context): return [1, 1]
+        ...     def update(self, context, losses): ...
+        >>> try:
+        ...     sp.play(sp.Game(loss=np.eye(2)), "uniform", Careless(), rounds=5)
+        ... except sp.LearnerError as error:
+        ...     print(error.learner, error.seat, error.round)
+        Careless b 1
     """
 
     def __init__(self, learner: str, round: int, traceback: str) -> None:

@@ -27,7 +27,31 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ranked(Ranking):
-    """What `rank` gives: a Ranking that can also draw itself and write its report."""
+    """A ranking of entrants, as `sp.rank` returns it.
+
+    Attributes:
+        ranking: The standings, ordered by Nash average, then Nash weight, then rating.
+            docs/reference/ranking.md lists their fields, such as `agent`, `rating` and
+            `chance_best`.
+        winner: The name of the entrant that is the best with a probability of 95%, or None.
+        example: One row of the table in words, with the numbers of games, draws and skipped rows.
+        notes: How the table was read.
+        contexts: If a column is the context, a ranking like this one for each context, by name.
+        cycle: The names in the strongest cycle, where each beats the next. It may be empty.
+        chance_of_cycles: The posterior probability that the true results contain a cycle.
+        seat_advantage: The advantage of the first seat in rating points, or None if the results
+            show none.
+        cluster: The column, such as a prompt, whose battles are correlated and for which the
+            intervals were widened. It is None if there is no such column.
+        anchor: The entrant whose rating is 0, or None.
+        figures: The report's figures by name. Each look-up draws a new matplotlib Figure.
+
+    Example:
+        >>> table = sp.rank([[0.5, 0.7], [0.3, 0.5]])
+        >>> first, second = (standing.agent for standing in table.ranking)
+        >>> round(table.win_chance(first, second), 2)
+        0.7
+    """
 
     kind: ClassVar[str] = "rank"  # which names its reports' folders
 
@@ -47,6 +71,12 @@ class Ranked(Ranking):
         return self.parts
 
     def to_json(self) -> dict[str, Any]:
+        """Collect the ranking in a form that JSON can hold.
+
+        Returns:
+            The dict that `selfplay rank --json` prints, without the report's path.
+        """
+
         def record(ranking: Ranking) -> dict[str, Any]:
             return ranking.record() | {"battles": ranking.battles}
 
@@ -63,11 +93,25 @@ class Ranked(Ranking):
         return figures_of(self)
 
     def plot(self, name: str | None = None) -> "Figure":
-        """One of `figures`: by default the first."""
+        """Draw one of the report's figures.
+
+        Args:
+            name: A key of `figures`. The default is the first.
+
+        Returns:
+            A new matplotlib Figure.
+        """
         return self.figures.plot(name)
 
     def write_report(self, out: str | os.PathLike[str] = "results") -> Path:
-        """Put report.html, the figures and the tables in `out`. Return the page's path."""
+        """Write report.html, the figures and the tables.
+
+        Args:
+            out: The folder to write to.
+
+        Returns:
+            The path of report.html.
+        """
         folder = Path(out).expanduser()
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -91,27 +135,36 @@ def rank(
     out: str | os.PathLike[str] | None = None,
     **reading: Any,
 ) -> Ranked:
-    """Rank entrants by their results against each other, with both seats pooled.
+    """Rank entrants from a table of their results against each other. Nothing is played.
 
-    With M[i, j] the mean advantage of i over j, the Nash weights are the most even mix p that
-    nobody beats, Mp ≤ 0, and the Nash averages are Mp (Balduzzi and others, "Re-evaluating
-    evaluation", 2018). α-rank and Bradley and Terry's ratings come with them. Where
-    battles are counted, M is what a model expects, so that luck does not decide the order.
+    The ranking is by Nash averaging (Balduzzi and others, "Re-evaluating evaluation", 2018). If
+    M[i, j] is the mean advantage of i over j in either seat, the Nash weights are the
+    maximum-entropy mixture p with Mp ≤ 0, and the Nash averages are Mp. α-rank and Bradley–Terry
+    ratings are given too. If the table counts battles, M is estimated by a Bayesian model, so that
+    sampling noise does not decide the order.
 
-    results: a file or a data frame that holds a chart, a row for each pair or a log of battles;
-        a list of those; or a square matrix with NaN for a pair that never met.
-    anchor: the entrant to rate 0, so that each rating and its interval is the lead over it.
-    alpha, population: α-rank's strength of selection (100 for win rates) and population size.
-    out: a folder for the report. Without one, nothing is written.
+    Args:
+        results: A file or a data frame that holds a log of battles, a row for each pair, or a
+            matrix of win rates or scores. It may also be a list of those, or a square array with
+            NaN for each pair that never met.
+        anchor: The entrant whose rating is fixed at 0. Every other rating, with its interval, is
+            then the lead over that entrant. By default the ratings have a mean of 0.
+        alpha: The selection intensity of α-rank. The default is 100 for win rates, and the
+            equivalent in other units.
+        population: The population size of α-rank.
+        out: A folder for the report. By default nothing is written.
+        **reading: The keywords of `sp.load_game` that say how to read a table, such as `columns`
+            and `outcomes`.
 
-    It also takes the keywords of `load_game` on reading a table, such as `columns` and
-    `outcomes`. `example` then shows one row in words, as it was read.
+    Returns:
+        A `Ranked`. Check its `example`, which shows how one row was read.
 
-    >>> table = sp.rank([[0.5, 0.7, 0.4], [0.3, 0.5, 0.6], [0.6, 0.4, 0.5]])
-    >>> [round(standing.nash_weight, 3) for standing in table.ranking]
-    [0.5, 0.25, 0.25]
-    >>> len(table.cycle), len(table.frame())
-    (3, 3)
+    Example:
+        >>> table = sp.rank([[0.5, 0.7, 0.4], [0.3, 0.5, 0.6], [0.6, 0.4, 0.5]])
+        >>> [round(standing.nash_weight, 3) for standing in table.ranking]
+        [0.5, 0.25, 0.25]
+        >>> len(table.cycle), len(table.frame())
+        (3, 3)
     """
     evolution = Evolution.of(alpha, population)
     loaded = [*map(_loaded, results)] if is_list_of_sources(results) else _loaded(results)

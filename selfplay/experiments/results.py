@@ -27,15 +27,38 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False, repr=False)
 class Results:
-    """An experiment's finished matches. Iterating or indexing reads each one from the store.
+    """The finished matches of a run, a tournament or a study.
 
-    >>> results = sp.run("oneill", "hedge", checkpoints=[10, 100], seeds=3, workers=0, report=False)
-    >>> len(results.frame()), len(results.curves())
-    (3, 6)
-    >>> [match.rounds for match in results]
-    [100, 100, 100]
-    >>> len(results), results[-1].seed
-    (3, 2)
+    It is a sequence with a `Result` for each match, which is read from the store when you index or
+    iterate. docs/reference/report.md lists the columns of the data frames.
+
+    Attributes:
+        comparisons: A data frame with a row for each two agents that played the same games and
+            seeds. `first` is the better agent, and `ratio` is its judged measure divided by that of
+            `second`. The 95% interval and the p-value are paired by game, or else by seed.
+        tuned: With `tune`, a data frame with a row for each sweep and combination of settings. `a`
+            is the chosen agent, as text that a study accepts, and `score` is its judged measure in
+            tuning. `at_edge` says whether an option is the least or greatest that was tried.
+        ranking: A tournament's standings, best first. docs/reference/ranking.md lists their fields.
+        population: With `against`, each agent's return, exploitability and aggregate score.
+        summary: The intervals, verdicts and convergence rates across seeds.
+        figures: The report's figures by name. Each look-up draws a new matplotlib Figure.
+        skipped: The combinations that a study could not play, each with the reason.
+        failures: The matches that a learner's error ended. Each has the `learner`, `seed`, `round`
+            and `traceback`.
+        played, reused: How many matches this call played, and how many it found in the store.
+        folder: The folder of the store.
+        report: The path of report.html, or None if it has not been written.
+
+    Example:
+        >>> keys = {"checkpoints": [10, 100], "seeds": 3, "workers": 0, "report": False}
+        >>> results = sp.run("oneill", "hedge", **keys)
+        >>> len(results.frame()), len(results.curves())
+        (3, 6)
+        >>> [match.rounds for match in results]
+        [100, 100, 100]
+        >>> len(results), results[-1].seed
+        (3, 2)
     """
 
     experiment: Experiment
@@ -82,11 +105,19 @@ class Results:
         return [setback.whole for setback in failure_list(self.experiment)]
 
     def frame(self) -> "pd.DataFrame":
-        """A row for each finished match."""
+        """Tabulate the matches at their last round.
+
+        Returns:
+            A data frame with a row for each finished match.
+        """
         return self.summary.frame()
 
     def curves(self) -> "pd.DataFrame":
-        """A row for each finished match and checkpoint, with a column for each measure."""
+        """Tabulate the matches at every checkpoint.
+
+        Returns:
+            A data frame with a row for each match and checkpoint, and a column for each measure.
+        """
         return self.summary.curves()
 
     @property
@@ -114,7 +145,14 @@ class Results:
         return pd.DataFrame(rows, columns=None if rows else ["agent", "a", "b", "at_edge"])
 
     def plot(self, name: str | None = None) -> "Figure":
-        """One of `figures`: by default the one that the report shows first."""
+        """Draw one of the report's figures.
+
+        Args:
+            name: A key of `figures`. The default is the figure that the report shows first.
+
+        Returns:
+            A new matplotlib Figure, which you can restyle and save.
+        """
         return self.figures.plot(name)
 
     @property
@@ -130,13 +168,24 @@ class Results:
         return self.summary.population
 
     def to_json(self) -> dict[str, Any]:
-        """What --json prints."""
+        """Collect the results in a form that JSON can hold.
+
+        Returns:
+            The dict that the commands print with `--json`.
+        """
         page = None if self.report is None else str(self.report)
         counts = {"played": self.played, "reused": self.reused}
         return {**counts, "report": page, **self.summary.to_json()}
 
     def write_report(self, watcher: Watcher | None = None) -> Path:
-        """Put report.html, the figures and the tables in the folder, and keep earlier ones."""
+        """Write report.html, the figures and the tables to `folder`. Earlier reports are kept.
+
+        Args:
+            watcher: The progress display that the commands pass. By default there is none.
+
+        Returns:
+            The path of report.html.
+        """
         self.report = publish(
             lambda draft: write_report(self.summary, draft),
             self.folder,

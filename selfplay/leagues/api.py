@@ -79,30 +79,35 @@ def league(
     With 95% confidence, no entrant's advantage over `league.mix` exceeds `league.bound`. That is a
     share of the range of results, so 0.02 means that nobody wins over 52%.
 
-    entrants: a dict from names to any objects, or a list of names.
-    play: play(a, b, seed) gives the result of a, who has the first seat. With contexts, it is
-        play(a, b, seed, context). It gets fresh copies of the entrants. To add columns to the
-        log, it may return (result, {name: value}).
-    load: for what is costly to make, such as a network or an engine's process. load(entrant) is
-        called once in each worker, and `play` gets what it returns, never copied. A context manager
-        is entered, and it is exited at the end or after a battle with it has failed.
-    battles: the most to play.
-    within: stop once this bound is proved. Give `battles`, `within` or both.
-    results: the worst result and the best. A draw lies halfway.
-    contexts: a list or a dict of maps, openings or prompts. Each pairing draws one.
-    pairing: "chosen", or "all" for a round robin, which tells more about the lower places.
-    battle_timeout: the seconds after which a battle has failed.
-    cpus, gpus: what one battle reserves on Ray.
-    anchor: the entrant to rate 0, so that each rating and its interval is the lead over it.
+    Args:
+        entrants: a dict from names to any objects, or a list of names.
+        play: play(a, b, seed) gives the result of a, who has the first seat. With contexts, it is
+            play(a, b, seed, context). It gets fresh copies of the entrants. To add columns to the
+            log, it may return (result, {name: value}).
+        load: for what is costly to make, such as a network or an engine's process. load(entrant) is
+            called once in each worker, and `play` gets what it returns, never copied. A context
+            manager is entered, and it is exited at the end or after a battle with it has failed.
+        battles: the most to play.
+        within: stop once this bound is proved. Give `battles`, `within` or both.
+        results: the worst result and the best. A draw lies halfway.
+        contexts: a list or a dict of maps, openings or prompts. Each pairing draws one.
+        pairing: "chosen", or "all" for a round robin, which tells more about the lower places.
+        seed: it decides the seeds of all battles.
+        battle_timeout: the seconds after which a battle has failed.
+        cpus, gpus: what one battle reserves on Ray.
+        anchor: the entrant to rate 0, so that each rating and its interval is the lead over it.
+        out, workers, address, report: as in `sp.run`.
 
-    `out`, `workers`, `address` and `report` are as in `run`.
+    Returns:
+        A `League`.
 
-    >>> def play(a, b, seed):
-    ...     return np.random.default_rng(seed).random() < a / (a + b)
-    >>> strengths = {"weak": 1, "fair": 2, "strong": 4}
-    >>> league = sp.league(strengths, play, within=0.05, workers=0, report=False)
-    >>> league.mix, league.certified
-    ({'strong': 1.0}, True)
+    Example:
+        >>> def play(a, b, seed):
+        ...     return np.random.default_rng(seed).random() < a / (a + b)
+        >>> strengths = {"weak": 1, "fair": 2, "strong": 4}
+        >>> league = sp.league(strengths, play, within=0.05, workers=0, report=False)
+        >>> league.mix, league.certified
+        ({'strong': 1.0}, True)
     """
     terms = battles, within, results, pairing, seed, battle_timeout, anchor
     rules = Rules.of(entrants, play, load, contexts, *terms)

@@ -9,10 +9,17 @@ REMEMBERED = 2**17  # bytes, each for eight moves
 
 
 class Move:
-    """What a Player did. It can be pickled, and holds all that `learn` will need.
+    """One action of a `Player`, with all that `Player.learn` will need. It can be pickled.
 
-    action: the action that was drawn.
-    probabilities: those of the player's `actions`, from which it was drawn.
+    Attributes:
+        action: The action that was drawn.
+        index: Its position in the player's `actions`.
+        probabilities: The mixed strategy that it was drawn from, in the order of `actions`.
+
+    Example:
+        >>> move = sp.Player(["pass", "inspect"]).act(0.5)
+        >>> move.action == ["pass", "inspect"][move.index], move.probabilities.shape
+        (True, (2,))
     """
 
     __slots__ = ("action", "chance", "index", "number", "player", "probabilities", "row", "used")

@@ -31,27 +31,38 @@ _DRAWS = 256  # random numbers that are made at a time
 
 
 class Player:
-    """A learner that acts on one input at a time, and learns from the losses that you tell it.
+    """A learner for live play: it acts on one input at a time, and learns from the losses you give.
 
-    actions: what it chooses among.
-    learner: an agent that does not need to know the game, or your own. By default it is the kind
-        of EStochAd that suits the class and the feedback.
-    policies: the class of rules that it competes with.
-    features: how many values an input has, or their names. With names, it may be a dict. A value
-        is a number, text, or None if it is missing. A name that a dict lacks is missing too.
-    feedback: "full" if you can tell it every action's loss, or "bandit" for its own alone.
-    loss_range: the least loss that there can be, and the greatest.
-    opponent_actions: for a learner that reads the opponent's moves. By default they are `actions`.
-    points, rounds: every possible input, and the number of rounds, if you know them.
+    It needs no game. It can be copied and pickled at any time, and a call that is refused leaves it
+    unchanged. A pickle can be loaded only by the same version of selfplay.
 
-    It can be copied and pickled at any time. A call that is refused changes nothing.
+    Args:
+        actions: The names of the actions that it chooses among.
+        learner: A built-in agent that does not need the game's payoffs, or a learner of your own.
+            The default is the version of EStochAd that suits the feedback and the policy class.
+        policies: The policy class that it competes with.
+        features: The names of an input's features, or their number. The default is one feature.
+        feedback: "full" if you can give the loss of every action, or "bandit" if you know only the
+            loss of the action that was taken.
+        loss_range: The least and the greatest possible loss. A payoff is a negative loss.
+        opponent_actions: The opponent's actions, for a learner that reads the opponent's moves,
+            such as "hedge:memory=1". By default they are the same as `actions`.
+        points: Every possible input, if you know them.
+        rounds: The number of rounds, if you know it. Some learners tune their learning rate to
+            `points` and `rounds`.
+        seed: The seed of all its random draws. Give two players different seeds.
 
-    >>> player = sp.Player(["pass", "inspect"], features=["weight"], loss_range=(0, 5))
-    >>> for weight in np.random.default_rng(0).uniform(0, 5, 1000):
-    ...     move = player.act({"weight": weight})
-    ...     player.learn(move, losses=[weight, 2])
-    >>> player.act({"weight": 0.5}).action, player.act({"weight": 4.5}).action
-    ('pass', 'inspect')
+    Attributes:
+        actions, features, loss_range: The actions, the features' names, and the range of losses.
+        rounds: The number of moves that it has learned from, including any training in a match.
+
+    Example:
+        >>> player = sp.Player(["pass", "inspect"], features=["weight"], loss_range=(0, 5))
+        >>> for weight in np.random.default_rng(0).uniform(0, 5, 1000):
+        ...     move = player.act({"weight": weight})
+        ...     player.learn(move, losses=[weight, 2])
+        >>> player.act({"weight": 0.5}).action, player.act({"weight": 4.5}).action
+        ('pass', 'inspect')
     """
 
     def __init__(
@@ -136,7 +147,15 @@ class Player:
         return call
 
     def act(self, x: Any = None) -> Move:
-        """Draw an action for this input. Give the move back to `learn` once its loss is known."""
+        """Draw an action for an input.
+
+        Args:
+            x: The input, as a dict, a list, an array or a row of a data frame. Each value is a
+                number, text, or None if it is missing. A feature that a dict lacks is missing too.
+
+        Returns:
+            A `Move`. Pass it to `learn` once its loss is known.
+        """
         row, new_words = self._reader.read(x)
         if self._seat.adapts:
             self._seat.before_move(self._desk)
@@ -152,7 +171,14 @@ class Player:
         return Move(self.actions[action], self._desk.chances.copy(), action, row, self._id, number)
 
     def probabilities(self, x: Any = None) -> Floats:
-        """The chance of each of `actions` at this input. Asking changes nothing."""
+        """Compute the current mixed strategy at an input, without changing the player.
+
+        Args:
+            x: The input, as in `act`.
+
+        Returns:
+            The probability of each of `actions`.
+        """
         seat = self._placed(self._reader.read(x)[0], self._seat.look)
         undone = {"keep_draws": False} if self._generators else {}
         self._ask(self._packed.address, seat.chair.address, seat.cell, seat.played + 1, 0, **undone)
@@ -167,9 +193,15 @@ class Player:
         losses: Any = None,
         opponent_action: Hashable = None,
     ) -> None:
-        """Tell it a move's `loss`, or the `losses` of all its actions, in a list or by name.
+        """Learn from the outcome of a move.
 
-        Moves may come back in any order, or never. Each can be used once.
+        Moves may come back late, in any order, or never. Each can be used once.
+
+        Args:
+            move: The `Move` that `act` returned.
+            loss: The loss of the action that was taken. It needs bandit feedback.
+            losses: Instead of `loss`, the loss of every action, as a list or a dict by action.
+            opponent_action: The opponent's action, for a learner that reads the opponent's moves.
         """
         if type(move) is not Move or move.player != self._id or move.number >= self._made:
             raise InputError("learn takes a move that this player's `act` has given.")
@@ -256,7 +288,12 @@ class Player:
         )
 
     def predictor(self) -> Predictor:
-        """Its average strategy so far, with any training: the nearest mix in its class."""
+        """Make the average strategy so far, including any training, into a function of new rows.
+
+        Returns:
+            A `Predictor`. It is the mixture of the class's policies that is nearest to the average
+            strategy.
+        """
         names = tuple(map(str, self.actions))
         return average_strategy(self.seating, self._desk, self._training, names)
 

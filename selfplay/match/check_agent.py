@@ -29,17 +29,29 @@ _OPPONENT = np.array([0.7, 0.3])
 
 
 def check_agent(agent: Any, feedback: str | None = None) -> list[str]:
-    """Test a learner, and raise AssertionError at the first fault. Gives the checks that passed.
+    """Run the checks that every learner should pass, whether built in or your own.
 
-    By default it plays under full feedback, and then under bandit feedback if it can, or else
-    under informed feedback if it can.
+    The learner must return valid probabilities, leave its inputs unchanged, play the same under the
+    same seed, and learn to beat a fixed opponent.
 
-    >>> for check in sp.check_agent("hedge"):
-    ...     print(check)
-    valid probabilities (full feedback)
-    inputs unchanged (full feedback)
-    same seed, same play (full feedback)
-    beats a fixed opponent (full feedback)
+    Args:
+        agent: An agent, in any form that `sp.play` takes.
+        feedback: The one kind of feedback to check. By default the checks run under full feedback,
+            and again under bandit feedback, or else informed feedback, if the learner can use it.
+
+    Returns:
+        The names of the checks that passed.
+
+    Raises:
+        AssertionError: At the first check that fails. The message says what to fix.
+
+    Example:
+        >>> for check in sp.check_agent("hedge"):
+        ...     print(check)
+        valid probabilities (full feedback)
+        inputs unchanged (full feedback)
+        same seed, same play (full feedback)
+        beats a fixed opponent (full feedback)
     """
     tested = agent_of(agent)
     least = [kind for kind in ("bandit", "informed") if _can_play(tested, kind)][:1]

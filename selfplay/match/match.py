@@ -57,30 +57,60 @@ def play(
     measures: Any = None,
     **mistyped: Any,
 ) -> Result:
-    """Play one match and judge it against V.
+    """Play one match between two agents, in this process.
 
-    game: a Game, a name from the catalogue, a path, a data frame, or an array of A's payoffs.
-    a, b: a name with options, such as "hedge:eta=0.05", or a bot of your own. A is EStochAd
-        by default, and B is the same as A.
-    policies: a class for both players, or a pair.
-    record: keep every round, as the data frame `moves` of the result. It changes nothing else.
+    docs/reference/matches.md explains the settings.
 
-    The settings, each with its default first:
+    Args:
+        game: A `Game`, a name from the catalogue, a path, a data frame, or an array of A's payoffs.
+        a: The row player. Give a built-in agent with any options, such as "hedge:eta=0.05"; a
+            function, class or object of your own; "file.py:Name"; or a `Predictor`. The default is
+            the version of EStochAd that suits the feedback and the policy class.
+        b: The column player, in the same forms. By default it is the same agent as A.
+        policies: The policy class of both players, or a pair of classes, as in `sp.solve`.
+        seed: The seed of all random draws. Under one seed, all pairings meet the same contexts.
+        record: Whether to keep every round in the result's `moves`. It does not change the play.
+        rounds: The number of rounds. The default is the last of `checkpoints` if you give those,
+            and otherwise 2^20. It is 2^17 for classes that cut a continuous feature or cannot be
+            enumerated, and 2^10 for halfspaces.
+        feedback: What a player observes after a round. "full" shows the loss of each of its actions
+            against the opponent's action. "bandit" shows only the loss of the action that it
+            played, and "informed" adds the opponent's action to that. "expected" shows each
+            action's loss against the opponent's mixed strategy. "exact" does so in every context at
+            once, so that nothing is sampled.
+        updates: "simultaneous" or "alternating". With alternating updates A learns first, and B
+            then learns against A's updated strategy.
+        averaging: The weight of round t in the average strategy. It is 1 for "uniform", t for
+            "linear" and t² for "quadratic".
+        units: The scale of the losses that learners see, and so of options such as a learning rate.
+            "scaled" maps the game's range to [0, 1], and "game" leaves the losses as given.
+        noise: Noise in the losses that learners see. `"gaussian:SD"` adds normal noise, in the
+            game's units. `"bernoulli"` replaces each loss by the game's least or greatest entry,
+            keeping its mean, and `"bernoulli:LOW/HIGH"` uses the two values that you give. The
+            value, the regrets and the gaps are those of the game without noise.
+        initial: The first mixed strategy. Give one for both players, a pair, or "random". By
+            default each learner chooses its own, which is usually uniform. It needs the class
+            `tabular` or `constant`.
+        checkpoints: The rounds at which the measures are taken, as numbers or as text such as
+            `"10,100"` or `"10..1000:10"`. By default there are two for each doubling of the rounds.
+            The last round is always one.
+        measures: Your own measures, as a list or a dict by name. Each is a function from the
+            `Match` to a number, or "file.py:name", and is called at every checkpoint.
+        **mistyped: Any other keyword is refused, with the nearest valid name.
 
-    rounds: enough for about a second of play, or up to the last of `checkpoints`.
-    feedback: "full", "bandit", "informed", "expected" or "exact".
-    updates: "simultaneous", or "alternating", where B learns against A's updated strategy.
-    averaging: frequencies weigh round t by 1 ("uniform"), t ("linear") or t² ("quadratic").
-    units: agents' options refer to losses in [0, 1] ("scaled"), or to the "game"'s own.
-    noise: None, "bernoulli", "bernoulli:LOW/HIGH" or "gaussian:SD". Only the learners see it.
-    initial: None, a first mix for both players, a pair of mixes, or "random".
-    checkpoints: two for each doubling of the rounds, or the rounds at which to measure.
-    measures: a dict of functions of the Match, each of which is taken at every checkpoint.
+    Returns:
+        A `Result`, with the average payoff, the regrets, the Nash gaps and the strategies.
 
-    >>> game = sp.Game(payoff=[[3, -1], [-2, 1]])
-    >>> result = sp.play(game, "optimistic-hedge", feedback="expected", rounds=5000)
-    >>> print(f"{result.value_payoff:.3f} {result.average_payoff:.2f}", result.latest_gap < 1e-6)
-    0.143 0.14 True
+    Raises:
+        LearnerError: If a learner raises an error or returns an invalid strategy.
+
+    Example:
+        >>> game = sp.Game(payoff=[[3, -1], [-2, 1]])
+        >>> result = sp.play(game, "optimistic-hedge", feedback="expected", rounds=5000)
+        >>> print(f"{result.value_payoff:.3f} {result.average_payoff:.2f}")
+        0.143 0.14
+        >>> result.latest_gap < 1e-6
+        True
     """
     settings = settings_among(locals()) | mistyped
     match = Match(game, a, b, policies=policies, seed=seed, record=record, **settings)
@@ -88,18 +118,38 @@ def play(
 
 
 class Match:
-    """A match that you can advance, read, copy and pickle in mid-play. It takes what `play` takes.
+    """A match that you can advance step by step, and inspect, copy or pickle on the way.
 
-    However it is stopped and read on the way, it ends with the very result of `play`.
+    None of that changes the play: the match ends with exactly the result of `sp.play`. A pickle can
+    be loaded only by the same version of selfplay.
 
-    >>> match = sp.Match(sp.Game(payoff=[[3, -1], [-2, 1]]), "hedge", rounds=1000)
-    >>> match.advance(100).round
-    100
-    >>> match.latest_a.shape
-    (2,)
-    >>> whole = sp.play(match.game, "hedge", rounds=1000)
-    >>> match.advance().result().nash_gap == whole.nash_gap
-    True
+    Args:
+        game, a, b, policies, seed, record: As in `sp.play`.
+        rounds, feedback, updates, averaging, units, noise, initial, checkpoints, measures: The
+            settings of the match, as in `sp.play`.
+        **mistyped: Any other keyword is refused, with the nearest valid name.
+
+    Attributes:
+        round: The number of rounds played so far.
+        latest_a, latest_b: Each player's current strategy (the last iterate), shaped [context…,
+            action].
+        frequencies_a, frequencies_b: Each player's average strategy so far, in the same shape.
+        average_loss, regret_a, regret_b, nash_gap, latest_gap: The measures of a `Result`, at the
+            current round.
+        learner_a, learner_b: Each player's learner. For a learner of your own, this is the very
+            object that is playing.
+        solution: The game's `Solution` for the two policy classes.
+        game, settings, a, b, seed: The game, the settings, the agents' names and the seed.
+
+    Example:
+        >>> match = sp.Match(sp.Game(payoff=[[3, -1], [-2, 1]]), "hedge", rounds=1000)
+        >>> match.advance(100).round
+        100
+        >>> match.latest_a.shape
+        (2,)
+        >>> whole = sp.play(match.game, "hedge", rounds=1000)
+        >>> match.advance().result().nash_gap == whole.nash_gap
+        True
     """
 
     _borrows_classes = False
@@ -185,7 +235,16 @@ class Match:
         self._measuring = False
 
     def advance(self, rounds: int | None = None, *, progress: Progress | None = None) -> "Match":
-        """Play so many more rounds, or all that are left, and give the match itself."""
+        """Play more rounds.
+
+        Args:
+            rounds: How many more rounds to play. By default, all that are left. Asking for more
+                rounds of a finished match is an error.
+            progress: A function that is called now and then with the number of rounds played.
+
+        Returns:
+            The match itself.
+        """
         if self._measuring:
             raise InputError("A measure may read the match, but not advance it.")
         more = MAX_ROUNDS if rounds is None else whole_number(rounds, "rounds", 0, MAX_ROUNDS)
@@ -221,7 +280,11 @@ class Match:
                 match._record(match._history)
 
     def result(self) -> Result:
-        """The match up to the current round."""
+        """Measure the match as it stands.
+
+        Returns:
+            A `Result` of the rounds played so far.
+        """
         if not self.round:
             raise InputError("No round has been played yet. Call advance() first.")
         history, state, prepared = self._history, self._loop.state, self._prepared
@@ -253,14 +316,23 @@ class Match:
         )
 
     def player(self, player: str, loss_range: tuple[float, float] | None = None) -> Player:
-        """A copy of the learner of "a" or "b", which plays on live from where it is now.
+        """Copy one of the learners, with all that it has learned, for live play.
 
-        Its losses are in the game's units: A's loss, or minus that for B. A payoff is a negative
-        loss. Give a `loss_range` if they may pass the game's own. The match does not change.
+        The match itself does not change.
 
-        >>> match = sp.Match("penalty-kicks", "hedge", rounds=1000).advance()
-        >>> match.player("a").loss_range
-        (-94.97, -58.3)
+        Args:
+            player: "a" or "b".
+            loss_range: The least and the greatest loss in live play, if they may lie outside the
+                game's range. Losses are in the game's units. B's loss is the negative of A's, and a
+                payoff is a negative loss.
+
+        Returns:
+            A `Player`.
+
+        Example:
+            >>> match = sp.Match("penalty-kicks", "hedge", rounds=1000).advance()
+            >>> match.player("a").loss_range
+            (-94.97, -58.3)
         """
         seat, game, settings = seat_of(player), self.game, self.settings
         twin = copy.deepcopy(self)

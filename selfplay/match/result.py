@@ -36,13 +36,54 @@ class _FoundOnFirstUse:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """One match, in the game's own units.
+    """The result of one match, as `sp.play` returns it. All numbers are in the game's units.
 
-    Curves have one entry for each of `checkpoints`, and end on the last round.
+    Attributes:
+        value_loss, value_payoff: The game's value V for the two policy classes, as A's loss and as
+            A's payoff. Solving can take longer than playing, so it is computed when first read.
+        average_loss, average_payoff: A's mean loss and mean payoff over the rounds.
+        regret_a, regret_b: Each player's total loss, minus that of the best policy of its class on
+            the same rounds. On a continuous context, that policy switches on a grid of up to 1,024
+            cells that subdivides the bins.
+        frequencies_a, frequencies_b: Each player's average strategy, shaped [context…, action]. For
+            `tabular` it is how often each action was played in each context, and uniform in a
+            context that never occurred. For other classes it is the mean of the policies drawn.
+        latest_a, latest_b: Each player's last iterate, which is its strategy after the last update.
+            They are None in a match that a version before 0.3.0 stored.
+        nash_gap: The Nash gap of the average strategies, which is what both players together would
+            gain by best responses within their classes. It equals OpenSpiel's NashConv, which is
+            twice its exploitability.
+        latest_gap: The Nash gap of the last iterates.
+        nash_gap_bounds: A lower and an upper bound on the gap. They differ only for halfspaces on a
+            continuous context, where `nash_gap` is the upper one.
+        exact: False if the gaps and regrets are only lower bounds. That happens if a class has a
+            heuristic best response, or if a learner reads a continuous context and is evaluated at
+            finitely many points of it.
+        value_estimated: Whether V is only an estimate, because a best response is a heuristic.
+        rounds: The number of rounds played.
+        checkpoints: The rounds at which the measures were taken. Each curve has an entry for each.
+        average_loss_curve, regret_a_curve, regret_b_curve, nash_gap_curve, latest_gap_curve: The
+            measures above at every checkpoint.
+        nash_gap_low_curve, latest_gap_low_curve: The lower bounds on the two gaps.
+        measures: The curves of your own measures, by name.
+        curves: The curves of the built-in measures and of your own, by name.
+        frequencies_a_curve, frequencies_b_curve: The average strategies at every checkpoint, shaped
+            [checkpoint, tracked context, action].
+        tracked: The contexts that those two curves follow. They are all, or the 128 likeliest.
+        profile_a, profile_b: On a continuous context, the average strategies on equal slices of
+            each feature, which shows where a policy switches inside a bin.
+        trajectory_a, trajectory_b: The iterates in the likeliest context, shaped [round, action].
+        trajectory_rounds: The rounds of those iterates. There are up to 1,000 under expected and
+            exact feedback, and otherwise they are the checkpoints.
+        moves: With `record=True`, a data frame with a row for each round. Its columns are `round`,
+            `context`, the actions `a` and `b`, and A's `payoff`.
+        game, policies, settings, a, b, seed: The game, the names of the policy classes, the
+            settings, the agents' names and the seed.
 
-    >>> result = sp.play(sp.load_game("penalty-kicks"), "hedge", checkpoints=[10, 100, 1000])
-    >>> result.rounds, result.nash_gap_curve.shape, result.settings.feedback
-    (1000, (3,), 'full')
+    Example:
+        >>> result = sp.play("penalty-kicks", "hedge", checkpoints=[10, 100, 1000])
+        >>> result.rounds, result.nash_gap_curve.shape, result.settings.feedback
+        (1000, (3,), 'full')
     """
 
     a: str
@@ -110,11 +151,28 @@ class Result:
         )
 
     def with_policies(self, policies: Any) -> "Result":
-        """The same match, with the classes in which `predictor` is to look."""
+        """Give a stored match its policy classes again, so that `predictor` can use them.
+
+        The store does not keep a scikit-learn model or a class of your own.
+
+        Args:
+            policies: The policy classes, as in `sp.solve`.
+
+        Returns:
+            A copy of the result.
+        """
         return replace(self, _classes=classes_of(self.game, policies))
 
     def predictor(self, player: str) -> Predictor:
-        """What "a" or "b" played, as a function of new rows: the nearest mix in its class."""
+        """Make a player's average strategy into a function of new rows.
+
+        Args:
+            player: "a" or "b".
+
+        Returns:
+            A `Predictor`. It is the mixture of the class's policies that is nearest to the average
+            strategy.
+        """
         seat = seat_of(player)
         played, actions = (
             ((self.frequencies_a, self.profile_a), self.game.actions_a),
@@ -123,10 +181,18 @@ class Result:
         return learned_predictor(self._class_of(seat), self.game.probs, *played, actions)
 
     def plot(self, name: str | None = None) -> "Figure":
-        """A new matplotlib Figure: by default the Nash gaps, or else any that a run's report has.
+        """Draw a figure of the match.
 
-        >>> sp.play("oneill", "hedge", rounds=100).plot("regret").axes[0].get_ylabel()
-        'total regret / √n'
+        Args:
+            name: The name of one of a run's figures, such as "loss", "regret" or "strategy".
+                docs/reference/report.md lists them. The default shows the Nash gaps.
+
+        Returns:
+            A new matplotlib Figure.
+
+        Example:
+            >>> sp.play("oneill", "hedge", rounds=100).plot("regret").axes[0].get_ylabel()
+            'total regret / √n'
         """
         from selfplay.report.one_match import figures_of_match
 

@@ -130,7 +130,14 @@ class Ranking:
         return self.comparison.cluster if self.comparison else None
 
     def win_chance(self, a: str, b: str) -> float:
-        """The expected result of a against b, in neither seat. A draw is half a win."""
+        """Predict the result of one entrant against another, with no advantage from the seat.
+
+        Args:
+            a, b: The two entrants' names.
+
+        Returns:
+            The expected result of a, from 0 to 1. A draw counts as half a win.
+        """
         names = self.comparison.table.entrants if self.comparison else ()
         for name in (a, b):
             if str(name) not in names:
@@ -157,7 +164,11 @@ class Ranking:
         return [{name: getattr(one, name) for name in columns} for one in self.standings]
 
     def frame(self) -> "pd.DataFrame":
-        """A row for each entrant, best first."""
+        """Tabulate the standings.
+
+        Returns:
+            A data frame with a row for each entrant, best first.
+        """
         import pandas as pd
 
         return pd.DataFrame(self.rows())
