@@ -23,6 +23,10 @@ DECIMAL = re.compile(r"(?<![\w.])\d[\d,]*\.\d+(?:e[-+]?\d+)?")
 END = "<end of example>"
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def program_of(page):
     """One Python program that writes the page's files and runs its examples, in order."""
     steps = ["import pathlib as _paths, subprocess as _shell"]
@@ -56,7 +60,7 @@ def drift(page_text, printed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", list(filter(program_of, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(program_of, PAGES)), ids=name_of)
 def test_the_examples_print_what_the_page_says(page, tmp_path):
     (tmp_path / "page.py").write_text(program_of(page))
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -77,7 +81,7 @@ def test_a_number_that_drifts_is_noticed(printed, faults):
     assert len(list(drift(page, printed + END))) == faults
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere(page):
     for target, anchor in re.findall(
         r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())
@@ -85,5 +89,5 @@ def test_the_links_lead_somewhere(page):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.+)$", linked.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.+)$", BLOCK.sub("", linked.read_text()), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
