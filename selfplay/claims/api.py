@@ -78,6 +78,11 @@ class Ruling:
         return min(self.checks, key=lambda check: check.holds)
 
     def to_json(self) -> dict[str, Any]:
+        """Collect the ruling in a form that JSON can hold.
+
+        Returns:
+            A dict of the attributes, with a dict for each check.
+        """
         checks = [
             {"what": check.what, "holds": check.holds}
             | {key: _finite(getattr(check, key)) for key in ("measured", "low", "high")}

@@ -184,7 +184,7 @@ class Result:
         """Draw a figure of the match.
 
         Args:
-            name: The name of one of a run's figures, such as "loss", "regret" or "strategy".
+            name: The name of one of a run's figures, such as "loss", "regret" or "latest-gap".
                 docs/reference/report.md lists them. The default shows the Nash gaps.
 
         Returns:
