@@ -2,6 +2,14 @@
 
 Each has three parts. The *weights* hold the policies. The *update rule* turns feedback into losses
 for the weights, and may add exploration. The *schedule* says what happens when an epoch begins.
+
+Under exact feedback, a tabular learner updates each context that it can distinguish on the expected
+losses there, with the learning rate for K policies. In other classes each policy is charged its
+expected loss, and EStochAd counts every context as seen.
+
+An initial strategy is a prior on the weights. Learners that restart refuse one, since they would
+soon forget it. With `units="game"`, only the option `eta` changes its meaning, and bandit learners
+still measure a loss from the game's smallest. Noisy losses are not clipped.
 """
 
 import math

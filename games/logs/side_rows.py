@@ -1,4 +1,9 @@
-"""Tables in which a game has a row for each side, and so would count twice."""
+"""Tables in which a game has a row for each side, and so would count twice.
+
+The user is asked if the rows mirror each other more closely than independent games would. The
+exception is a few entrants with the same results in either of two named seats, such as white and
+black. That is read as a match with swapped colours.
+"""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple

@@ -1,6 +1,9 @@
 """Match-up charts: tables in which both seats hold the same entrants.
 
 There the result of i against j and that of j against i sum to a constant, the chart's *total*.
+
+If each pair appears in only one order, 0.2 could be a lead or a win rate. The total must then be
+evident from the diagonal, from a header that mentions rates, or from a negative number.
 """
 
 import re

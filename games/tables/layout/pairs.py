@@ -1,4 +1,8 @@
-"""Cells that hold both players' payoffs, such as (3, -3), and cells that only look so."""
+"""Cells that hold both players' payoffs, such as (3, -3), and cells that only look so.
+
+3,3 and 6/4 are single numbers, unless the cells also look like pairs: symmetric, constant-sum
+except for one cell, or all single digits around a comma. Then the user is asked.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,10 @@
-"""The lines of a table that only sum up the others, such as totals and row minima."""
+"""The lines of a table that only sum up the others, such as totals and row minima.
+
+A line is left out if both its name and its arithmetic say that it is a summary. The user is asked
+if only the arithmetic fits and a coincidence is very unlikely, or if the name fits and the numbers
+nearly do. That applies to a total or a mean at either end, to named minima or maxima in the last
+line, and to lines that sum up groups. A row of zeros is always an action.
+"""
 
 import re
 import warnings
