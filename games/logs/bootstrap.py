@@ -4,6 +4,9 @@ Solving each resample again would be biased, as the player with more near-equal 
 lucky cells. Instead, let E be the error in probability × loss, and (a, b) an equilibrium. Then the
 estimate of V is too high by at most B's best gain from E against a, and too low by at most A's best
 gain from E against b. The interval takes quantiles of those two gains over simulated errors.
+
+The errors are simulated 2,000 times, or 200 times above 5,000 entries, and the estimated
+equilibrium stands in for (a, b). The interval is conservative when there are many actions.
 """
 
 import math

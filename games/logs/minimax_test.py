@@ -2,6 +2,15 @@
 
 At an equilibrium, one player's mix gives the same mean outcome to all the actions that the other
 uses in a context. So to compare A's actions is to test B.
+
+An action is compared only if it has met every action that the tested player used in that context,
+since an unobserved entry could explain any difference. Unless the outcomes are wins and defeats, it
+also needs five plays. There is a p-value only if, in some context, two actions can be compared and
+the tested player used at least two.
+
+The statistic sums the standardised differences between the means over all contexts, with variances
+enlarged to allow for rare large outcomes. It is compared with a χ² distribution, or with
+permutations of the log where plays are few.
 """
 
 import numpy as np
