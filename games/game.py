@@ -66,6 +66,7 @@ class Game:
         payoff, loss: The tensor as A's payoffs and as A's losses. Both are read-only.
         sense: "payoff" or "loss", whichever was given.
         range: The greatest entry minus the least.
+        grid: The contexts. For rows of data, `grid.frame()` returns them as a data frame.
         probs, schedule, edges, actions_a, actions_b, name, source, notes: As above.
 
     Example:
