@@ -177,8 +177,8 @@ class Agent(ABC):
             )
         if briefing.feedback == "exact" and (self.uses_action or self.reads_x):
             raise InputError(
-                f"{self.name} learns from a drawn context and action, and exact feedback draws "
-                "none. Use expected feedback, or a learner such as hedge or regret-matching+."
+                f"{self.name} learns from a sampled context and action, but exact feedback samples "
+                "neither. Use expected feedback, or a learner such as hedge or regret-matching+."
             )
         if briefing.initial is not None and not self.takes_initial:
             raise InputError(
@@ -196,7 +196,7 @@ class Agent(ABC):
             )
         if cost.listed_steps > MAX_LISTED_STEPS:
             raise InputError(
-                f"{match} would update listed policies {cost.listed_steps:.0e} times, and the "
+                f"{match} would need {cost.listed_steps:.0e} updates of policy weights, and the "
                 f"limit is {MAX_LISTED_STEPS:.0e}. Play fewer rounds, or use {advice}."
             )
         return cost

@@ -197,9 +197,9 @@ def _only_bot(module: ModuleType) -> Any:
     if not names:
         has = f", only {', '.join(defined)}" * bool(defined)
         raise InputError(
-            f"{file} holds no bot: it has no function or method `strategy`{has}. {SHORTEST}"
+            f"{file} defines no bot: it has no function or method `strategy`{has}. {SHORTEST}"
         )
-    raise InputError(f"{file} holds {' and '.join(names)}. Name one, as in {file}:{names[0]}.")
+    raise InputError(f"{file} defines {' and '.join(names)}. Name one, as in {file}:{names[0]}.")
 
 
 def _construct(cls: Any, options: dict[str, Any]) -> Any:

@@ -99,7 +99,9 @@ class WithMemory(Agent):
         memory = whole_number(self.memory, f"{self.family}: memory", 0, MAX_MEMORY)
         object.__setattr__(self, "memory", memory)
         if self.agent.needs == "none" or self.agent.leaves_class:
-            raise InputError(f"{self.family} does not learn a table, so it takes no memory.")
+            raise InputError(
+                f"{self.family} is not a tabular learner, so it does not take the option memory."
+            )
 
     family = property(lambda self: self.agent.family)
     needs = property(lambda self: self.agent.needs)
@@ -129,14 +131,14 @@ class WithMemory(Agent):
         policies, histories = briefing.policies, self._histories(briefing)
         if not isinstance(policies, Tabular):
             raise InputError(
-                f"{self.name}: memory adds rows to a table, so it needs the class tabular or "
-                f"constant, not {policies.name}."
+                f"{self.name}: memory adds past moves to the context, so it needs the class "
+                f"tabular or constant, not {policies.name}."
             )
         contexts = policies.view.signal_count * histories
         if contexts > MAX_CONTEXTS:
             raise InputError(
                 f"{self.name} would need {contexts:,} contexts on this game, and the limit is "
-                f"{MAX_CONTEXTS:,}. Use less memory."
+                f"{MAX_CONTEXTS:,}. Use a smaller value of memory."
             )
         grid = Grid((Feature("history", tuple(map(str, range(contexts)))),))
         table = Tabular("tabular", View(grid, (0,), policies.view.actions))

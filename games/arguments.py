@@ -28,7 +28,7 @@ def loss_of(payoff: ArrayLike | None, loss: ArrayLike | None) -> Floats:
             "action of B], with at least one of each."
         )
     if math.isinf(float(tensor.max()) - float(tensor.min())):
-        raise InputError("The entries differ by more than a float can hold. Use larger units.")
+        raise InputError("The range of the entries overflows a float. Scale them down.")
     tensor.flags.writeable = False
     return tensor
 
@@ -103,7 +103,7 @@ def _edges(given: ArrayLike, bins: int, what: str) -> Floats:
     if edges.shape != (bins + 1,):
         raise InputError(f"{what} has shape {edges.shape}, but {bins} bins need {bins + 1} edges.")
     if np.abs(edges).max() > MAX_EDGE:
-        raise InputError(f"{what} must lie within ±{MAX_EDGE:g}. Use larger units.")
+        raise InputError(f"{what} must lie within ±{MAX_EDGE:g}. Scale them down.")
     if not (np.diff(edges) > 0).all():
         raise InputError(f"{what} must increase from each edge to the next.")
     return edges

@@ -212,8 +212,8 @@ class Game:
         rows = self.grid
         if not isinstance(rows, Rows):
             raise InputError(
-                f"Only rows of data can be held out, and {self.name} has {rows}, which are all "
-                "that there can be. Give the rows as sp.Game(x=…)."
+                f"Only rows of data can be held out, but {self.name} has {rows}, not a sample of "
+                "rows. Give the rows as sp.Game(x=…)."
             )
         if self.schedule is not None:
             raise InputError(
@@ -223,8 +223,8 @@ class Game:
         held = round(share * rows.size) if isinstance(share, float) and 0 < share < 1 else 0
         if not 2 <= held < rows.size:
             raise InputError(
-                f"The share to hold out must lie between 0 and 1, such as 0.3. It must take at "
-                f"least 2 of the {rows}, and leave one, which {share!r} does not."
+                "The fraction to hold out must lie between 0 and 1, such as 0.3. It must hold out "
+                f"at least 2 of the {rows} and leave at least one, which {share!r} does not."
             )
         order = np.random.default_rng(whole_number(seed, "seed", 0, 2**63)).permutation(rows.size)
         frame = rows.frame()

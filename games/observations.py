@@ -115,8 +115,9 @@ class Estimate:
         at_least = (game.sense == "payoff") == (seat == 0)
         shown = f"{value:.{digits(value, game.range, 6)}g}"
         return (
-            f"With this, A's {game.sense} is at {'least' if at_least else 'most'} {shown} on "
-            f"average, even if each entry with no data is the log's worst outcome for {'AB'[seat]}."
+            f"With this strategy, A's {game.sense} is at {'least' if at_least else 'most'} {shown} "
+            "on average, even if each entry with no data is the log's worst outcome for "
+            f"{'AB'[seat]}."
         )
 
     def play(self) -> list[dict[str, Any]]:
@@ -246,8 +247,8 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
     """
     if not is_table(path):
         raise InputError(
-            f"A log must be a table: a data frame, or a file in one of the formats "
-            f"{', '.join(TABLES)}. {path!s:.60} is none."
+            "A log must be a table: a data frame, or a file in one of the formats "
+            f"{', '.join(TABLES)}. {path!s:.60} is neither."
         )
     source = located(path)
     name, title = names_of(source)

@@ -52,7 +52,7 @@ class AdaptiveWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class AdaHedge(SimplexAgent):
-    """Hedge with no step to choose: it follows the leader for as long as that does well.
+    """Hedge with a self-tuning learning rate: it follows the leader while that does well.
 
     Plays p ∝ exp(−η · total loss), with η = ln K / Δ. Δ sums each round's mixability gap,
     ⟨p, ℓ⟩ + ln⟨p, exp(−η ℓ)⟩ / η. Its regret is at most 2Δ, which is O(√(n ln K)), and its play

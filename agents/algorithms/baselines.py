@@ -61,7 +61,10 @@ def _playing_everywhere(briefing: Briefing, probabilities: ArrayLike) -> Learner
 
 def _knowledge(agent: Agent, briefing: Briefing) -> FullKnowledge:
     if briefing.knowledge is None:
-        raise InputError(f"{agent.name} needs to know a game, so it can only play in one.")
+        raise InputError(
+            f"{agent.name} needs the game's payoffs, so it can only play in a match on a known "
+            "game."
+        )
     return briefing.knowledge
 
 
@@ -136,8 +139,9 @@ class Fixed(_Baseline):
             )
         if not self._within(policies):
             raise InputError(
-                f"{self.name} is not a mix of the policies in {policies.name} that this player "
-                "has. Give it the class tabular, and vary it only by the features that it sees."
+                f"{self.name} is not a mixture of this player's policies in the class "
+                f"{policies.name}. Give the player the class tabular, and let the strategy depend "
+                "only on features that the player sees."
             )
         return Cost()
 
@@ -185,7 +189,7 @@ class Minimax(_Baseline):
 
 @dataclass(frozen=True)
 class BestResponse(_Baseline):
-    """The best policy of its class against the opponent's current mix.
+    """The best policy of its class against the opponent's current mixed strategy.
 
     It knows that mix but never the draw, so it is the natural adaptive opponent. If the mix can
     vary inside bins, it reads it at points that move in every round, about √n / 4 along a feature

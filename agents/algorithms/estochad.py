@@ -20,7 +20,7 @@ BANDIT_RULES = ("exp4-ix", "exp4p")
 
 @dataclass(frozen=True)
 class EStochAd(ExponentialAgent):
-    """Exponential weights on one policy for each way of acting on the past inputs.
+    """Exponential weights, in epochs, over the policies that differ on the past inputs.
 
     After each t = 2^k rounds it groups the policies that act alike on the inputs so far, keeps one
     of each group, resets their weights, and plays t rounds with η = √(2 ln |H_k| / t). With i.i.d.

@@ -53,7 +53,7 @@ class EStochAdPlus(_Carrying):
 
 @dataclass(frozen=True)
 class BanditEStochAdPlus(_Carrying):
-    """The epochs of estochad+, on the loss estimates of Exp4-IX with their variance cut.
+    """estochad+ for bandit feedback, with variance-reduced Exp4-IX loss estimates.
 
     It charges each action (I·loss − b·(I − p)) / (p + γ), where I is 1 if it was played and p is
     its probability. The baseline b is the epoch's mean loss, but at most (p + γ)/η, and it leaves

@@ -37,7 +37,7 @@ class TrialSteps(NamedTuple):
 
 @dataclass(frozen=True)
 class Extragradient(Decaying, SimplexAgent):
-    """Hedge that tries each step before it takes it, also called mirror prox.
+    """The extragradient method with the entropy regulariser, also called mirror prox.
 
     A step is two rounds. It plays p and sees ℓ, then plays p½ ∝ p · exp(−η ℓ) and sees ℓ½, and
     then sets p ← p · exp(−η ℓ½), normalised. Its frequencies count both rounds. The method needs

@@ -57,7 +57,7 @@ class OptimisticWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class OptimisticHedge(Decaying, SimplexAgent):
-    """Hedge that counts the last losses twice.
+    """Optimistic Hedge (OMWU), which counts the last round's losses twice.
 
     Plays p ∝ exp(−η (total loss + last loss)), with η = √(ln K / (ln K + D)), where D sums the
     squared half-ranges of ℓ_t − ℓ_{t−1}, unless `eta` fixes η. Its regret is O(√(D ln K) + ln K).
@@ -113,7 +113,7 @@ class OptimisticPoint(NamedTuple):
 
 @dataclass(frozen=True)
 class OptimisticGradient(Decaying, SimplexAgent):
-    """Projected gradient descent that looks one step ahead.
+    """Optimistic projected gradient descent (OGDA).
 
     Moves an anchor z ← Π(z − η ℓ), and plays Π(z − η ℓ_last), where Π projects onto the simplex.
     η = 1 / (2 √(1 + D)), where D sums the squared lengths of ℓ_t − ℓ_{t−1} less its mean, unless

@@ -67,7 +67,7 @@ class OracleEStochAd(PoolingAgent):
 
 @dataclass(frozen=True)
 class BanditOracleEStochAd(PoolingAgent):
-    """The pool of oracle-estochad, on the loss estimates of bandit-estochad+.
+    """oracle-estochad for bandit feedback, with the loss estimates of bandit-estochad+.
 
     For K actions, η = step/√(K t) and γ = bias·η. The pool starts with a policy for each action.
     One that the pool seldom takes is charged too little, so the oracle proposes policies that try

@@ -53,8 +53,9 @@ class _Regularised(Decaying, SimplexAgent):
         policies = briefing.policies
         if self.reference is not None and not policies.per_signal:
             raise InputError(
-                f"{self.name}: reference is a mix of actions, and the class {policies.name} mixes "
-                "policies. Use tabular or constant, or leave out reference."
+                f"{self.name}: reference is a distribution over actions, but with the class "
+                f"{policies.name} the learner keeps a distribution over policies. Use tabular or "
+                "constant, or leave out reference."
             )
         if self.reference is not None and len(self._reference_mix()) != policies.view.actions:
             raise InputError(
@@ -95,7 +96,7 @@ class MagneticWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class MagneticMirrorDescent(_Regularised):
-    """Magnetic mirror descent: Hedge that is drawn to a reference mix.
+    """Magnetic mirror descent: Hedge, regularised towards a reference strategy.
 
     Sets p ← (p · r^(ηα) · exp(−η ℓ))^(1 / (1 + ηα)), normalised. The `reference` r is uniform
     by default, and η = α / max|ℓ|² unless `eta` is given. In self-play, p tends to the logit
@@ -148,7 +149,7 @@ class MutantWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class MutationDrivenWeights(_Regularised):
-    """M2WU: Hedge in which a share of play mutates towards a reference mix.
+    """M2WU: multiplicative weights with mutation towards a reference strategy.
 
     Sets p ← p · exp(η (−ℓ + μ (r − p) / p)), normalised, where the `reference` r is uniform by
     default. In self-play, p tends to a point whose Nash gap is at most 2μ, and stays near it under
@@ -169,7 +170,9 @@ class MutationDrivenWeights(_Regularised):
 
     def cost(self, briefing: Briefing) -> Cost:
         if briefing.initial is not None and not np.all(briefing.initial):
-            raise InputError(f"{self.name} divides by each probability, so initial cannot hold 0.")
+            raise InputError(
+                f"{self.name} divides by each probability, so initial cannot contain 0."
+            )
         return super().cost(briefing)
 
     def rule(self, start: Floats, briefing: Briefing) -> MutantWeights:

@@ -83,7 +83,7 @@ class _RegressionAgent(FeatureAgent):
 
 @dataclass(frozen=True)
 class Ridge(_RegressionAgent):
-    """Predicts each action's loss as a linear function of x, and plays the least.
+    """Predicts each action's loss as a linear function of x, and plays the lowest.
 
     An action's weights w minimise Σ (w·z − (loss − ½))² + penalty·|w|² over the rounds so far,
     where z holds 1, the numbers of x, standardised by the rounds up to its own, and flags for its

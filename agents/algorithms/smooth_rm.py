@@ -51,7 +51,7 @@ class SmoothRegrets(NamedTuple):
 
 @dataclass(frozen=True)
 class SmoothPredictiveRegretMatchingPlus(Decaying, SimplexAgent):
-    """Predictive regret matching+ whose latest strategy converges.
+    """Predictive regret matching+ whose last iterate converges.
 
     With r = ⟨p, ℓ⟩ − ℓ, it sets R ← Π(R + η r) and plays p ∝ Π(R + η r), where Π projects onto
     {z ≥ 0, Σz ≥ 1}. R starts at the first mix. In self-play with a small η, p tends to an

@@ -42,7 +42,7 @@ class TsallisWeights(NamedTuple):
 
 @dataclass(frozen=True)
 class TsallisInf(SimplexAgent):
-    """Follow the leader, regularised by the Tsallis entropy, in each context.
+    """Follow the regularised leader with the Tsallis entropy, in each context.
 
     On a context's visit t it plays p(a) = 4 / (η (L(a) − z))², where η = 2/√t, L sums the
     importance-weighted losses, and z makes p sum to 1. Its pseudo-regret there is at most

@@ -71,7 +71,7 @@ class Optimism(NamedTuple):
 
 @dataclass(frozen=True)
 class Ucb(Agent):
-    """The minimax strategy of the mean losses seen, less a bonus for those seldom seen.
+    """The minimax strategy of an optimistic estimate of the loss matrix (UCB).
 
     It needs to see the opponent's action. An entry that came up n times counts as its mean loss
     less c/√n, and one step of predictive regret matching+ a round follows that matrix's
@@ -99,8 +99,9 @@ class Ucb(Agent):
             )
         if briefing.opponent_view and not view.can_tell(briefing.opponent_view):
             raise InputError(
-                f"{self.name} takes each context for one matrix. That is not safe here, where the "
-                "opponent sees more of the context. Use bandit-estochad+."
+                f"{self.name} assumes one payoff matrix for each context that it sees. That does "
+                "not hold here, because the opponent sees more of the context. Use "
+                "bandit-estochad+."
             )
         return Cost(
             memory=8 * view.signal_count * (3 * briefing.opponent_actions + 8) * view.actions

@@ -34,7 +34,7 @@ class Decaying(Agent):
         super().__post_init__()
         if self.decay and self.adapts_step and getattr(self, "eta", None) is None:
             raise InputError(
-                f"{self.family}: decay shrinks the step size eta, so give that too, as in "
+                f"{self.family}: decay shrinks the learning rate eta, so give that too, as in "
                 f"{self.family}:eta=1,decay={self.decay:g}."
             )
 

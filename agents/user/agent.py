@@ -150,8 +150,8 @@ class OwnAgent(Agent):
         drawn = [name for name in asks.each_round if name in ("x", *_OF_A_DRAWN_ACTION)]
         if drawn and briefing.feedback == "exact":
             raise InputError(
-                f"{self.name} asks for {' and '.join(drawn)}, but exact feedback draws no context "
-                "and no action. Use expected feedback."
+                f"{self.name} asks for {' and '.join(drawn)}, but exact feedback samples no "
+                "context and no action. Use expected feedback."
             )
         return super().check(briefing)
 

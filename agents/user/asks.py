@@ -61,7 +61,7 @@ class Asks(NamedTuple):
             members = vars(type(player)).items()
             others = [key for key, one in members if inspect.isfunction(one) and key[0] != "_"]
             but = f", only {', '.join(others)}" if others else ""
-            raise InputError(f"{name} is no bot: it has no method `strategy`{but}. {SHORTEST}")
+            raise InputError(f"{name} is not a bot: it has no method `strategy`{but}. {SHORTEST}")
         needs = getattr(player, "needs", None)
         if isinstance(needs, str) and needs not in NEEDS:
             raise unknown(f"value of {name}.needs:", needs, NEEDS)
@@ -105,7 +105,7 @@ def _call_of(player: Any, method: str, has_all: bool) -> Call:
             code = getattr(function, "__code__", None)
             place = f" ({Path(code.co_filename).name}, line {code.co_firstlineno})" if code else ""
             error = unknown(f"parameter of {name}{place}:", parameter.name, offered)
-            raise InputError(f"{error} Each is filled by its name. {SHORTEST}")
+            raise InputError(f"{error} Parameters are matched by name. {SHORTEST}")
     return Call(tuple(by_position), tuple(by_name))
 
 

@@ -193,7 +193,7 @@ class Self(Object):
 
     def assign(self, name: str, value: Any) -> None:
         if name.startswith("__") or isinstance(getattr(self._class, name, None), property):
-            raise Untraceable(f"it assigns to self.{name}, which is no plain attribute")
+            raise Untraceable(f"it assigns to self.{name}, which is not a plain attribute")
         given = value.value if isinstance(value, Maybe) else value
         old, new = self._slots.get(name), Slot.of(given)
         first = self._members.get(name, UNSET)

@@ -265,10 +265,10 @@ class OwnLearner(SimplexLearner):
 
 def _why_not_compiled(live: Any, reason: str, error: Exception) -> str:
     return (
-        f"It cannot be traced: {reason}.\nNor can numba compile it. There, strategy and update can "
-        f"read only the arrays and numbers on self ({', '.join(attributes_of(live))}), and cannot "
-        "assign to self or call other methods. Change the learner, or remove @compiled.\n"
-        f"{str(error).partition('During:')[0].strip()}"
+        f"It cannot be traced: {reason}.\nNor can numba compile it. Under numba, strategy and "
+        f"update can read only the arrays and numbers on self ({', '.join(attributes_of(live))}), "
+        "and cannot assign to self or call other methods. Change the learner, or remove "
+        f"@compiled.\n{str(error).partition('During:')[0].strip()}"
     )
 
 

@@ -259,7 +259,7 @@ def attributes_of(player: Any) -> dict[str, Any]:
             if sum(np.may_share_memory(array, other) for other in arrays.values()) > 1:
                 raise ValueError(
                     f"self.{name} is a strided view of another attribute, which @compiled cannot "
-                    "keep in step. Take the view inside the methods."
+                    "keep synchronised. Take the view inside the methods."
                 )
             found[name] = np.ascontiguousarray(array)
             setattr(player, name, found[name])

@@ -34,8 +34,9 @@ class OrderedWeights(Weights):
         terms = most_terms(self.actions, self.switches)
         if terms > MAX_TERMS:
             raise InputError(
-                f"{policies.name} with {self.actions} actions needs up to {terms:,} products a "
-                f"tree node, and the limit is {MAX_TERMS:,}. Use fewer switches, or tabular."
+                f"{policies.name} with {self.actions} actions needs up to {terms:,} "
+                f"multiplications per node of its segment tree, and the limit is {MAX_TERMS:,}. "
+                "Use fewer switches, or tabular."
             )
         if self.on_inputs:
             cells = len(policies.axes) * schedule.inputs_at(schedule.last_epoch)

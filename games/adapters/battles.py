@@ -82,8 +82,8 @@ def _bot_of(entrant: Any, game: Any, player: int, seed: int) -> Any:
         return _PolicyBot(entrant, player, seed)
     if not callable(entrant):
         raise TypeError(
-            "An entrant must be a function (game, player, seed) that makes a bot, a bot's class or "
-            f"a Policy, since it plays in both seats. It cannot be {entrant!r}."
+            "An entrant must be a function (game, player, seed) that makes a bot, a bot's class "
+            f"or a Policy, since it plays as both players. It cannot be {entrant!r}."
         )
     return entrant(game, player, seed)
 

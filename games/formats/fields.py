@@ -48,7 +48,7 @@ def game_of(fields: dict[str, Any], name: str) -> Game:
     try:
         return Game(**dict(Fields(**fields)))
     except OverflowError:
-        raise InputError("A number is too large for a float. Use larger units.") from None
+        raise InputError("A number is too large for a float. Scale the numbers down.") from None
     except ValidationError as error:
         first = error.errors()[0]
         field, *path = first["loc"]

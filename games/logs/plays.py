@@ -137,7 +137,7 @@ def _check_one_play_a_row(roles: Roles) -> None:
         if column.numeric and (np.diff(np.sort(column.numbers())) != 1).any():  # else it numbers
             raise Question(
                 f"Column {quoted(column.name)} seems to count plays, but each row of a log is one "
-                "play. Repeat each row that many times and remove it, unless it is no count.",
+                "play. Repeat each row that many times and remove it, unless it is not a count.",
                 [naming_columns(count=None)],
             )
 
@@ -170,7 +170,8 @@ def _with_contexts(roles: Roles, outcomes: Floats) -> Roles:
             contexts.append(column)
     if doubtful:
         cause = (
-            f"Column {quoted(doubtful[0].title)} may be a context, or may tell part of the outcome."
+            f"Column {quoted(doubtful[0].title)} may be a context, or may reveal part of the "
+            "outcome."
         )
         raise _which_contexts(cause, contexts, [*contexts, *doubtful])
     _check_not_bookkeeping(contexts, pairs)

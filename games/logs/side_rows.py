@@ -73,13 +73,16 @@ def once_each(rows: Rows, mirrors: Mirrors, said: str | None) -> Mask:
         return every
     if not said and (mirrors != "sides" or unmatched.any()):
         raise Question(
-            "The rows mirror each other, so each game may stand twice, with a row for each side.",
+            "The rows mirror each other, so each game may be listed twice, with a row for each "
+            "side.",
             either("rows", "sides", "games"),
         )
     kept = np.zeros_like(every)
     kept[np.unique(joined([games, _turns(games, seats)]), return_index=True)[1]] = True
     if kept.all():
-        raise InputError("No two rows tell one game from its two sides. Leave out --rows sides.")
+        raise InputError(
+            "No two rows describe the same game from opposite sides. Leave out --rows sides."
+        )
     return kept
 
 

@@ -116,8 +116,8 @@ class FiniteClass:
         self._steps += steps
         if self._steps > MAX_STEPS:
             raise InputError(
-                f"The class is too rich to find its dimension within {MAX_STEPS:,} steps. "
-                "Use fewer hypotheses or points."
+                f"The class is too large to compute its dimension within {MAX_STEPS:,} steps. Use "
+                "fewer hypotheses or points."
             )
 
     def natarajan(self) -> int:

@@ -68,8 +68,8 @@ def _written(policy: Policy, names: list[str]) -> dict[str, Any]:
             ]
             return {"columns": columns, "scores": weights}
     raise InputError(
-        "This predictor holds your own models or functions, which JSON cannot. It must be pickled "
-        "instead, as with cloudpickle.dump(predictor, file)."
+        "This predictor holds your own models or functions, which cannot be saved as JSON. It "
+        "must be pickled instead, as with cloudpickle.dump(predictor, file)."
     )
 
 
@@ -81,7 +81,9 @@ def read_fields(path: str | os.PathLike[str]) -> dict[str, Any]:
             fields = json.loads(text)
             version = fields[MARK]
         except (ValueError, RecursionError, KeyError, TypeError):
-            raise InputError("This is no predictor. Write one with --export or `save`.") from None
+            raise InputError(
+                "This file is not a predictor. Write one with --export or `save`."
+            ) from None
         if version != FORMAT:
             raise InputError(
                 f"It has format {version}, and this selfplay reads {FORMAT}. Upgrade it."

@@ -102,7 +102,9 @@ class Predictor:
             middles[:, axis] = self.inputs[axis].at_middles(x[:, axis])
         chances, every = np.zeros((len(x), len(self.actions))), np.arange(len(x))
         if np.isnan(x[:, self.seen]).any() and isinstance(self.policies[0], Line):
-            raise InputError("A value is missing, and so lies on no side of a line. Fill it in.")
+            raise InputError(
+                "A value is missing, and a halfspace cannot classify such a row. Fill it in."
+            )
         for policy, (weight, _) in zip(self.policies, self.rules, strict=True):
             chances[every, policy.act(x if isinstance(policy, Switches | Line) else middles)] += (
                 weight
@@ -173,8 +175,8 @@ class Predictor:
 
     def caveat(self) -> str:
         return (
-            "No mix that was found in its class plays as the learner did: they differ in "
-            f"{percent(self.distance)} of the moves."
+            "No mixture of the class's policies was found that reproduces the learner's play: the "
+            f"closest differs in {percent(self.distance)} of the moves."
         ) * (self.distance > CLOSE)
 
     def __repr__(self) -> str:

@@ -64,8 +64,8 @@ def _values(own: Input, column: Column) -> Any:
         read_as[as_label(label)].append(label)
     for alike in (read_as[name] for name in names if read_as[name][1:]):
         raise InputError(
-            f"{own.name} has the labels {quoted_list(alike)}, which are read alike from a file. "
-            "Rename one and export again, or give a data frame to predict_proba."
+            f"{own.name} has the labels {quoted_list(alike)}, which cannot be distinguished when "
+            "read from a file. Rename one and export again, or give a data frame to predict_proba."
         )
     return np.array([name or None for name in names], object)[codes]
 

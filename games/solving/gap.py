@@ -160,8 +160,8 @@ def nash_gap(
     gap = float(calculator.gaps([a], [b])[1, 0])
     if gap < -1e-9 * game.range and calculator.exact:  # a heuristic may just have missed a policy
         raise InputError(
-            "These strategies do better than their classes allow, so they are not mixes of those "
-            "policies. Judge them with policies='tabular'."
+            "These strategies do better than their classes allow, so they are not mixtures of "
+            "those policies. Evaluate them with policies='tabular'."
         )
     return max(gap, 0.0)
 

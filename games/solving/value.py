@@ -246,7 +246,10 @@ def value_sentence(game: Game, solution: Solution) -> str:
             f"{_outward(low, places, ROUND_FLOOR)} and {_outward(high, places, ROUND_CEILING)}."
         )
     if not solution.certified:
-        return f"V, as A's {game.sense}, is between {low!r} and {high!r}. It is known no better."
+        return (
+            f"V, as A's {game.sense}, is between {low!r} and {high!r}. The solver could not narrow "
+            "these bounds."
+        )
     return f"V = {value:.{digits(value, game.range, 8)}g}, as A's {game.sense}."
 
 

@@ -57,7 +57,9 @@ def opened(
         except InputError as error:
             marks = [] if reading.separator else _other_separators(sheet)
             if {*marks} <= {"space", ":"} and _is_prose(sheet):
-                raise InputError("This is no table: its lines do not split into columns.") from None
+                raise InputError(
+                    "This is not a table: its lines do not split into columns."
+                ) from None
             if not marks:
                 raise
             used = next(name for name, mark in SEPARATORS.items() if mark == sheet.separator)

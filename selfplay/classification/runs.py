@@ -118,8 +118,9 @@ def _foresight(agent: Agent, script: Script, finite: PolicyClass) -> list[str]:
         return []
     if script.secret:
         raise InputError(
-            f"{agent.name} must be told the set of inputs in advance, which would give this "
-            "adversary away. Use estochad, estochad+, erm or consistent, on a class such as stumps."
+            f"{agent.name} must be told the set of inputs in advance, which would reveal this "
+            "adversary's hidden choices. Use estochad, estochad+, erm or consistent, on a class "
+            "such as stumps."
         )
     return [
         f"{agent.name} needs a finite class, so it was told the set of inputs in advance, without "

@@ -52,7 +52,8 @@ def check_size(rounds: int, features: int, actions: int) -> None:
     if rounds * max(features, actions) > MAX_ENTRIES:
         raise InputError(
             f"{rounds:,} rounds with {features:,} features and {actions:,} labels are too many: "
-            f"the limit on rounds × either is {MAX_ENTRIES:,}. Use fewer rounds."
+            f"rounds × features and rounds × labels must each be at most {MAX_ENTRIES:,}. Use "
+            "fewer rounds."
         )
 
 

@@ -105,7 +105,7 @@ class Classifier(Stream):
         """
         if not self.bandit:
             raise InputError(
-                'One loss is bandit feedback. Make the learner with feedback="bandit".'
+                'A single loss needs bandit feedback. Make the learner with feedback="bandit".'
             )
         given = finite_floats(loss, "The loss")
         if given.ndim or not 0 <= given <= 1:

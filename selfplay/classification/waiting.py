@@ -55,11 +55,11 @@ class Stream:
         actions = [move.index for move in self._waiting[row]]
         if action is None and len(set(actions)) > 1:
             raise InputError(
-                f"{len(actions):,} predictions for this input wait for their loss, and they "
+                f"{len(actions):,} predictions for this input are waiting for their loss, and they "
                 "differ. Say which one this loss is for, as in learn_loss(loss, x, prediction)."
             )
         if action is not None and action not in actions:
-            raise InputError("No such prediction for this input waits for its loss.")
+            raise InputError("No such prediction for this input is waiting for its loss.")
         self.player.learn(self._taken(row, 0 if action is None else actions.index(action)), loss)
         self._suffered += loss
 
@@ -70,16 +70,16 @@ class Stream:
         if x is not None:
             if (row := self.row_of(x)) not in self._waiting:
                 raise InputError(
-                    "No prediction for this input waits, and bandit feedback is the loss of a "
-                    "prediction. Call predict(x) first."
+                    "No prediction for this input is waiting for feedback, and bandit feedback is "
+                    "the loss of a prediction. Call predict(x) first."
                 )
             return row
         if not self._waiting:
             raise InputError("There is no prediction to learn from. Call predict(x) first.")
         if len(self._waiting) > 1:
             raise InputError(
-                f"Predictions for {len(self._waiting):,} inputs wait for their outcome, and this "
-                "one could belong to any of them. Give its input too, as in learn(label, x)."
+                f"Predictions for {len(self._waiting):,} inputs are waiting for their outcome, and "
+                "this one could belong to any of them. Give its input too, as in learn(label, x)."
             )
         return next(iter(self._waiting))
 

@@ -291,7 +291,7 @@ def _carry_out(
     from selfplay.execution.launch import launched
 
     out = out.expanduser()
-    resume = f"Stopped. Finished matches are kept in {out}: run the command again to go on."
+    resume = f"Stopped. Finished matches are kept in {out}: run the command again to resume."
     with nullcontext() if dry_run else launched(workers, address, out):
         with stopping_cleanly(resume), stdout_kept_clear(as_json):
             from selfplay.common.progress import progress_bar

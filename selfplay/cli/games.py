@@ -231,7 +231,10 @@ def _show_solution(
     others = ["AB"[seat] for seat, own in enumerate(advice) if own.other_equilibria[seat]]
     remarks = (
         (cut, "This is not the whole equilibrium. Add --all or --json for the rest."),
-        (not solution.exact, "These strategies are the best that were found, and may be beaten."),
+        (
+            not solution.exact,
+            "These strategies are the best that were found, and may be exploitable.",
+        ),
         (others, f"There are other equilibria, with other strategies for {' and '.join(others)}."),
         (game.source, f"Source: {game.source}"),
     )

@@ -216,4 +216,4 @@ def _publish(write: Callable[[Path], Path], out: Path, label: str, watcher: "Wat
         return publish(write, out, label, watcher)
     except (OSError, StoppedError) as error:
         cause = error.__cause__ or error
-        raise StoppedError(f"Cannot write in {out}: {cause}. Mend that, and run again.") from None
+        raise StoppedError(f"Cannot write in {out}: {cause}. Fix that, and run again.") from None

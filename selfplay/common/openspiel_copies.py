@@ -86,7 +86,7 @@ def _first_round(game: Any, rounds: int) -> tuple[list[list[str]], list[list[lis
 
     start = game.new_initial_state()
     if game.num_players() != 2 or start.is_chance_node() or game.max_game_length() > 2 * rounds:
-        raise TypeError(f"the OpenSpiel game {game} cannot be made again from what it tells")
+        raise TypeError(f"the OpenSpiel game {game} cannot be rebuilt from what it exposes")
     second = start if start.is_simultaneous_node() else start.child(start.legal_actions()[0])
     actions = start.legal_actions(0), second.legal_actions(1)
     names = [
@@ -105,7 +105,7 @@ def _efg_text(game: Any) -> str:
     text = "\n".join([*lines, ""])
     again = import_module("pyspiel").load_efg_game(text)
     if [*_walk(again.new_initial_state())] != [*_walk(game.new_initial_state())]:
-        raise TypeError("this OpenSpiel game cannot be made again from what it tells")
+        raise TypeError("this OpenSpiel game cannot be rebuilt from what it exposes")
     return text
 
 

@@ -79,8 +79,8 @@ def check_place(workers: int | None, address: str | None) -> None:
     host, _, port = address.rpartition(":")
     if address != "auto" and not (host and "/" not in host and port.isdecimal()):
         raise InputError(
-            f"{address!r} is no address of a Ray head. Give HOST:PORT as `ray start` printed it, "
-            "or auto, on one of the cluster's machines."
+            f"{address!r} is not the address of a Ray head node. Give HOST:PORT as `ray start` "
+            "printed it, or auto, on one of the cluster's machines."
         )
 
 
@@ -151,7 +151,9 @@ def ask_a_worker(executor: Executor, question: Callable[[], Done]) -> Done:
         [(_, answer)] = executor.run(_answer, partial(next, iter([question]), None), lambda _: None)
         if not isinstance(answer, Lost):
             return cast(Done, answer)
-    raise StoppedError(f"{MAX_CRASHES} workers were lost in a row. Is memory short?")
+    raise StoppedError(
+        f"{MAX_CRASHES} workers were lost in a row. They may have run out of memory."
+    )
 
 
 def _answer(question: Any, tick: Tick) -> Any:
@@ -191,6 +193,8 @@ def map_items(
                 continue
             crashes[index] += outcome.crashed
             if crashes[index] == MAX_CRASHES:
-                raise StoppedError(f"{MAX_CRASHES} workers died on {item!r}. Is memory short?")
+                raise StoppedError(
+                    f"{MAX_CRASHES} workers died on {item!r}. They may have run out of memory."
+                )
             waiting.appendleft((index, item))
     return [answers[index] for index in range(total)]

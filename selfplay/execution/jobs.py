@@ -37,8 +37,8 @@ class Needs(NamedTuple):
             share = number and 0.01 <= amount < 1
             if not (share or (number and least <= amount < math.inf and amount % 1 == 0)):
                 raise InputError(
-                    f"{name} must be a whole number{' above 0' * bool(least)}, or a share of one "
-                    f"from 0.01 up, such as 0.25. It cannot be {amount!r}."
+                    f"{name} must be a whole number{' above 0' * bool(least)}, or a fraction from "
+                    f"0.01 up, such as 0.25. It cannot be {amount!r}."
                 )
         return cls(float(cpus), float(gpus))
 

@@ -27,7 +27,7 @@ def launched(
     if in_ray_job and "working_dir_files" in out.absolute().parts:
         print(
             f"{out.absolute()} is in this Ray job's working folder, which Ray deletes some time "
-            "after the job. To keep the results, give --out a folder on a lasting disk.",
+            "after the job. To keep the results, give --out a folder on persistent storage.",
             file=sys.stderr,
         )
     with ExitStack() as stack:

@@ -110,9 +110,9 @@ def serve(step: Step) -> int:
                     node = stack.enter_context(_join(step, news))
             elif time.monotonic() > heard + WAIT_SECONDS:
                 raise StoppedError(
-                    f"No word from the job's first task in {WAIT_SECONDS} s. The tasks must reach "
-                    f"each other, and have the same --out on a disk that they share: this one has "
-                    f"{step.folder}. For tasks that work apart, give --workers."
+                    f"The job's first task did not respond within {WAIT_SECONDS} s. The tasks must "
+                    "reach each other, and have the same --out on a disk that they share: this "
+                    f"one has {step.folder}. To run the tasks independently, give --workers."
                 )
             time.sleep(POLL_SECONDS)
         return int(news["exit"])
@@ -172,7 +172,7 @@ def _prepare(folder: Path, letters: list[Path]) -> None:
             letter.unlink(missing_ok=True)
             letter.touch(0o600, exist_ok=False)
             if letter.stat().st_mode & 0o077:
-                raise OSError(0, "its file system cannot keep the cluster's token from others")
+                raise OSError(0, "its file system cannot keep the cluster's token private")
     except OSError as error:
         raise InputError(f"Cannot use {folder}: {error.strerror}. Choose another --out.") from None
 

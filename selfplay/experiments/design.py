@@ -142,8 +142,8 @@ def many(given: Any) -> list[Any]:
 def check_count(matches: int) -> None:
     if matches > MAX_MATCHES:
         raise InputError(
-            f"That makes at least {matches:,} matches, and the limit is {MAX_MATCHES:,}. "
-            "Cross fewer things, or split the seeds over several studies."
+            f"That makes at least {matches:,} matches, and the limit is {MAX_MATCHES:,}. Use fewer "
+            "games, agents or settings, or split the seeds over several studies."
         )
 
 

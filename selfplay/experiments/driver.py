@@ -85,7 +85,7 @@ def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:
     """Check a design and count its matches. Nothing is written, and nothing is replayed."""
     plan = _announced(design, watcher)
     for name, reason in plan.experiment.unloaded.items():
-        watcher.say(f"{name} would not play: {reason}")
+        watcher.say(f"{name} would be left out: {reason}")
     plans = [plan]
     if design.tune:
         tuning, waiting = (
@@ -222,6 +222,6 @@ def _why_again(name: str, changed_files: set[str]) -> str:
     if changed_files:
         return f"The matches of {name} are played again, since {min(changed_files)} has changed."
     return (
-        f"{name} did not repeat a stored match, so its matches are played again. Something that "
-        "it reads may have changed, or it draws random numbers that the seed does not decide."
+        f"{name} did not reproduce a stored match, so its matches are played again. Something that "
+        "it reads may have changed, or it draws random numbers that do not come from the seed."
     )

@@ -192,7 +192,7 @@ class _Checker:
         found = [one for one in found if one.a.name not in out and one.b.name not in out]
         if not found:
             what, why = next(iter((self.skipped | out).items()))
-            raise InputError(f"Nothing is left to play. For one, {what}: {why}")
+            raise InputError(f"Nothing is left to play. For example, {what}: {why}")
         return found
 
     def _on(self, loaded: Loaded) -> Iterator[_Meeting]:

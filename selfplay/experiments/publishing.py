@@ -38,12 +38,15 @@ def publish(write: Callable[[Path], Path], folder: Path, label: str, watcher: Wa
             finally:
                 shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
-        remedy = " The matches are safe: mend that, and run `selfplay report` on the folder."
+        remedy = " The matches are safe: fix that, and run `selfplay report` on the folder."
         raise StoppedError(
             f"Cannot write the report in {folder}: {error}.{remedy * (folder / FILE_NAME).exists()}"
         ) from error
     for name in taken:
-        watcher.say(f"{folder / name} is yours, and stays as it is. The report's is {kept / name}.")
+        watcher.say(
+            f"{folder / name} is your own file, so it was not overwritten. The report's "
+            f"version is {kept / name}."
+        )
     return (kept if page in taken else folder) / page
 
 

@@ -153,7 +153,9 @@ class Roster:
             is_agent = given in (*built_in(), *SYNONYMS, "")
             return folder if not is_agent and os.path.isdir(folder) else None
         if not folder.is_dir():
-            raise InputError(f"{folder} is no folder. Name one that holds a .py file for each bot.")
+            raise InputError(
+                f"{folder} is not a folder. Name one that holds a .py file for each bot."
+            )
         return folder
 
     def _enter(self, entries: list[Nominee]) -> list[Agent]:
@@ -204,7 +206,9 @@ class Roster:
             raise InputError(f"{name} was still loading after {seconds:g} seconds.") from None
         unfinished = isinstance(agent, OwnAgent) and None in (agent.asks.start, agent.asks.update)
         if entry.may_be_helper and unfinished:
-            raise InputError(f"{entry.label} is only the start of a bot, which others build on.")
+            raise InputError(
+                f"{entry.label} is an incomplete bot, so it is treated as a base class for others."
+            )
         code = _code_of(agent)
         title = entry.title or agent.name
         # A study's results name it in text that another study accepts, unless the user named it.

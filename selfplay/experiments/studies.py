@@ -29,7 +29,9 @@ def read_study(path: Path, changes: Mapping[str, Any]) -> Design:
     file = path.expanduser()
     with naming(path):
         if file.is_file() and file.stat().st_size > MAX_BYTES:
-            raise InputError(f"A study file may take {MAX_BYTES:,} bytes. Is this the right file?")
+            raise InputError(
+                f"A study file can have at most {MAX_BYTES:,} bytes. Is this the right file?"
+            )
         with text_of(read_bytes(file)) as stream:
             text = "\n".join(line.rstrip("\r\n") for line in stream)
         try:
@@ -137,7 +139,7 @@ def _agents(given: Any) -> list[Any]:
     for item in _values(given, "agents"):
         if isinstance(item, Real | list):
             raise InputError(
-                f'{item!r} is no agent. Write "hedge", or {{name = "hedge", eta = [0.1, 0.2]}}.'
+                f'{item!r} is not an agent. Write "hedge", or {{name = "hedge", eta = [0.1, 0.2]}}.'
             )
         agents += _sweep(item) if isinstance(item, Mapping) else [item]
         check_count(len(agents))
@@ -185,7 +187,7 @@ def _pairings(given: Any) -> list[tuple[Any, Any]]:
         sides = _pair(pairing, "a pairing") if isinstance(pairing, Mapping) else pairing
         if not isinstance(sides, list | tuple) or len(sides) != 2:
             raise InputError(
-                f'{pairing!r} is no pairing. Write pairings = [["estochad", "hedge"]], A first.'
+                f'{pairing!r} is not a pairing. Write pairings = [["estochad", "hedge"]], A first.'
             )
         a, b = map(_agents, sides)
         check_count(len(pairs) + len(a) * len(b))

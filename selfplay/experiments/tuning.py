@@ -58,7 +58,7 @@ class Tuning:
         plan = self._keeping(chosen)
         if not plan.experiment.groups:
             what, why = list(skipped.items())[-1]
-            raise InputError(f"Nothing is left to play. For one, {what}: {why}")
+            raise InputError(f"Nothing is left to play. For example, {what}: {why}")
         games = (group.solved for group in summary.experiment.groups)
         tuning = {
             "experiment": number,

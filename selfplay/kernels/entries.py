@@ -90,8 +90,8 @@ def _refuse_foreign(structs: Iterable[type], function: Callable[..., int]) -> No
     for cls in structs:
         if not is_ours(cls) and cls.__module__ != function.__module__:
             raise InputError(
-                f"{cls.__name__} is a compiled rule from outside selfplay, which cannot tell when "
-                "its code changes. Write it as a learner of your own, with @sp.compiled."
+                f"{cls.__name__} is a compiled rule from outside selfplay, so selfplay cannot "
+                "detect changes to its code. Write it as a learner of your own, with @sp.compiled."
             )
 
 

@@ -102,7 +102,10 @@ def _table(reader: Reader, rows: Floats, totals: Floats, actions: tuple[str, ...
     seen = tuple(np.flatnonzero((rows != MISSING_X).any(0)).tolist())
     whole = (rows[:, seen] != MISSING_X).all(1)
     if not whole.any():
-        raise InputError("Every input has lacked a value, and a table has no place for those.")
+        raise InputError(
+            "Every input so far had a missing value, and a tabular strategy cannot represent such "
+            "inputs."
+        )
     reader.contexts(rows)  # refuses a feature with both numbers and words
     x, inputs, levels = to_codes(rows[whole]), [*map(Input, reader.row_names)], []
     for axis in seen:

@@ -16,7 +16,9 @@ ROUNDING = 1e-9  # of the range, by which a loss may pass its ends
 def checked_range(loss_range: Any) -> tuple[float, float]:
     ends = finite_floats(loss_range, "loss_range")
     if ends.shape != (2,) or not 0 < ends[1] / 2 - ends[0] / 2 < 1e300:
-        raise InputError(f"loss_range is the least loss and the greatest, not {loss_range!r}.")
+        raise InputError(
+            f"loss_range must be a pair (lowest loss, highest loss), not {loss_range!r}."
+        )
     return ends[0], ends[1]
 
 

@@ -113,7 +113,10 @@ def new_seating(
 
 def check_outside_games(agent: Agent, labelled: bool) -> None:
     if agent.needs_game:
-        raise InputError(f"{agent.name} needs to know a game, so it can only play in one.")
+        raise InputError(
+            f"{agent.name} needs the game's payoffs, so it can only play in a match on a known "
+            "game."
+        )
     if agent.sees_mix:
         raise InputError(f"{agent.name} asks for their_mix, which only a match can show.")
     if isinstance(agent, LabelAgent) and not labelled:

@@ -81,7 +81,7 @@ class SeatOfLines(Seat):
     def place(self, row: Row) -> Seat:
         if any(abs(row[axis]) >= -MISSING_X for axis in self.briefing.policies.view.seen):
             raise InputError(
-                "Text and missing values lie on no side of a line. Use stumps, or ridge."
+                "A halfspace cannot classify text or missing values. Use stumps, or ridge."
             )
         return super().place(row)
 

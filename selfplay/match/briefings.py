@@ -72,9 +72,9 @@ def _check_bins(game: Game) -> None:
         rounding = np.spacing(sizes) / np.diff(edges)
         if game.probs.ravel() @ rounding[game.grid.levels[:, axis]] > MAX_MISPLACED:
             raise InputError(
-                f"The bins of {game.grid.features[axis].name} are so narrow for the size of their "
-                "edges that floats cannot place x within them. Subtract an offset from the edges, "
-                "or use wider bins."
+                f"The bins of {game.grid.features[axis].name} are too narrow, relative to the "
+                "magnitude of their edges, to sample x within them in floating point. Subtract an "
+                "offset from the edges, or use wider bins."
             )
 
 
@@ -155,8 +155,8 @@ def _initial(prepared: PreparedGame, settings: Settings, seat: int, seed: int) -
     view, player = own.view, "AB"[seat]
     if not own.per_signal:
         raise InputError(
-            f"initial gives a mix of actions, which the class {own.name} cannot start from. "
-            "Use tabular or constant, or leave out initial."
+            f"initial gives a distribution over actions, which the class {own.name} cannot start "
+            "from. Use tabular or constant, or leave out initial."
         )
     if given == "random":
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2 + seat,)))
@@ -164,11 +164,13 @@ def _initial(prepared: PreparedGame, settings: Settings, seat: int, seed: int) -
     mix, shapes = np.array(given), [(view.actions,), (*prepared.game.probs.shape, view.actions)]
     if mix.shape not in shapes:
         raise InputError(
-            f"The initial mix of {player} has shape {mix.shape}, but {player} needs one "
+            f"The initial strategy of {player} has shape {mix.shape}, but {player} needs one "
             f"probability per action: shape {shapes[0]}, or {shapes[1]} by context."
         )
     per_cell = np.broadcast_to(mix, shapes[1]).reshape(-1, view.actions)
     if not view.can_play(per_cell):
-        raise InputError(f"The initial mix of {player} varies with a feature that it does not use.")
+        raise InputError(
+            f"The initial strategy of {player} varies with a feature that it does not use."
+        )
     mixes: Floats = per_cell[view.first_cells] / per_cell[view.first_cells].sum(1, keepdims=True)
     return mixes

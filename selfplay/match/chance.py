@@ -119,7 +119,7 @@ def shown_extremes(game: Game, noise: str | None) -> tuple[float, float]:
     if game.extremes[0] < least or game.extremes[1] > most:
         low, high = sorted(map(game.in_own_sense, game.extremes))
         raise InputError(
-            f"{noise} cannot have the right mean, since the {game.sense} of {game.name} runs from "
-            f"{low:g} to {high:g}. Give two values that enclose those."
+            f"{noise} cannot be unbiased, since the {game.sense} of {game.name} runs from {low:g} "
+            f"to {high:g}. Give two values that enclose those."
         )
     return least, most

@@ -19,8 +19,8 @@ def read_initial(given: Any) -> tuple[Any, Any] | None:
         pair = [pair]
     if len(pair) not in (1, 2):
         raise InputError(
-            "initial must be one mix for both players, a pair of mixes, or random. As text, a "
-            "pair looks like 0.2/0.8,0.5/0.5."
+            "initial must be one mixed strategy for both players, a pair of them, or random. As "
+            "text, a pair looks like 0.2/0.8,0.5/0.5."
         )
     starts = _read_start(pair[0]), _read_start(pair[-1])
     return None if starts == (None, None) else starts

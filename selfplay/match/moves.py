@@ -19,8 +19,8 @@ MOST_ROUNDS = 10**7
 def check_recordable(settings: Settings) -> None:
     if settings.plays_mixes:
         raise InputError(
-            f"Under {settings.feedback} feedback mixes meet, so there are no moves to record. Use "
-            "full feedback, or read the result's trajectories."
+            f"Under {settings.feedback} feedback no actions are sampled, so there are no moves to "
+            "record. Use full feedback, or read the result's trajectories."
         )
     if settings.rounds > MOST_ROUNDS:
         raise InputError(

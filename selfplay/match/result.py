@@ -263,7 +263,7 @@ class Result:
             "Round",
             f"Average {self.sense}",
             "Nash gap",
-            "Latest gap",
+            "Last-iterate gap",
             "Regret A",
             "Regret B",
         ]

@@ -111,8 +111,8 @@ def _read_measures(given: Any) -> dict[str, Measure]:
     for name, measure in named:
         if not isinstance(name, str) or not name or name in CURVES or name in measures:
             raise InputError(
-                f"A measure cannot be called {name!r}. Give each a name of its own, in a dict, "
-                f"and none of these, which are always taken: {', '.join(CURVES)}."
+                f"A measure cannot be called {name!r}. Give each a name of its own, in a dict, and "
+                f"none of these, which are reserved: {', '.join(CURVES)}."
             )
         measures[name] = load_reference(measure) if isinstance(measure, str) else measure
         if not callable(measures[name]):

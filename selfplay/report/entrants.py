@@ -62,11 +62,11 @@ def _standing(summary: Summary, name: str, failures: Sequence[Failure]) -> str:
         if one.agent == name and one.status == FINISHED and summary.rankings[0].comparison:
             field = len(summary.rankings[0].finishers)
             score, _ = text.signed_percents(one.score, one.low, one.high)
-            return f"{name} took place {standings.rank(one)} of {field:,}, with a score of {score}."
+            return f"{name} ranked {standings.rank(one)} of {field:,}, with a score of {score}."
     for board in summary.scoreboards[: len(summary.scoreboards) == 1]:
         for own in (own for own in board.scores if own.agent == name and own.returns):
             aggregate, _ = text.with_interval(own.aggregate, *own.aggregate_interval)
-            return f"{name} had an aggregate of {aggregate}."
+            return f"{name} had an aggregate score of {aggregate}."
     return f"{name} had no errors."
 
 
@@ -92,8 +92,9 @@ def _results(
         advantage, interval = text.signed_percents(mean, mean - error, mean + error)
         rows.append((np.nan_to_num(mean, nan=np.inf), [opponent, advantage, interval, matches]))
     note = (
-        "An advantage is how much better than the game's value it did in a round, as a share of "
-        "the game's range, over both seats. A match is missing if either player failed in it."
+        "The advantage is the agent's mean payoff per round minus the game's value, as a "
+        "percentage of the game's range, averaged over playing as A and as B. A match is missing "
+        "if either player failed in it."
     )
     header = ["Opponent", "Advantage", "95% interval", "Matches"]
     played = naming.shared([group for groups in meetings.values() for group in groups])

@@ -11,7 +11,7 @@ from selfplay.store.records import Group, SolvedGame
 
 _FIGURES = {
     "nash_gap": "Nash gap",
-    "latest_gap": "latest gap",
+    "latest_gap": "last-iterate gap",
     "regret_a": "regret of A",
     "regret_b": "regret of B",
     "average_loss": "average loss of A",
@@ -72,7 +72,7 @@ def traits(group: Group) -> dict[str, str]:
 
 
 def _phrase(trait: str, value: str) -> str:
-    nouns = {"game": "", "initial": "initial mix", "rounds": "round" + "s" * (value != "1")}
+    nouns = {"game": "", "initial": "initial strategy", "rounds": "round" + "s" * (value != "1")}
     return f"{value} {nouns.get(trait, trait)}".rstrip()
 
 

@@ -19,7 +19,7 @@ from selfplay.store.records import SolvedGame
 
 _HEADINGS = {
     "nash_gap": "Nash gap",
-    "latest_gap": "Latest gap",
+    "latest_gap": "Last-iterate gap",
     "regret_a": "Regret A",
     "regret_b": "Regret B",
     "average_loss": "Loss A",
@@ -74,7 +74,7 @@ def comparison_table(comparisons: Sequence[Comparison], most: int) -> TextTable:
     figures = [_heading(judged) + share, "Ratio to best" if by_ratio else "Above best", "Rate"]
     header = ["Agent", *map(str.capitalize, differing), *figures, "Verdict"]
     samples = " or ".join({"games" if one.best.members else "seeds": 0 for one in comparisons})
-    note = f"Means over {samples}, with 95% intervals. Those against the best are paired"
+    note = f"Means over {samples}, with 95% intervals. Comparisons with the best are paired"
     note += ", and a ratio is a geometric mean." if by_ratio else "."
     note *= any(summary.score.low < summary.score.high for _, summary in shown)
     note += cut_note(len(rows), sum(len(one.ranked) for one in comparisons), "rows", "groups.csv")
@@ -101,10 +101,10 @@ def _verdict_table(summary: Summary, most: int) -> TextTable:
     table = groups_table(groups, most, intervals=alone)
     hidden = ["Regret A", "Regret B"]
     if all(one.verdict.status == "scheduled" for one in groups):
-        hidden = ["Verdict", "Nash gap", "Latest gap", "V"]
+        hidden = ["Verdict", "Nash gap", "Last-iterate gap", "V"]
     # The latest strategies are what a study of mixes is about, and noise in any other.
     if not all(one.group.settings.plays_mixes for one in groups):
-        hidden.append("Latest gap")
+        hidden.append("Last-iterate gap")
     hidden = [heading for heading in hidden if heading != _heading(groups[0].judged)]
     if alone:  # the title names the players, and words give the rate
         hidden += ["A v B", "Rate"]
@@ -158,7 +158,7 @@ def groups_table(groups: Sequence[GroupSummary], most: int, intervals: bool = Tr
     note = "Means over seeds, with 95% intervals." * varied
     note += cut_note(most, len(groups), "groups", "groups.csv")
     if any(summary.members for summary in groups):
-        note += " A family's figures are means over its games, and its errors are across them."
+        note += " A family's figures are means over its games, with intervals across those games."
     return TextTable(naming.shared(everything), header, rows, 1 + len(differing), note.strip())
 
 
@@ -209,7 +209,10 @@ def holdout_tables(groups: Sequence[GroupSummary], most: int) -> list[TextTable]
         equilibria[solved] = _holdout_row(name, solved, own_gap, solved.value_loss, best)
     header = ["Play", *map(str.capitalize, differing), "Gap, training rows", "Gap, held out"]
     header += ["Average, training rows", "Average, held out"]
-    note = "The held-out gap is a low and a high estimate, and no confidence interval."
+    note = (
+        "The held-out gap is given as a low and a high estimate, which is not a confidence "
+        "interval."
+    )
     note += cut_note(most, len(groups), "groups", "groups.csv")
     sizes = {solved.holdout["rows"] for solved in equilibria if solved.holdout}
     title = f"On {text.counted(min(sizes), 'held-out row') if len(sizes) == 1 else 'held-out rows'}"

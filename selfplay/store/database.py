@@ -133,7 +133,9 @@ def has_table(connection: sqlite3.Connection, name: str) -> bool:
 
 
 def _is_made(connection: sqlite3.Connection, path: Path) -> bool:
-    foreign = InputError(f"{path} is not a store of selfplay's. Move it, or choose another folder.")
+    foreign = InputError(
+        f"{path} is not a selfplay results store. Move it, or choose another folder."
+    )
     try:
         pages, application, version = connection.execute(
             "SELECT * FROM pragma_page_count, pragma_application_id, pragma_user_version"
@@ -162,8 +164,8 @@ def guarded(folder: Path) -> Iterator[None]:
     except sqlite3.OperationalError as error:
         require_locks(folder)
         raise StoppedError(
-            f"Cannot use {folder / FILE_NAME}: {error}. If the disk is full or read-only, mend "
-            "that and run the command again: the matches saved so far are safe."
+            f"Cannot use {folder / FILE_NAME}: {error}. If the disk is full or read-only, fix that "
+            "and run the command again: the matches saved so far are safe."
         ) from error
     except (sqlite3.DatabaseError, zlib.error) as error:
         raise StoppedError(

@@ -202,7 +202,7 @@ def test_adahedge_ignores_the_units_and_never_plays_what_starts_at_0():
     [
         ("mmd:refresh=0.5", "refresh must be a whole number"),
         ("discounted-rm:beta=nan", "beta must be a number"),
-        ("m2wu", "initial cannot hold 0"),
+        ("m2wu", "initial cannot contain 0"),
     ],
 )
 def test_what_the_rule_is_not_defined_for_is_refused(agent, said):

@@ -183,7 +183,7 @@ def test_exploring_learners_approach_an_equilibrium(agent, policies):
     [
         ("hedge:explore=1.5", {}, "probability, from 0 to 1"),
         ("hedge:explore=-0.1", {}, "explore must be a number"),
-        ("hedge:explore=0.1", {"feedback": "exact"}, "exact feedback draws"),
+        ("hedge:explore=0.1", {"feedback": "exact"}, "exact feedback samples"),
         ("estochad:explore=0.1", {}, "explore"),
         ("hedge", {"feedback": "bandit"}, "explore=0.05"),
         ("hedge:decay=0.5", {}, "give that too"),
@@ -192,7 +192,11 @@ def test_exploring_learners_approach_an_equilibrium(agent, policies):
         ("mmd:reference=0.5/0.5", {}, "each of this player's 3 actions"),
         ("mmd:reference=0.5/0.6/0.1", {}, "sum to 1"),
         ("m2wu:reference=0.5/0.5/0", {}, "above 0"),
-        ("mmd:reference=0.5/0.2/0.3", {"policies": ([[0], [1]], "tabular")}, "mixes policies"),
+        (
+            "mmd:reference=0.5/0.2/0.3",
+            {"policies": ([[0], [1]], "tabular")},
+            "a distribution over policies",
+        ),
     ],
 )
 def test_what_is_not_defined_is_refused(agent, keywords, message):

@@ -90,7 +90,7 @@ def test_no_memory_is_the_learner_itself():
         ("hedge:memory=7", {}, "6,291,456 contexts"),
         ("hedge:memory=1.5", {}, "memory must be a whole number"),
         ("hedge:memroy=1", {}, "Did you mean 'memory'"),
-        ("uniform:memory=1", {}, "takes no memory"),
+        ("uniform:memory=1", {}, "does not take the option memory"),
     ],
 )
 def test_where_there_can_be_no_memory_it_is_refused(agent, settings, said):

@@ -37,7 +37,7 @@ def test_a_small_lead_in_nearly_every_sample_is_clear(games, keys, sample):
     assert ttest_rel(*np.log(gaps.T.to_numpy())).pvalue < 0.01
     first, second = (one.gap for one in results.summary.pooled)
     assert max(first.low, second.low) < min(first.high, second.high)
-    assert f"least at eta = {gaps.mean().idxmin()}." in said(results)
+    assert f"lowest at eta = {gaps.mean().idxmin()}." in said(results)
 
 
 def test_agents_that_differ_by_luck_alone_are_seldom_told_apart():
@@ -78,4 +78,4 @@ def test_a_sweep_keeps_the_value_that_is_the_default(agent, option):
     assert gaps.index.tolist() == agent[option]
     (sweep,) = sp.load_results().summary.sweeps
     assert list(sweep.points) == agent[option]
-    assert f"least at {option} = {gaps.idxmin():g}" in said(results)
+    assert f"lowest at {option} = {gaps.idxmin():g}" in said(results)

@@ -56,9 +56,9 @@ def test_real_play_is_judged_by_both(tmp_path):
     # The game is symmetric, so any agent earns V against itself.
     lazy = sp.run(game, "uniform", feedback="expected", **keys).summary
     assert lazy.groups[0].verdict.share == pytest.approx(0, abs=1e-12)
-    assert words.findings(lazy)[0].startswith("The frequencies stayed exploitable")
+    assert words.findings(lazy)[0].startswith("The average strategies stayed exploitable")
     sharp = sp.run("penalty-kicks", "optimistic-hedge", feedback="expected", **keys).summary
-    assert words.findings(sharp)[0].startswith("The frequencies reached an equilibrium")
+    assert words.findings(sharp)[0].startswith("The average strategies reached an equilibrium")
 
 
 def test_one_match_is_enough_where_no_seed_can_change_it():
@@ -179,7 +179,7 @@ def test_the_floor_is_the_gap_of_real_equilibrium_play(tmp_path, game, agent, ke
     [played] = summary.groups
     assert floor_of(played.group) == pytest.approx(played.mean("nash_gap")[-1], rel=0.25)
     assert played.verdict.status == "unclear"
-    assert words.findings(summary)[0].startswith("The frequencies had too few rounds")
+    assert words.findings(summary)[0].startswith("The average strategies had too few rounds")
 
 
 @pytest.mark.slow
@@ -195,7 +195,7 @@ def test_equilibrium_play_in_a_class_is_never_called_exploitable(tmp_path, polic
 
 def test_a_cycle_is_credited_only_with_its_frequencies(tmp_path):
     summary = run(tmp_path, "rock-paper-scissors", Cycle, rounds=3000, seeds=2).summary
-    assert words.findings(summary)[0].startswith("The frequencies reached an equilibrium")
+    assert words.findings(summary)[0].startswith("The average strategies reached an equilibrium")
 
 
 def test_play_that_is_known_only_on_slices_is_never_said_to_have_reached_one(tmp_path):
@@ -204,7 +204,7 @@ def test_play_that_is_known_only_on_slices_is_never_said_to_have_reached_one(tmp
     [record] = sliced.to_json()["groups"]
     assert (record["verdict"], record["exact"]) == ("apparent", False)
     assert "only a lower bound" in words.findings(sliced.summary)[0]
-    assert "only on slices" in list(words.cautions(sliced.experiment))[-1]
+    assert "only on a finite grid" in list(words.cautions(sliced.experiment))[-1]
     # A table cannot act inside a bin, so the mean there says it all.
     [record] = run(tmp_path, PENNIES, FairAtX, "uniform", **keys).to_json()["groups"]
     assert (record["verdict"], record["exact"]) == ("reached", True)

@@ -173,10 +173,10 @@ def test_names_do_not_hide_the_agents_of_the_games():
         ("noisy", {"feedback": "expected"}, "Choose from: full, bandit"),
         ("noisy", {"learner": "soa"}, "small class"),
         ("noisy:points=40", {"learner": "aol", "policies": np.eye(40)}, "version spaces"),
-        ("noisy:points=4", {"learner": "minimax"}, "needs to know a game"),
+        ("noisy:points=4", {"learner": "minimax"}, "needs the game's payoffs"),
         ("noisy:features=2", {"policies": "halfspaces", "rounds": 5000}, "4,096 distinct"),
         ("arms", {"learner": "erm"}, "needs a true label"),
-        ("bisection", {"learner": "halving"}, "give this adversary away"),
+        ("bisection", {"learner": "halving"}, "reveal this adversary's hidden choices"),
     ],
 )
 def test_a_learner_out_of_place_is_refused(data, options, message):

@@ -184,7 +184,7 @@ def test_a_label_that_could_belong_to_two_inputs_is_refused():
         stream.predict(x)
     stream.learn(0)
     stream.predict(2)  # and the other prediction for 1 still waits
-    with pytest.raises(InputError, match=r"2 inputs wait .* learn\(label, x\)"):
+    with pytest.raises(InputError, match=r"2 inputs are waiting .* learn\(label, x\)"):
         stream.learn(0)
     stream.learn(0, 1)
     stream.learn(1)
@@ -230,7 +230,10 @@ def test_late_losses_of_one_input_must_name_their_prediction():
         ),
         (lambda: Classifier([0, 1]).predict({"size": 1}), r"features=\['size'\]"),
         (lambda: Classifier([0, 1]).predict([object()]), "Give a number, text or None"),
-        (lambda: Classifier([0, 1], policies="halfspaces", features=2).predict([1, None]), "line"),
+        (
+            lambda: Classifier([0, 1], policies="halfspaces", features=2).predict([1, None]),
+            "halfspace cannot",
+        ),
         (lambda: Regressor((1, 1)), "spans"),
         (lambda: Regressor((0, 1), loss="huber"), "absolute, squared"),
         (lambda: Regressor((0, 1)).learn(2), "outside the span"),

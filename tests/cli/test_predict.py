@@ -51,7 +51,7 @@ def test_a_bad_table_is_refused_with_its_place(selfplay):
     answer = json.loads(selfplay("predict b.json new.csv --no-header --json")[1])
     expected = sp.load_predictor("b.json").predict_proba([[1, None], [3, None]])
     assert answer["probabilities"] == expected.tolist()
-    assert "no predictor" in selfplay("predict new.csv new.csv")[2]
+    assert "not a predictor" in selfplay("predict new.csv new.csv")[2]
 
 
 def test_a_table_of_contexts_and_what_a_learner_played_are_exported(selfplay):

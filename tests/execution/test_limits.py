@@ -97,7 +97,7 @@ def test_a_letter_that_others_could_have_written_is_ignored(job, tmp_path, monke
         return slurm.serve(step)
 
     assert serve(0o600) == 5
-    with pytest.raises(slurm.StoppedError, match=r"No word from.*same --out"):
+    with pytest.raises(slurm.StoppedError, match=r"did not respond within.*same --out"):
         serve(0o666)
 
 

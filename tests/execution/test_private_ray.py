@@ -160,7 +160,7 @@ def test_jobs_run_at_once_only_if_they_fit_in_memory(seen):
 def test_only_the_token_opens_it(seen):
     assert "let in" in seen["right"]
     assert "let in" not in seen["wrong"]
-    assert "wants its token" in seen["wrong"]
+    assert "requires an authentication token" in seen["wrong"]
 
 
 def test_each_ray_has_a_fresh_token_that_no_command_line_or_file_shows(seen, folder):

@@ -57,7 +57,7 @@ def test_a_class_of_bots_is_ranked_whatever_they_do(selfplay):
         "1 / 0",
         "ZeroDivisionError",
         "asks for opponent_action",
-        "holds no bot",
+        "defines no bot",
     ):
         assert reason in said
     assert " --agents bots --agent Dice=uniform " in load_results().experiment.command

@@ -205,9 +205,9 @@ def newer_format(path):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda path: path.write_text("my notes\n" * 100), "not a store"),
-        (lambda path: path.write_text("x"), "not a store"),
-        (foreign_database, "not a store"),
+        (lambda path: path.write_text("my notes\n" * 100), "not a selfplay results store"),
+        (lambda path: path.write_text("x"), "not a selfplay results store"),
+        (foreign_database, "not a selfplay results store"),
         (newer_format, "has format 99.*Upgrade"),
     ],
 )

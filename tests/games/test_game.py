@@ -21,7 +21,7 @@ TENSOR = np.arange(12.0).reshape(2, 2, 3)
         ({"loss": [["a", "b"]]}, "real numbers"),
         ({"loss": [[1j]]}, "real numbers"),
         ({"loss": np.ma.masked_equal(np.eye(2), 0)}, "masked"),
-        ({"loss": [[1.7e308, -1.7e308]]}, "larger units"),
+        ({"loss": [[1.7e308, -1.7e308]]}, "Scale them down"),
         ({"loss": np.broadcast_to(0.0, (10**4,) * 3)}, "limit"),
         ({"loss": TENSOR, "probs": [0.5, 0.4]}, "sum to 0.9"),
         ({"loss": TENSOR, "probs": [1.5, -0.5]}, "negative"),

@@ -199,7 +199,7 @@ def test_the_report_has_the_mix_the_log_and_names_as_text(tmp_path):
         ({"pairing": "al"}, "Did you mean 'all'"),
         ({"battle_timeout": 0}, "above 0"),
         ({"cpus": 0}, "cpus must be a whole number above 0"),
-        ({"gpus": 1.5}, "gpus must be a whole number, or a share"),
+        ({"gpus": 1.5}, "gpus must be a whole number, or a fraction"),
         ({"load": "net.pt"}, "load must be a function"),
         ({"entrants": "ab"}, "list of names"),
         ({"entrants": [duel, print]}, "is no name"),

@@ -294,8 +294,8 @@ def test_the_seed_decides_a_bots_own_draws():
     [
         (lambda: sp.Player("ab"), "list of different names"),
         (lambda: sp.Player([1, "1"]), "list of different names"),
-        (lambda: new_player(loss_range=(5, 0)), "least loss and the greatest"),
-        (lambda: new_player("minimax"), "needs to know a game"),
+        (lambda: new_player(loss_range=(5, 0)), "lowest loss, highest loss"),
+        (lambda: new_player("minimax"), "needs the game's payoffs"),
         (lambda: new_player(sp.solve("penalty-kicks").predictor("a")), "does not learn"),
         (lambda: new_player("halving"), "needs a true label"),
         (lambda: new_player("hedge", feedback="bandit"), "loss of every action"),

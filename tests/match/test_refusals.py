@@ -17,7 +17,7 @@ from tests.small_games import LINE, ROWS, SQUARE, UNEVEN
         (
             UNEVEN,
             {"a": Fixed(np.eye(2)[[0, 1, 0]]), "b": "hedge", "policies": "constant"},
-            "not a mix",
+            "not a mixture",
         ),
         (UNEVEN, {"rounds": 0}, "whole number"),
         (UNEVEN, {"rounds": 2.5}, "whole number"),
@@ -38,7 +38,7 @@ from tests.small_games import LINE, ROWS, SQUARE, UNEVEN
         *((UNEVEN, {"noise": n}, "noise must be") for n in ("gaussian:nan", "gaussian:1e999", 0.1)),
         (UNEVEN, {"a": "minimax", "initial": "random"}, "minimax cannot take the setting initial"),
         (UNEVEN, {"a": "hedge", "initial": "random", "policies": "thresholds"}, "initial.*thresh"),
-        (UNEVEN, {"a": "hedge", "initial": [0.5, 0.5]}, r"initial mix of B has shape \(2,\)"),
+        (UNEVEN, {"a": "hedge", "initial": [0.5, 0.5]}, r"initial strategy of B has shape \(2,\)"),
         (UNEVEN, {"a": "hedge", "initial": [0.5, 0.4]}, "initial mix.*sum to 1"),
         (UNEVEN, {"a": "hedge", "initial": [1.5, -0.5]}, "initial mix.*not negative"),
         (UNEVEN, {"a": "hedge", "initial": [np.nan, 1]}, "initial mix"),
@@ -79,7 +79,7 @@ def test_a_refusal_does_not_wait_for_the_value(agent, rounds, said, monkeypatch)
 
 
 @pytest.mark.parametrize(
-    ("edges", "said"), [([1e16, 1e16 + 2, 1e16 + 4], "offset"), ([-1e308, 0, 1e308], "units")]
+    ("edges", "said"), [([1e16, 1e16 + 2, 1e16 + 4], "offset"), ([-1e308, 0, 1e308], "Scale them")]
 )
 def test_bins_in_which_floats_cannot_place_x_are_refused(edges, said):
     with pytest.raises(sp.InputError, match=said):

@@ -279,7 +279,7 @@ def test_long_labels_and_legends_stay_inside_the_saved_figure(tmp_path):
 def test_a_heuristics_latest_gap_is_called_a_lower_bound():
     rough = group(replace(solved(), exact=False, certified=False), feedback="expected")
     (table,) = brief_of(summarise(experiment([rough]))).tables
-    assert table.rows[0][table.header.index("Latest gap")].startswith("≥ ")
+    assert table.rows[0][table.header.index("Last-iterate gap")].startswith("≥ ")
 
 
 def test_a_report_on_rows_shows_rules_and_features_and_owns_up_to_a_heuristic(tmp_path):
@@ -305,4 +305,4 @@ def test_a_report_on_rows_shows_rules_and_features_and_owns_up_to_a_heuristic(tm
         assert said in " ".join(texts(figures_of(summary)[name]))
     heuristic, free = words.cautions(summary.experiment)
     assert "lower bounds" in heuristic
-    assert "may leave its policy class (uniform)" in free
+    assert "may play outside its policy class (uniform)" in free

@@ -108,8 +108,8 @@ def test_the_latest_strategies_are_judged_with_nothing_played_again(tmp_path):
     slope = np.polyfit(np.log(match.checkpoints[late]), np.log(match.nash_gap_curve[late]), 1)[0]
     assert groups[0][0]["rate"] == pytest.approx(slope)
     assert [one["rate"] for one in groups[1]] == [None, None]  # a cycle, and a geometric fall
-    assert brief_of(latest.summary).answer.startswith(f"{agents[1]} did best: the latest gap")
-    assert latest.plot().axes[0].get_ylabel() == "latest gap"
+    assert brief_of(latest.summary).answer.startswith(f"{agents[1]} did best: the last-iterate gap")
+    assert latest.plot().axes[0].get_ylabel() == "last-iterate gap"
     assert sp.load_results(tmp_path).to_json()["groups"] == groups[1]
     assert sp.load_results(tmp_path, judge="average").to_json()["groups"] == groups[0]
     with pytest.raises(sp.InputError, match="average, latest"):
@@ -124,9 +124,9 @@ def test_a_sweep_names_the_best_by_the_gap_that_is_judged():
 
     made = experiment([group(a=f"h:eta={eta}", feedback="expected") for eta in (1, 2)], play)
     average, latest = (brief_of(summarise(replace(made, judge=j))) for j in ("average", "latest"))
-    assert "Nash gap was least at eta = 1." in average.details[0]
-    assert "another winner, h:eta=2" in average.details[-1]
-    assert "latest gap was least at eta = 2." in latest.details[0]
+    assert "Nash gap was lowest at eta = 1." in average.details[0]
+    assert "the best is h:eta=2 instead" in average.details[-1]
+    assert "last-iterate gap was lowest at eta = 2." in latest.details[0]
 
 
 def test_judge_is_an_option_of_the_commands(tmp_path):
@@ -231,9 +231,9 @@ def test_a_click_sorts_a_table_and_labels_stay_text(tmp_path):
 @pytest.mark.parametrize(
     ("agent", "rounds", "opening", "has_rate"),
     [
-        ("omwu:eta=0.2", 150, "The latest strategies are still converging", False),  # geometric
-        ("hedge:eta=0.2", 2000, "The latest strategies stayed exploitable", False),  # a spiral
-        ("mmd:eta=0.3,alpha=0.3", 20_000, "The latest strategies stayed exploitable", True),
+        ("omwu:eta=0.2", 150, "The last iterates are still converging", False),  # geometric
+        ("hedge:eta=0.2", 2000, "The last iterates stayed exploitable", False),  # a spiral
+        ("mmd:eta=0.3,alpha=0.3", 20_000, "The last iterates stayed exploitable", True),
     ],
 )
 def test_a_run_says_first_whether_it_is_converging(agent, rounds, opening, has_rate, tmp_path):

@@ -151,12 +151,12 @@ def halfspaces_of(name: str, view: View) -> PolicyClass:
     for feature in view.contexts.features:
         if feature.has_missing:
             raise InputError(
-                f"{feature.name} has missing values, which lie on no side of a line. Use trees."
+                f"{feature.name} has missing values, which a halfspace cannot classify. Use trees."
             )
         if 0 < np.ptp(feature.coordinates) < _LEAST_SPREAD * np.abs(feature.coordinates).max():
             raise InputError(
-                f"The values of {feature.name} differ too little for their size: {name} could "
-                "not tell them from rounding. Subtract an offset from them."
+                f"The values of {feature.name} are too close together for their magnitude: {name} "
+                "cannot separate them in floating point. Subtract an offset from them."
             )
     lines = Halfspaces(name, view)
     if view.grid.continuous:

@@ -37,7 +37,7 @@ def text_sheet(data: bytes, separator: str | None = None) -> Sheet:
         doubtful = not text.encoding.lower().startswith("utf") and not data.isascii()
     for pattern, what in _NO_TABLES.items():
         if re.search(pattern, _QUOTED.sub("", sample)):
-            raise InputError(f"This is no table, but {what}.")
+            raise InputError(f"This is not a table. It looks like {what}.")
     separator, notes = separator or _separator_of(sample), (_CODE_PAGE,) * doubtful
     check_cell_count(data.count(separator.encode()))
     lines = list(filter(str.strip, sample.splitlines()))

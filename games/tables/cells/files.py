@@ -154,7 +154,7 @@ def unpacking(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:120].rstrip(".")
-        raise InputError(f"This is no readable {kind} file ({cause}). Save it again.") from None
+        raise InputError(f"This is not a readable {kind} file ({cause}). Save it again.") from None
 
 
 def columns_phrase(names: Sequence[str]) -> str:

@@ -64,7 +64,10 @@ class Reading:
             if not isinstance(given["total"], Real) or not math.isfinite(given["total"]):
                 raise InputError(f"total must be a finite number, not {given['total']!r}.")
             if not given.get("symmetric"):
-                raise InputError("--total says how to pool the seats, so it needs --symmetric.")
+                raise InputError(
+                    "--total says how to combine the results as A and as B, so it needs "
+                    "--symmetric."
+                )
         if "separator" in given:
             given["separator"] = _separator(given["separator"])
         if "win" in given:
@@ -85,7 +88,7 @@ class Reading:
             if not unset and key not in ("symmetric", "total", *also):
                 flag = _FLAGS.get(key, f"--{key}")
                 raise InputError(
-                    f"{flag} says how to read a table, and this is none. Leave it out."
+                    f"{flag} says how to read a table, but this input is not a table. Leave it out."
                 )
 
 

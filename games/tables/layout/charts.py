@@ -120,8 +120,8 @@ def fitting_total(
         if total is not None and (not total or (percent and total != 10) or total / 2 in mirrors):
             return total
         raise Question(
-            "Each pair stands in one order only, so nothing shows what two opponents' results sum "
-            "to: 0 if they are margins, or another constant if they are shares.",
+            "Each pair is listed in one order only, so nothing shows what two opponents' results "
+            "sum to: 0 if they are margins, or another constant if they are shares.",
             [*either("total", 0, int(total or 0), ends), *others],
         )
     scale, found = total or high - low, sums.mean()
@@ -132,8 +132,8 @@ def fitting_total(
     steady = bool(sums.std() <= 0.15 * max(abs(found), high - low))
     if total is None or abs(found - total) > slack or (tallies and sums.std() > 0.15 * scale):
         raise Question(
-            "To pool the seats, two opponents' results must sum to a constant (--total). They sum "
-            f"to about {found:.3g}, from {sums.min():.3g} to {sums.max():.3g}.",
+            "To combine the results as A and as B, two opponents' results must sum to a constant "
+            f"(--total). They sum to about {found:.3g}, from {sums.min():.3g} to {sums.max():.3g}.",
             [*others, *either("total", *[ends] * bool(ends), *[float(f"{found:.3g}")] * steady)],
         )
     return total

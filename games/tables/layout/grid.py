@@ -82,9 +82,9 @@ class Matrix(NamedTuple):
         cause = (
             f"only one side has {quoted_list(odd, 4)}" if rows and columns else "this is not square"
         )
-        standings = " A table of standings will not do: it does not say who met whom."
+        standings = " A table of standings is not enough: it does not say who met whom."
         raise InputError(
-            f"A chart has the same entrants in its rows and its columns, but {cause}."
+            f"A matchup chart needs the same entrants in its rows and its columns, but {cause}."
             + standings * (not shared)
         )
 
@@ -93,7 +93,7 @@ def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
     matrix, refuse_missing = read_grid(sheet, reading, title)
     values, rows, columns, sense, notes, percent = matrix
     if reading.cells in ("wins", "scores"):
-        raise InputError(f"A grid of {reading.cells} is no game. Use `selfplay rank`.")
+        raise InputError(f"A grid of {reading.cells} is not a game. Use `selfplay rank`.")
     if reading.symmetric:
         chart, rows = matrix.as_chart()
         values, note = pool(chart, rows, reading.total, percent)
@@ -105,7 +105,9 @@ def from_grid(sheet: Sheet, reading: Reading, name: str, title: str) -> Game:
         values, names = matrix.as_chart()
         if (filled := fill_diagonal(values, names)) is None:
             raise Question(
-                f"{refuse_missing()} A chart's seats can be pooled.", [{"symmetric": True}]
+                f"{refuse_missing()} If this is a matchup chart, each pair's results in both "
+                "orders can be combined.",
+                [{"symmetric": True}],
             )
         notes = (*notes, *filled)
         if rows and columns and set(rows) == set(columns):

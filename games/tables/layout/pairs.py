@@ -45,7 +45,9 @@ def payoffs_of(
     bare = ~paired & ~missing
     if said and bare.any():
         cell = int(bare.argmax())
-        raise InputError(f"{where(cell)} holds {quoted(cells[cell].as_py())}, which is no pair.")
+        raise InputError(
+            f"{where(cell)} holds {quoted(cells[cell].as_py())}, which is not a pair of payoffs."
+        )
     if paired.sum() <= bare.sum():
         return sheet.numbers(cells, where, missing), []
     parts = pc.extract_regex(pc.if_else(paired, cells, "0,0"), f"^{PAIR}$")

@@ -131,7 +131,10 @@ def _quietly() -> Iterator[None]:
 def _settle(what: str, name: str, cause: str, drop: bool) -> None:
     """Refuse a line that may be a summary, unless the user said to drop such lines."""
     if not drop:
-        cause = f"The {what}{f' {quoted(name)}' if name else ''} {cause}. It may be no action."
+        cause = (
+            f"The {what}{f' {quoted(name)}' if name else ''} {cause}. It may be a summary and not "
+            "an action."
+        )
         raise Question(cause, either("summaries", "drop", "keep"))
 
 
@@ -276,7 +279,7 @@ def _doubt(line: Floats, rest: Floats, name: str, last: bool, drop: bool) -> str
     for statistic in statistics:
         agreeing = _close(line, rest, statistic, rounded=True).mean()
         if agreeing > 0.5 or (agreeing == 0.5 and statistic is np.nansum):
-            return "has the name of a summary, and may be one with a slip"
+            return "has the name of a summary, and may be one with an arithmetic error"
     return ""
 
 

@@ -91,7 +91,7 @@ class Roles:
 
     def question(self, what: str, answers: Iterable[Keywords], option: str) -> Question:
         names = quoted_list([column.handle for column in self.table.columns], 30)
-        cause = f"The columns are {names}, and nothing proves {what} (--column {option})."
+        cause = f"The columns are {names}, and it is unclear {what} (--column {option})."
         return Question(cause, answers)
 
     def in_words(self) -> "Roles":

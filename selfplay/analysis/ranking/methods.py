@@ -33,10 +33,10 @@ METHODS = (
         "nash_average",
         "Nash average",
         "advantage",
-        "The advantage against the strongest mix of the entrants. It is 0 at best, and copies of "
-        "an entrant do not shift it.",
+        "The advantage against the Nash mixture: the mixture of entrants that no entrant beats. "
+        "It is at most 0, and adding copies of an entrant does not change it.",
     ),
-    Method("nash_weight", "Nash weight", "share", "The entrant's share of that mix."),
+    Method("nash_weight", "Nash weight", "share", "The entrant's probability in that mixture."),
     Method(
         "alpha_rank",
         "α-rank",
@@ -47,7 +47,7 @@ METHODS = (
         "rating",
         "Rating",
         "rating",
-        "Bradley and Terry's, on Elo's scale: a lead of 400 means odds of 10 to 1. Their mean is "
-        "0, unless an anchor was named.",
+        "The Bradley–Terry rating, on the Elo scale: a lead of 400 means odds of 10 to 1. The "
+        "mean rating is 0, unless an anchor was named.",
     ),
 )

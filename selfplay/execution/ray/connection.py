@@ -74,8 +74,8 @@ def _why_not_joined(address: str, error: Exception) -> str:
     # Before 2.61, Ray only quotes this error in the text of another.
     if isinstance(error, AuthenticationError) or AuthenticationError.__name__ in reason:
         return (
-            f"The cluster at {address} wants its token. Set RAY_AUTH_MODE=token, and set "
-            "RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH as on its head."
+            f"The cluster at {address} requires an authentication token. Set RAY_AUTH_MODE=token, "
+            "and set RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH as on its head."
         )
     if found := re.findall(r"Ray: (\S+)\s+Python: (\S+)", reason):
         theirs, ours = ("Ray {} on Python {}".format(*pair) for pair in found)
@@ -105,8 +105,8 @@ def nodes() -> list[dict[str, Any]]:
         knock(address)
     except ConnectionRefusedError:  # Ray would wait for the head, and then abort this process
         raise StoppedError(
-            f"The head of the Ray cluster at {address} is gone. Finished matches are kept: "
-            "run the command again to go on."
+            f"The head of the Ray cluster at {address} is gone. Finished matches are kept: run the "
+            "command again to resume."
         ) from None
     except OSError:
         pass  # slow is not gone

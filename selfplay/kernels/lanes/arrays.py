@@ -64,7 +64,7 @@ class Buffer(Variables):
         for alias in self.aliases:
             alias.is_stale = True
             if alias.has_addresses:
-                raise Untraceable("it changes an array that a loop may have left as a view")
+                raise Untraceable("it changes an array that may be a view of another after a loop")
 
 
 class Place(NamedTuple):
@@ -114,7 +114,7 @@ class Array:
         """The items as they are now, in an array of objects."""
         for place in self.places:
             if place.buffer.is_stale:
-                raise Untraceable("it reads an array that a loop may have left as a view")
+                raise Untraceable("it reads an array that may be a view of another after a loop")
             place.buffer.was_read = True
         return self.unchecked_values()
 
@@ -372,7 +372,7 @@ def _checked(index: Symbol, length: int) -> Symbol:
     if not trace().checks or 0 < index.below <= length:
         return index
     if index.kind == "b" or not is_whole(index):
-        raise Untraceable("an index is no integer")
+        raise Untraceable("an index is not an integer")
     index = as_kind("i", index)
     index = select(index < 0, index + length, index)
     valid = (index >= 0) & (index < length)

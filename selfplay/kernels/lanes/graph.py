@@ -80,7 +80,7 @@ class Trace:
         """An instruction that is never taken for an equal one."""
         self._count += 1
         if self._count > MOST_INSTRUCTIONS:
-            raise Untraceable("it is too long, once its loops and arrays are written out")
+            raise Untraceable("it is too long, once its loops and arrays are unrolled")
         self.block.items.append(node := Node(type, text, operands, self.block))
         return node
 

@@ -110,7 +110,7 @@ def definition_of(function: FunctionType, sources: Sources) -> Definition:
     file = code.co_filename
     source = sources.get(file) if _is_users(function) else "".join(linecache.getlines(file))
     if not source:
-        raise Untraceable(f"it calls {name}, whose source is not at hand")
+        raise Untraceable(f"it calls {name}, whose source is not available")
     definitions, codes = (found[code.co_firstlineno, code.co_name] for found in _contents(source))
     if len(definitions) > 1:
         raise Untraceable("it has two lambdas on one line")

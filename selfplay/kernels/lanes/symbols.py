@@ -211,7 +211,7 @@ def arithmetic(name: str, a: Number, b: Number) -> Number:
     kind, native = kind_of(a, b), is_native(a, b)
     if kind == "b" and not native and trace().checks:
         if name == "sub":
-            raise Untraceable("NumPy cannot subtract one flag from another")
+            raise Untraceable("NumPy cannot subtract one boolean from another")
         return bitwise("or" if name == "add" else "and", a, b)
     whole = native and is_whole(a, b)
     if kind != "f" and not (whole and name == "mul" and trace().checks):

@@ -19,15 +19,18 @@ from selfplay.report.words.rankings import conditions, margin_of
 
 _MEANINGS = {
     "range": "row's advantage (% of range)",
-    "win rate": "row's win rate less 50 (%)",
+    "win rate": "row's win rate minus 50 (%)",
     "score": "row's advantage",
 }
 _TOURNAMENT = (
-    " The self-play gap is an agent's Nash gap against itself. Percentages are of the game's range."
-    " Each agent's rank follows its name, and a span of ranks is a tie."
+    " The self-play gap is an agent's Nash gap against itself. Percentages are of the game's "
+    "range. Each agent's rank follows its name, and a range of ranks marks a tie."
 )
-_BY_GAME = "games", "Each agent's score on each game. Grey is a game that it did not finish."
-_BY_CONTEXT = "contexts", "Each entrant's rating in each context. Grey is one that it was not in."
+_BY_GAME = "games", "Each agent's score on each game. Grey marks a game that it did not finish."
+_BY_CONTEXT = (
+    "contexts",
+    "Each entrant's rating in each context. Grey marks a context in which it did not play.",
+)
 
 
 def ranking_plates(ranking: Ranking) -> Iterator[Plate]:
@@ -113,7 +116,7 @@ def _table_plates(title: str, ranking: Ranking, scale: float) -> Iterator[Plate]
         "head-to-head",
         "The advantage of each row over each column, pooled over both seats."
         + " Grey pairs never met." * bool(table.unmet_pairs)
-        + " A number in brackets is within its 95% interval of 0."
+        + " A number is in brackets if its 95% interval includes 0."
         * bool(bracketed(values, errors).any()),
         partial(heat_map, title, (names, names), values, errors, meaning),
     )

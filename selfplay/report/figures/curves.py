@@ -128,7 +128,7 @@ def loss_figure(groups: Sequence[GroupSummary]) -> Figure:
 def gap_figure(groups: Sequence[GroupSummary]) -> Figure:
     """One group has both gaps on one pair of axes; several have them side by side."""
     figure, gaps = new_figure(title_of(groups)), ("nash_gap", "latest_gap")
-    names = ["frequencies", "latest strategies"]
+    names = ["average strategies", "last iterates"]
     if len(groups) == 1:
         first = figure.subplots()
         styles = {"color": COLOURS[0], "zorder": 3}, {"color": COLOURS[3], "linewidth": 1}
@@ -153,7 +153,7 @@ def latest_gap_figure(groups: Sequence[GroupSummary]) -> Figure:
     figure = new_figure(title_of(groups))
     axes = figure.subplots()
     handles = _log_panel(axes, _lines(groups, "latest_gap"))
-    axes.set_ylabel(f"Nash gap of the latest strategies{_at_least(groups)}")
+    axes.set_ylabel(f"Nash gap of the last iterates{_at_least(groups)}")
     names = names_of(groups)
     if len(groups) == 1 and groups[0].judges_latest:
         names[0] += _shade_rate(axes, groups[0])

@@ -26,7 +26,7 @@ def importance_figure(solved: SolvedGame) -> Figure:
         for seat in seats
     ]
     axes.set_yticks(places, labels((names[feature] for feature in order), width=30))
-    axes.set(xlabel="chance that the action changes (%)", ylim=(len(order) - 0.5, -0.5))
+    axes.set(xlabel="probability that the action changes (%)", ylim=(len(order) - 0.5, -0.5))
     axes.grid(False, axis="y")
     legend(figure, [each[0] for each in bars], [f"player {'AB'[seat]}" for seat in seats])
     return figure

@@ -114,7 +114,7 @@ def _paths(
         for summary, name, (rounds, mixes) in zip(groups, names_of(groups), records, strict=True):
             drawn = not summary.group.settings.plays_mixes
             both = _is_square(game) or alike
-            title = ("" if both else f"{'AB'[seat]}: ") + name + ", frequencies" * drawn
+            title = ("" if both else f"{'AB'[seat]}: ") + name + ", average" * drawn
             yield _Trail(title, seat, both, rounds, mixes, whole=drawn)
 
 

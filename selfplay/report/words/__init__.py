@@ -35,7 +35,9 @@ def findings(summary: Summary) -> list[str]:
     (answer, *details), experiment = told[0], summary.experiment
     failed = {*experiment.unloaded, *(failure.learner for failure in experiment.failures)}
     if contests[1:]:
-        answer += f" That is the first of {len(contests):,} rankings, which the CSV files hold."
+        answer += (
+            f" That is the first of {len(contests):,} rankings, which are all in the CSV files."
+        )
     elif out := failed.difference(experiment.population):
         answer += f" {counted(len(out), 'agent')} did not finish."
     return [answer, *(" ".join(said) for said in (details, *told[1:]) if said)]
@@ -67,7 +69,7 @@ def caveats(summary: Summary) -> Iterator[str]:
     if summary.planned > summary.finished + failed:
         yield (
             f"Unfinished: {summary.finished:,} of {counted(summary.planned, 'match')} are done "
-            f"({100 * summary.finished // summary.planned}%). Run the command again to go on."
+            f"({100 * summary.finished // summary.planned}%). Run the command again to resume."
         )
     if failed and not (summary.rankings or summary.scoreboards):  # which leave out who failed
         yield (
@@ -87,17 +89,18 @@ def cautions(experiment: Experiment) -> Iterator[str]:
     if scheduled := [name for name, one in games.items() if one.game.schedule is not None]:
         yield (
             f"The contexts of {listed(scheduled)} follow a schedule. The regrets are exact. V, the "
-            "equilibrium and the Nash gaps are those of the game that draws its contexts at random "
-            "with the same shares, and play need not approach them."
+            "equilibrium and the Nash gaps refer to the game whose contexts are drawn i.i.d. with "
+            "the same frequencies, so play need not converge to them."
         )
     if stretched := [name for name, one in games.items() if stakes(one) < one.game.range / 10]:
         yield (
-            f"A few extreme entries stretch the range of {listed(stretched)}, so a small share "
-            "of it may still be a large amount. Verdicts use a narrower margin."
+            f"A few extreme entries dominate the payoff range of {listed(stretched)}, so a small "
+            "percentage of that range may still be a large amount. The verdicts therefore use a "
+            "smaller tolerance."
         )
     if estimated := [name for name, one in games.items() if one.log]:
         yield (
-            f"The numbers of {listed(estimated)} are estimated from a log, and the results take "
+            f"The payoffs of {listed(estimated)} are estimated from a log, and the results treat "
             "them as exact."
         )
         if len(games) == 1:
@@ -112,14 +115,15 @@ def cautions(experiment: Experiment) -> Iterator[str]:
     judged = (entrant for entrant in entrants if entrant.name not in experiment.population)
     if free := dict.fromkeys(entrant.title for entrant in judged if entrant.leaves_class):
         yield (
-            "A learner that reads x, past moves or its opponent's mix may leave its policy class "
-            f"({listed(list(free))}). It is judged on what it played, so it may do better than V, "
-            "and its regret may be negative."
+            "A learner that reads x, past moves or its opponent's mixed strategy may play outside "
+            f"its policy class ({listed(list(free))}). It is judged on what it played, so it may "
+            "do better than V, and its regret may be negative."
         )
     if any(group.on_slices for group in experiment.groups):
         yield (
-            "Play that may vary inside a bin is known only on slices of the bin. A best response "
-            "could gain more between them, so its Nash gap and regret are lower bounds."
+            "A strategy that can vary within a bin of the context is measured only on a finite "
+            "grid. A best response could gain more between the grid points, so the Nash gap and "
+            "regret are lower bounds."
         )
     if experiment.workers:
         hosts = [
@@ -127,6 +131,6 @@ def cautions(experiment: Experiment) -> Iterator[str]:
             for host, versions in experiment.workers
         ]
         yield (
-            f"Some workers had other versions than the driver: {listed(hosts)}. Their matches may "
-            "differ in the last bits from those of a later run."
+            f"Some workers had different library versions from the driver: {listed(hosts)}. Their "
+            "matches may differ in the last bits from those of a later run."
         )

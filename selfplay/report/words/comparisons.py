@@ -54,7 +54,7 @@ def _about(comparison: Comparison) -> str:
     if math.isnan(lead.p):
         error = "one seed, so no interval"
     elif not (best.group.seed_matters or second.group.seed_matters):
-        error = "no seed can change that"
+        error = "the same for every seed"
     else:
         error = f"95% interval {interval}, paired over {_samples(best)}"
     is_next = second is comparison.ranked[1] and len(comparison.ranked) > 2
@@ -72,8 +72,8 @@ def _samples(summary: GroupSummary) -> str:
 
 def about_tuning(tuning: Mapping[str, Any]) -> str:
     return (
-        f"Each swept agent plays with the options for which the {tuning['judged']} was least on "
-        f"{listed(tuning['games'], 3)}, under other seeds. tuned.csv lists them, and `selfplay "
+        f"Each tuned agent uses the options that gave the lowest {tuning['judged']} on "
+        f"{listed(tuning['games'], 3)}, with separate seeds. tuned.csv lists them, and `selfplay "
         f"report --experiment {tuning['experiment']}` shows those matches."
     )
 
@@ -86,7 +86,7 @@ def tuning_caveats(tuning: Mapping[str, Any]) -> Iterator[str]:
             "A wider grid may do better."
         )
     if failed := dict.fromkeys(row["agent"] for row in rows if row["failed"]):
-        yield f"Some options of {listed([*failed])} failed in tuning, and were passed over."
+        yield f"Some options of {listed([*failed])} failed during tuning, and were skipped."
     if shared := tuning["shared_games"]:
         yield (
             f"The agents were tuned on {shared:,} of the study's own games, so they may do worse "

@@ -55,7 +55,7 @@ def about_run(summary: GroupSummary) -> list[str]:
 
 
 def _subject(summary: GroupSummary) -> str:
-    return "The latest strategies" if summary.judges_latest else "The frequencies"
+    return "The last iterates" if summary.judges_latest else "The average strategies"
 
 
 def about_verdict(summary: GroupSummary) -> str:
@@ -75,12 +75,13 @@ def about_verdict(summary: GroupSummary) -> str:
         "apparent": f"{near}. But that gap is only a lower bound, so they may still be exploitable",
         "converging": f"their Nash gap is {percent(summary.gap.mean / game.range)} of the range "
         f"after {counted(summary.group.settings.rounds, 'round')}, and is falling",
-        "too few": f"in {counted(summary.group.settings.rounds, 'round')}, exact equilibrium play "
-        f"can show a Nash gap of {percent(summary.verdict.floor)} of the range by chance alone",
+        "too few": f"in {counted(summary.group.settings.rounds, 'round')}, sampling noise alone "
+        f"gives exact equilibrium play a Nash gap of about {percent(summary.verdict.floor)} of the "
+        "range",
         "unclear": f"the intervals do not show whether {near}, to within {margin} of the range",
         "exploitable": f"{maybe} Nash gap is at least {percent(least)} of the range",
         "away": f"{average} is more than {margin} of the range from {target}",
-        "untested": "that gives no interval",
+        "untested": "a confidence interval needs at least two",
     }
     first = "Play is still converging. " * (status == "untested" and _is_on_its_way(summary))
     return f"{first}{_subject(summary)} {VERDICTS[status]}: {reasons[status]}."
@@ -91,18 +92,18 @@ def about_average(summary: GroupSummary) -> str:
     solved, verdict = summary.group.solved, summary.verdict
     game, loss = solved.game, summary.band("average_loss").last
     value = "V" if solved.exact else "the estimate of V"
-    sure = " No seed can change that." * (not summary.group.seed_matters)
+    sure = " The result is the same for every seed." * (not summary.group.seed_matters)
     if solved.exact and not solved.certified:
         most = max(abs(loss.mean - bound) for bound in solved.value_bounds)
-        return f"The average ended at most {_amount(summary, most)} from V.{sure}"
+        return f"The average {game.sense} ended at most {_amount(summary, most)} from V.{sure}"
     if abs(verdict.share) <= ROUNDING:
-        return f"The average is {value}, up to rounding.{sure}"
+        return f"The average {game.sense} equals {value}, up to rounding.{sure}"
     if loss.low <= solved.value_loss <= loss.high:
-        return f"The average cannot be told from {value}."
+        return f"The average {game.sense} does not differ significantly from {value}."
     side = "above" if game.in_own_sense(verdict.share) > 0 else "below"
     distance = _amount(summary, abs(loss.mean - solved.value_loss))
     earlier = _earlier_distance(summary) * (verdict.status == "away")
-    return f"The average ended {distance} {side} {value}.{earlier}{sure}"
+    return f"The average {game.sense} ended {distance} {side} {value}.{earlier}{sure}"
 
 
 def _amount(summary: GroupSummary, amount: float) -> str:
@@ -154,10 +155,13 @@ def _about_rate(summary: GroupSummary) -> str:
     if summary.zero_from(summary.judged):
         return ""
     if (rate := summary.fit) is None:
-        return " There are too few checkpoints with a gap to fit a rate." * summary.judges_gap
+        return (
+            " There are too few checkpoints with a positive gap to fit a convergence rate."
+            * summary.judges_gap
+        )
     window, power = f"from round {rate.first:,} to {rate.last:,}", text.fixed(rate.exponent)
     if not rate.fits:
-        return f" No power law fits it {window}, so it has no rate.{_about_fall(summary, rate)}"
+        return f" No power law fits it {window}, so no rate is given.{_about_fall(summary, rate)}"
     error = f"95% interval {span(rate.low, rate.high, text.fixed)}"
     if math.isnan(rate.low):
         error = "one seed, so no interval"
@@ -176,7 +180,7 @@ def _about_fall(summary: GroupSummary, rate: Rate) -> str:
     if not (summary.judges_gap and summary.gap_is_falling):
         return ""
     gaps = summary.mean(summary.judged)[summary.checkpoints >= rate.first]
-    return f" It fell by a factor of {number(gaps[0] / gaps[-1], 2)} there."
+    return f" It fell by a factor of {number(gaps[0] / gaps[-1], 2)} over those rounds."
 
 
 def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
@@ -216,8 +220,8 @@ def about_least_gap(groups: Sequence[GroupSummary]) -> str:
     best, rivals = pairs.least(groups, groups[0].judged)
     name, *others = _names([best, *rivals], groups)
     units = {summary.unit(summary.judged) for summary in groups}
-    least = "least, for its game's range," if len(units) > 1 else "least"
-    return f"The {naming.figure(best)} was {least} for {name}{_doubt(best, others)}."
+    lowest = "lowest, relative to its game's range," if len(units) > 1 else "lowest"
+    return f"The {naming.figure(best)} was {lowest} for {name}{_doubt(best, others)}."
 
 
 def about_other_gap(groups: Sequence[GroupSummary]) -> Iterator[str]:
@@ -227,8 +231,8 @@ def about_other_gap(groups: Sequence[GroupSummary]) -> Iterator[str]:
     best, rivals = pairs.least(groups, "latest_gap")
     if best_of(groups) not in (best, *rivals):
         yield (
-            f"The latest strategies have another winner, {_names([best], groups)[0]}. To judge "
-            "those, add --judge latest."
+            f"By the last-iterate gap, the best is {_names([best], groups)[0]} instead. To compare "
+            "last iterates, add --judge latest."
         )
 
 
@@ -237,10 +241,10 @@ def about_sweep(sweep: Sweep, differing: Sequence[str]) -> str:
     best, rivals = pairs.least(list(values), sweep.first.judged)
     name = naming.name(sweep.group, differing, naming.pairing(sweep.a, sweep.b))
     doubt = _doubt(best, [values[one] for one in rivals])
-    said = f"For {name}, the {naming.figure(best)} was least at {sweep.option} = {values[best]}"
+    said = f"For {name}, the {naming.figure(best)} was lowest at {sweep.option} = {values[best]}"
     numbers = sorted(value for value in sweep.points if not isinstance(value, str))
     at_edge = numbers[2:] and best in (sweep.points[numbers[0]], sweep.points[numbers[-1]])
-    return f"{said}{doubt}.{' That is the edge of the grid.' if at_edge else ''}"
+    return f"{said}{doubt}.{' That value is at the edge of the grid.' if at_edge else ''}"
 
 
 def option_value(value: float | str) -> str:

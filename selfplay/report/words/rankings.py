@@ -30,21 +30,23 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
         drawn = any(group.seed_matters for group in ranking.groups)
         judges = f"{seeds:,} seeds cannot" if drawn else "the scores do not"
         if math.isnan(first.low):
-            yield f"{first.agent} scored highest, but one seed cannot tell agents apart."
+            yield f"{first.agent} scored highest, but one seed cannot separate the agents."
         elif first.tied_with:
             yield (
-                f"There is no clear winner: {first.agent} scored highest, but {judges} tell it "
+                f"There is no clear winner: {first.agent} scored highest, but {judges} separate it "
                 f"from {listed(first.tied_with, most=4)}."
             )
         else:
             score, _ = text.signed_percents(first.score, first.low, first.high)
-            sure = ", which no seed can change" * (not drawn)
+            sure = ", the same for every seed" * (not drawn)
             yield f"{first.agent} won, with an advantage over V of {score} of the range{sure}."
         unbeaten = [standing.agent for standing in standings if standing.nash_rank == 1]
         rivals = [
             one.agent for one in standings if one.nash_rank > 1 and one.nash_average_high == 0
         ]
-        doubt = f", but the seeds leave room there for {listed(rivals, most=4)}" * bool(rivals)
+        doubt = f", but {listed(rivals, most=4)} could also be first, within sampling error" * bool(
+            rivals
+        )
         yield f"On the mean results, Nash averaging puts {listed(unbeaten)} first{doubt}."
         if ranking.comparison.cycle:
             yield about_cycle(ranking)
@@ -64,15 +66,18 @@ def about_scores(board: Scoreboard) -> Iterator[str]:
         best = scored[0]
         low, high = best.aggregate_interval
         aggregate, _ = text.with_interval(best.aggregate, low, high)
-        subject = "had the highest aggregate," if scored[1:] else "had an aggregate of"
+        subject = "had the highest aggregate score," if scored[1:] else "had an aggregate score of"
         rivals = board.rivals
-        doubt = f", but the seeds do not rule out {listed(rivals, most=4)}" * bool(rivals)
+        doubt = f", but is not significantly ahead of {listed(rivals, most=4)}" * bool(rivals)
         field = counted(len(board.opponents), "opponent")
         yield f"Against {field}, {best.agent} {subject} {aggregate}{doubt}."
     else:
         yield "There are no scores: an agent needs a seed in which it has met every opponent."
     if board.left_out:
-        yield f"Opponents that failed count for nobody: {listed(list(board.left_out))}."
+        yield (
+            "These opponents failed, and are left out of every score: "
+            f"{listed(list(board.left_out))}."
+        )
 
 
 def place_among_bots(score: Score) -> str:
@@ -99,13 +104,16 @@ def headline(results: Ranking) -> str:
     ]
     if not results.comparison.table.has_errors:
         who = f"a mix of {listed(mix, most=8)}" if mix[1:] else first.agent
-        return f"In this table nobody beats {who}, but without counts it may be chance."
+        return (
+            f"In this table nobody beats {who}, but the table gives no numbers of games, so that "
+            "may be due to chance."
+        )
     if results.winner is not None:
-        return f"{first.agent} is the best, with a chance of {text.chance(first.chance_best)}."
+        return f"{first.agent} is the best, with a probability of {text.chance(first.chance_best)}."
     if mix[1:] and first.agent in results.cycle:
         return (
-            "No one entrant is the best, as they beat each other in a circle: the strongest mix is "
-            f"{listed(mix)}."
+            "No single entrant is the best, because they beat each other in a cycle. The Nash "
+            f"mixture is {listed(mix)}."
         )
     return f"There is no clear winner: the best may be {contenders(results)}."
 
@@ -143,14 +151,18 @@ def _about_cycles(ranking: Ranking) -> list[str]:
     if comparison.cycle:
         said.append(about_cycle(ranking))
     elif chance >= LEVEL:
-        said.append("Some entrants beat each other in a circle, but no one circle is sure.")
+        said.append(
+            "Some entrants beat each other in a cycle, but the results do not show which ones."
+        )
     elif comparison.table.has_errors:
-        known = f": the chance that there is any is {text.chance(chance)}" * (chance >= 0)
+        known = f": the probability that one exists is {text.chance(chance)}" * (chance >= 0)
         said.append(f"The results show no cycle{known}.")
     else:
         said.append("There is no cycle.")
     if comparison.unexplained >= 0 and (comparison.cycle or chance >= LEVEL):
-        by_chance = f", where chance alone would leave {percent(comparison.unexplained_by_chance)}"
+        by_chance = (
+            f", where sampling noise alone would leave {percent(comparison.unexplained_by_chance)}"
+        )
         said.append(
             f"The ratings leave {percent(round(comparison.unexplained, 4))} of the variation in "
             f"the results unexplained{by_chance * comparison.table.has_errors}."
@@ -178,19 +190,20 @@ def _about_method(ranking: Ranking) -> list[str]:
     table, said = ranking.comparison.table, []
     if ranking.seat_advantage is not None:
         said.append(
-            f"The seat {quoted(ranking.seat)} is worth {ranking.seat_advantage:+.0f} points, "
-            "which the ranking allows for."
+            f"Playing as {quoted(ranking.seat)} is worth {ranking.seat_advantage:+.0f} rating "
+            "points, and the ranking adjusts for that."
         )
     if ranking.cluster is not None:
         said.append(
-            f"Battles with the same {quoted(ranking.cluster)} share their luck, so the intervals "
+            f"Battles with the same {quoted(ranking.cluster)} are correlated, so the intervals "
             "were widened."
         )
     if (column := ranking.comparison.passed_over) is not None:
         said.append(
-            f"The column {quoted(column)} goes with the results. It was not taken for a cluster, "
-            "as it may only repeat them. If it was known before each battle, and battles that "
-            "share it share their luck, name it with --column cluster=NAME."
+            f"The column {quoted(column)} is associated with the results. It was not used to "
+            "cluster the battles, because it may just restate their outcomes. If it was known "
+            "before each battle, and battles with the same value are correlated, name it with "
+            "--column cluster=NAME."
         )
     if table.unmet_pairs:
         said.append(
@@ -199,7 +212,7 @@ def _about_method(ranking: Ranking) -> list[str]:
         )
     if ranking.comparison.with_prior and not results_caveats(ranking):
         said.append(
-            "Some entrants never lost to the rest, or never beat them, so no finite ratings fit "
-            "best. A weak prior holds them in."
+            "Some entrants never lost to the rest, or never beat them, so their "
+            "maximum-likelihood ratings are infinite. A weak prior keeps them finite."
         )
     return said

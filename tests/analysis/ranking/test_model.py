@@ -98,7 +98,7 @@ def test_a_seat_and_a_cluster_are_found_and_named():
     found = ranked(Design(8, 300, 100, seat=120, prompts=20))
     assert (found.seat_advantage, found.cluster) == (pytest.approx(105, abs=25), "prompt")
     said = " ".join(brief_of(found).details)
-    assert "The seat 'home'" in said
+    assert "Playing as 'home'" in said
     assert "the same 'prompt'" in said
     plain = ranked(Design(8, 300, 100, seat=120, prompts=20), columns={"cluster": ""})
     widths = [(one.frame().rating_high - one.frame().rating_low).mean() for one in (found, plain)]

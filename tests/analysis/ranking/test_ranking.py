@@ -65,7 +65,7 @@ def test_one_seed_names_no_winner():
     summary = tournament(round_robin("ab", seeds=1), by_strength({"a": 0.1, "b": 0.0}))
     first = summary.to_json()["ranking"][0]
     assert (first["low"], first["high"], first["tied_with"]) == (None, None, ["b"])
-    assert "one seed cannot tell" in words.findings(summary)[0]
+    assert "one seed cannot separate" in words.findings(summary)[0]
 
 
 def test_an_unfinished_seed_counts_for_nobody():
@@ -213,4 +213,4 @@ def test_a_sweep_is_found_in_both_seats_or_in_one():
         (sweep,) = summarise(experiment(groups, play)).sweeps
         assert sweep[:3] == ("eta", "hedge:eta=…,mode=fast", b)
         assert list(sweep.points) == [0.1, 0.3, 0.9]
-        assert "least at eta = 0.3" in words.convergence.about_sweep(sweep, [])
+        assert "lowest at eta = 0.3" in words.convergence.about_sweep(sweep, [])

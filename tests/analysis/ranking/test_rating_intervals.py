@@ -125,5 +125,7 @@ def test_a_column_that_may_be_either_is_used_only_if_it_is_named():
     log, _, prompts = log_of(Design(2, 80, 2000, pairing="weaker first", prompts=8))
     log = log.assign(prompt=[f"p{k}" for k in prompts])
     assert sp.rank(log).cluster is None
-    assert "The column 'prompt' goes with the results" in " ".join(brief_of(sp.rank(log)).details)
+    assert "The column 'prompt' is associated with the results" in " ".join(
+        brief_of(sp.rank(log)).details
+    )
     assert sp.rank(log, columns={"cluster": "prompt"}).cluster == "prompt"

@@ -135,7 +135,7 @@ def test_matrices_frames_and_games():
         ("a,b,payoff|x,y,.3|x,z,.2|y,z,.4", "one order only.*--total 0.*--total 1"),
         ("winner,loser,w pts,l pts|x,y,3,1|y,z,2,2", "shows no draws.*'score_a=w pts'"),
         ("p1,p2,winner|1,2,1|2,1,1|1,2,2", "winner or its seat.*side_a=p1.*--outcome 1=a"),
-        ("p1,p2,result,points|x,y,0,1|y,z,1,0|x,z,1,1", "nothing proves which gives the outcome"),
+        ("p1,p2,result,points|x,y,0,1|y,z,1,0|x,z,1,1", "it is unclear which gives the outcome"),
         ("team,opp,W/L,W,L|x,y,W,1,0|x,z,L,1,1|y,z,W,1,0", "those so far.*winner=W/L"),
         ("Team,Wins,Losses|x,3,1|y,1,2|z,0,1", "standings"),
         ("a,b,payoff|x,y,3|x,z,7|y,z,4", "one order only.*--total"),
@@ -152,7 +152,7 @@ def test_matrices_frames_and_games():
         ("a,b,winner,amount|x,y,x,7|x,y,y,3|x,z,z,12", "'amount' may count"),
         ("a,b,winner|x,y,a|x,z,b|y,z,both_bad|x,y,both_bad", "'both_bad'.*--outcome both_bad=draw"),
         ("a,b,choice|x,y,0|x,z,1|y,z,1", "--outcome 0=a --outcome 1=b"),
-        ("a,b,result|x,y,0|x,z,1|y,z,2", "nothing proves which gives the outcome"),
+        ("a,b,result|x,y,0|x,z,1|y,z,2", "it is unclear which gives the outcome"),
         ("home,away,winner,home goals,away goals|x,y,x,2,0|y,z,,1,1", "Line 3.*score_a"),
         ("home,away,result|x,y,2-1|y,z,1-1 (4-3 pens)|x,z,0-1|x,z,1-0|z,y,1-0", "Line 3"),
         ("home,away,winner|x,y,x|y,z,z|x,z,z|Korea, South,x,x", "Line 5 has more cells"),
@@ -232,5 +232,5 @@ def test_a_format_that_is_not_read_is_named_as_such(write, name, use):
 
 @pytest.mark.parametrize("name", ["log.parquet", "log.jsonl", "log.pgn"])
 def test_damaged_records_get_a_message(write, name):
-    with pytest.raises(sp.InputError, match=r"no readable|no list of records"):
+    with pytest.raises(sp.InputError, match=r"not a readable|no list of records"):
         sp.rank(write('{"a": 1\n', name))

@@ -202,8 +202,8 @@ def test_plays_with_a_gap_are_left_out_and_counted(load):
     ("column", "reading", "message"),
     [
         (WORDS, {"columns": {"context": "extra"}}, "gives away the outcome"),
-        (np.where(WON, 0, RNG.random(300) < 0.6), {}, "may tell part of the outcome"),
-        (WON ^ (RNG.random(300) < 0.02), {}, "may tell part of the outcome"),
+        (np.where(WON, 0, RNG.random(300) < 0.6), {}, "may reveal part of the outcome"),
+        (WON ^ (RNG.random(300) < 0.02), {}, "may reveal part of the outcome"),
         (np.arange(300) // 10, {}, "30 contexts"),
     ],
 )
@@ -250,5 +250,5 @@ def test_solve_does_not_advise_an_action_for_a_cell_that_it_filled_in(selfplay):
     assert answer["strategy_a"][wild] == pytest.approx(0.5)
     assert answer["log"]["guarantees_payoff"] == pytest.approx([4.5, 9])
     said = " ".join(selfplay("solve plays.csv --log")[1].split())
-    assert "50% bold, 50% wild With this, A's payoff is at least 4.5 on average" in said
+    assert "50% bold, 50% wild With this strategy, A's payoff is at least 4.5 on average" in said
     assert "A's payoff is at most 9 on average, even if each entry with no data" in said

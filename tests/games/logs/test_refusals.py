@@ -179,7 +179,7 @@ def test_a_reading_that_fails_is_told_but_not_offered(load):
 )
 @pytest.mark.parametrize("use", [sp.rank, sp.load_game, lambda path: sp.classify(path, "a")])
 def test_what_is_no_table_is_told_so(write, name, text, message, use):
-    with pytest.raises(sp.InputError, match=f"This is no table.*{message}"):
+    with pytest.raises(sp.InputError, match=f"This is not a table.*{message}"):
         use(write(text.replace("|", "\n"), name))
 
 

@@ -53,5 +53,5 @@ def test_bad_classes_are_refused(table, message):
 @pytest.mark.parametrize("dimension", [vc_dimension, littlestone_dimension])
 def test_a_long_search_is_refused(dimension, monkeypatch):
     monkeypatch.setattr("selfplay.games.policies.dimensions.MAX_STEPS", 10_000)
-    with pytest.raises(InputError, match="too rich"):
+    with pytest.raises(InputError, match="too large to compute"):
         dimension(np.random.default_rng(0).integers(2, size=(500, 60)))

@@ -65,5 +65,5 @@ def test_a_value_in_doubt_is_refused(labels, given, message):
 def test_labels_that_a_file_cannot_tell_apart_are_refused_there(tmp_path):
     model = trained_on([" a", "a"])
     assert model.predict_proba({"k": [" a", "a"]}).tolist() == [[1, 0], [0, 1]]
-    with pytest.raises(sp.InputError, match="read alike from a file"):
+    with pytest.raises(sp.InputError, match="cannot be distinguished when read from a file"):
         from_file(model, [" a"], tmp_path)

@@ -202,7 +202,7 @@ def test_a_grid_with_two_readings_is_refused_until_told(grid, text, option, read
         ('"10,10","2,15"|"15,2","5,5"', "both players' payoffs"),
         ('"60,40","30,70"|"20,80","55,40"', "both players' payoffs"),
         ("2,0;0,2|0,2;1,1", "both players' payoffs"),
-        ("3/-3,0|0,-1/1", "holds '0', which is no pair"),
+        ("3/-3,0|0,-1/1", "holds '0', which is not a pair"),
         (",A,B,C|A,.5,.6,|B,.4,.5,.8|C,,.2,.5", "'A' against 'C'.*selfplay rank"),
         ("a,b,payoff|A,B,.6|A,C,.3|B,D,.8", "selfplay rank"),
     ],
