@@ -66,7 +66,11 @@ def _catalogue() -> dict[str, type[Agent]]:
 
 def built_in(play_games: bool = True) -> dict[str, type[Agent]]:
     """Our agents by name: those that play games, or else those that only classify."""
-    return {name: one for name, one in _catalogue().items() if one.plays_games == play_games}
+    return {
+        name: agent_type
+        for name, agent_type in _catalogue().items()
+        if agent_type.plays_games == play_games
+    }
 
 
 def default_agent(feedback: str, classes: Iterable[PolicyClass] = ()) -> str:
@@ -184,7 +188,7 @@ def _own_agent(found: Any, options: dict[str, Any], label: str) -> Agent:
 def _only_bot(module: ModuleType) -> Any:
     """What a file is about: not a class that it imports, nor one that it builds on."""
     defined = defined_in(module)
-    classes = {one for one in defined.values() if isinstance(one, type)}
+    classes = {member for member in defined.values() if isinstance(member, type)}
     whole = {cls for cls in classes if all(hasattr(cls, name) for name in LEADING)}
     classes = whole or {cls for cls in classes if hasattr(cls, "strategy")}
     classes -= {base for cls in classes for base in cls.__mro__[1:]}

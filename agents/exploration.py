@@ -29,11 +29,11 @@ class Exploring(NamedTuple):
     def act(self, seen: Observation, bits: Bits, weight: float) -> Any:
         row, explores = self.rows.row_of(seen.cell), uniform(random_bits(bits, -1)) < self.chance
         kept = 0.0 if explores else weight
-        own = self.inner.act(seen, bits, kept)
+        chosen = self.inner.act(seen, bits, kept)
         other = natural(scale_bits(bits, len(self.estimates)))
         self.followed[row] += kept
         self.explored[row, other] += weight - kept
-        return other if explores else own
+        return other if explores else chosen
 
     def play_mix(self, seen: Observation, weight: float, out: Floats) -> None:
         row = self.rows.row_of(seen.cell)
@@ -91,10 +91,12 @@ class ExploringLearner(Learner):
 
     def frequencies(self) -> Strategy:
         followed, explored = self.player.followed, self.player.explored
-        own = self.inner.frequencies() if followed.any() else self.inner.latest()
+        followed_strategy = self.inner.frequencies() if followed.any() else self.inner.latest()
         rounds = followed + explored.sum(1)
         shares = explored / np.where(rounds > 0, rounds, 1)[:, None]
-        return with_actions(own, shares[self.player.rows.signals] if self._by_signal else shares[0])
+        return with_actions(
+            followed_strategy, shares[self.player.rows.signals] if self._by_signal else shares[0]
+        )
 
     def latest(self) -> Strategy:
         actions = len(self.player.estimates)

@@ -42,14 +42,14 @@ def refuse_pairs(given: Any, shape: tuple[int, ...], sense: str) -> None:
         for row in given
     )
     if pairs and shape[2] == 2:
-        both, own = "a grid with both players' payoffs in each cell", "the first of each pair"
+        both, of_a = "a grid with both players' payoffs in each cell", "the first of each pair"
     elif isinstance(given, tuple) and shape[0] == 2:
-        both, own = "a matrix for each player", "the first matrix"
+        both, of_a = "a matrix for each player", "the first matrix"
     else:
         return
     raise InputError(
         f"These tuples could be {both}, or the matrices of {shape[0]} contexts. If they are both "
-        f"players' and the game is zero-sum, give A's alone as {sense}=: {own}. If they are "
+        f"players' and the game is zero-sum, give A's alone as {sense}=: {of_a}. If they are "
         "contexts, use lists or an array."
     )
 

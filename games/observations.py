@@ -136,16 +136,16 @@ class Estimate:
             optimal = strategy.reshape(plays.shape)
             occurring = np.flatnonzero(plays.any(1)).tolist()
             for cell, action in product(occurring, range(len(actions))):
-                own = int(plays[cell, action])
+                count = int(plays[cell, action])
                 records.append(
                     {
                         "player": player,
                         "context": game.grid.label(cell),
                         "action": actions[action],
-                        "plays": own,
-                        "observed": own / int(plays[cell].sum()),
+                        "plays": count,
+                        "observed": count / int(plays[cell].sum()),
                         "optimal": float(optimal[cell, action]),
-                        "mean": float(totals[cell, action]) / own if own else None,
+                        "mean": float(totals[cell, action]) / count if count else None,
                     }
                 )
         return records
@@ -296,7 +296,7 @@ def estimate(path: Any, policies: Any = "tabular", seed: int = 0, **reading: Any
     notes = [log.notes[0], *found.sentences(), *log.notes[1:]]
     if unseen := int((plays.visits == 0).sum()):
         notes.append(f"Combinations of features with no plays ({unseen:,}) have probability 0.")
-    if not all(own.per_signal for own in classes):
+    if not all(policy_class.per_signal for policy_class in classes):
         notes += [axis.order_note() for axis in layout.contexts if not axis.ordered]
     return replace(found, game=game.replace(notes=notes))
 
@@ -318,7 +318,9 @@ def _minimax_tests(log: Log, seed: int) -> tuple[float | None, float | None]:
         return None, None
     rest, b = np.divmod(log.cells, log.layout.shape[-1])
     contexts, a = np.divmod(rest, log.layout.shape[-2])
-    for_a, for_b = (equal_means_p(contexts, *own, log.outcomes, seed) for own in ((b, a), (a, b)))
+    for_a, for_b = (
+        equal_means_p(contexts, *actions, log.outcomes, seed) for actions in ((b, a), (a, b))
+    )
     return for_a, for_b
 
 

@@ -78,7 +78,7 @@ def test_the_keywords_that_no_signature_shows_are_documented():
 
 @pytest.mark.parametrize("cls", CLASSES, ids=lambda cls: cls.__name__)
 def test_each_documented_attribute_exists(cls):
-    own = [base for base in cls.__mro__ if base.__module__.startswith("selfplay")]
-    source = "".join(Path(inspect.getfile(base)).read_text() for base in own)
+    bases = [base for base in cls.__mro__ if base.__module__.startswith("selfplay")]
+    source = "".join(Path(inspect.getfile(base)).read_text() for base in bases)
     known = {*dir(cls), *getattr(cls, "__dataclass_fields__", ())}
     assert set(documented(cls, "Attributes")) <= known | {*re.findall(r"self\.(\w+)", source)}

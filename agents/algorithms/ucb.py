@@ -59,13 +59,17 @@ class Optimism(NamedTuple):
         means, doubts = self.means[row], self.doubts[row]
         fill(self.our_losses, 0.0)
         for other in range(len(theirs)):
-            for own in range(len(ours)):
-                self.our_losses[own] += theirs[other] * (means[other, own] - c * doubts[other, own])
+            for action in range(len(ours)):
+                self.our_losses[action] += theirs[other] * (
+                    means[other, action] - c * doubts[other, action]
+                )
         self.ours.observe(row, ours, self.our_losses, 0)
         fill(self.their_losses, 0.0)
         for other in range(len(theirs)):
-            for own in range(len(ours)):
-                self.their_losses[other] -= ours[own] * (means[other, own] - c * doubts[other, own])
+            for action in range(len(ours)):
+                self.their_losses[other] -= ours[action] * (
+                    means[other, action] - c * doubts[other, action]
+                )
         self.theirs.observe(row, theirs, self.their_losses, 0)
 
 
@@ -112,8 +116,8 @@ class Ucb(Agent):
         varies = briefing.noisy or briefing.inputs_unknown or view.signal_count < view.grid.size
         shape = view.signal_count, others, view.actions
         ours, theirs = (
-            Regrets(True, True, np.zeros(own), np.full(own, 1 / own[1]))
-            for own in (shape[::2], shape[:2])
+            Regrets(True, True, np.zeros(size), np.full(size, 1 / size[1]))
+            for size in (shape[::2], shape[:2])
         )
         rule = Optimism(
             self.c or (math.nan if varies else 0.0),

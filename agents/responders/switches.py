@@ -88,15 +88,17 @@ class SwitchLearner(Learner):
     def __init__(self, policies: Piecewise, probes: Probes) -> None:
         self.grid, actions, parts = policies.view.grid, policies.view.actions, len(probes.pattern)
         features = [self.grid.features[axis] for axis in policies.axes]
-        cuts = [(one.split(parts) if self.grid.continuous else one).cuts for one in features]
-        starts = np.cumsum([0] + [len(one) + 1 for one in cuts])
+        cuts = [
+            (feature.split(parts) if self.grid.continuous else feature).cuts for feature in features
+        ]
+        starts = np.cumsum([0] + [len(axis_cuts) + 1 for axis_cuts in cuts])
         ranks = np.stack([self.grid.ranks(axis) for axis in policies.axes], axis=1)
         switches = min(policies.switches, max(map(len, cuts)))
         self.responder = SwitchResponder(
             probes,
             np.array(policies.axes),
             starts,
-            lows=np.concatenate([np.append(-np.inf, one) for one in cuts]),
+            lows=np.concatenate([np.append(-np.inf, axis_cuts) for axis_cuts in cuts]),
             pieces=starts[:-1] + parts * ranks,
             along=np.zeros(2, dtype=np.int64),
             actions=np.zeros((2, starts[-1]), dtype=np.int64),

@@ -59,7 +59,9 @@ class Asks(NamedTuple):
         has = [method for method in LEADING if callable(getattr(player, method, None))]
         if "strategy" not in has:
             members = vars(type(player)).items()
-            others = [key for key, one in members if inspect.isfunction(one) and key[0] != "_"]
+            others = [
+                key for key, member in members if inspect.isfunction(member) and key[0] != "_"
+            ]
             but = f", only {', '.join(others)}" if others else ""
             raise InputError(f"{name} is not a bot: it has no method `strategy`{but}. {SHORTEST}")
         needs = getattr(player, "needs", None)

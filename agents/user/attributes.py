@@ -42,7 +42,9 @@ class Slot(NamedTuple):
     def joined(self, other: "Slot") -> "Slot":
         """A type that holds the values of both."""
         kind = max(self.kind, other.kind, key="biuf".index)
-        whole = kind == "f" and all(one.whole or one.kind != "f" for one in (self, other))
+        whole = kind == "f" and all(
+            operand.whole or operand.kind != "f" for operand in (self, other)
+        )
         native, absent = self.native and other.native, self.absent or other.absent
         return Slot(kind, self.shape, native, whole, True, absent)
 
@@ -58,7 +60,7 @@ def members_of(player: Any) -> dict[str, Any]:
     """The data on an object and on its classes."""
     owners = (*reversed(type(player).__mro__[:-1]), player)
     members = {
-        name: one for owner in owners for name, one in getattr(owner, "__dict__", {}).items()
+        name: member for owner in owners for name, member in getattr(owner, "__dict__", {}).items()
     }
     data = {}
     for name, member in sorted(members.items()):
@@ -239,7 +241,9 @@ class Self(Object):
         for name, end in ends.items():
             if self._arrays[name].buffer.was_written:
                 self._findings.changed_in_place.add(name)
-            if any(np.shares_memory(self._members.get(name), one) for one in self._tracer.outside):
+            if any(
+                np.shares_memory(self._members.get(name), array) for array in self._tracer.outside
+            ):
                 self._findings.shared.append({"", name})
             array = end.value if isinstance(end, Maybe) else end
             for place in array.places if isinstance(array, Array) else ():

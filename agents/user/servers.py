@@ -245,7 +245,7 @@ def attributes_of(player: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
     owners = (*reversed(type(player).__mro__[:-1]), player)
     members = {
-        name: one for owner in owners for name, one in getattr(owner, "__dict__", {}).items()
+        name: member for owner in owners for name, member in getattr(owner, "__dict__", {}).items()
     }
     for name, member in sorted(members.items()):
         value = getattr(player, name, None) if inspect.ismemberdescriptor(member) else member

@@ -82,7 +82,7 @@ def with_actions(strategy: Strategy, shares: Floats) -> Strategy:
     if not shares.any():
         return strategy
     rest, lines = 1 - shares.sum(-1, keepdims=True), strategy.lines
-    steps = [one.scaled(rest.item()) for one in strategy.steps]
+    steps = [step.scaled(rest.item()) for step in strategy.steps]
     steps[:1] = [first._replace(values=first.values + shares) for first in steps[:1]]
     if lines is not None:
         weights = np.append(rest * lines.weights, shares)

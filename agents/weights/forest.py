@@ -241,7 +241,7 @@ class Forest(NamedTuple):
 
 def new_forest(grammar: Grammar, axes: tuple[int, ...], cuts: list[Floats], actions: int) -> Forest:
     """A forest with no losses yet, whose tree k runs along axes[k] and is cut at cuts[k]."""
-    sizes = [len(one) + 1 for one in cuts]
+    sizes = [len(axis_cuts) + 1 for axis_cuts in cuts]
     trees = [
         Tree(axis, sum(sizes[:k]), size, (size - 1).bit_length())
         for k, (axis, size) in enumerate(zip(axes, sizes, strict=True))
@@ -252,7 +252,7 @@ def new_forest(grammar: Grammar, axes: tuple[int, ...], cuts: list[Floats], acti
         rate=0.0,
         trees=np.array(trees, dtype=np.int64),
         nodes=new_nodes(grammar, 2 * cells),
-        starts=np.concatenate([part for one in cuts for part in ([-np.inf], one)]),
+        starts=np.concatenate([part for axis_cuts in cuts for part in ([-np.inf], axis_cuts)]),
         totals=totals,
         jumps=jumps,
         mixed=mixed,

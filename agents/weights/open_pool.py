@@ -87,7 +87,9 @@ class OpenPool(PoolWeights):
             costs[: filled[0]] = sums[: filled[0]]
             found = [*policies.responses(costs.copy())[:ANSWERS]]
             found.append(policies.responses(self._perturbed(costs))[0])
-            self.answers = [one.policy or policies.explain(one.actions) for one in found]
+            self.answers = [
+                response.policy or policies.explain(response.actions) for response in found
+            ]
             sums *= (played / self.next_epoch(played)) ** self.tuning.forget
         return float(np.log(self.tuning.size))
 
@@ -95,7 +97,9 @@ class OpenPool(PoolWeights):
         key, totals = _key_of(policy), self.array.totals[0]
         if key not in self.slots:
             slot = int(totals.argmax())
-            self.slots = {other: own for other, own in self.slots.items() if own != slot}
+            self.slots = {
+                other: other_slot for other, other_slot in self.slots.items() if other_slot != slot
+            }
             self.slots[key], self.members[slot], totals[slot] = slot, policy, np.inf
         return self.slots[key]
 

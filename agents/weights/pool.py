@@ -105,7 +105,7 @@ class PoolWeights(ArrayWeights):
     def _means(self, weights: Floats) -> Floats:
         """The weight on each action in each cell, without a float for each cell and slot."""
         taken = (self.array.choices.actions == action for action in range(self.view.actions))
-        return np.stack([np.einsum("cs,s->c", one, weights) for one in taken], axis=1)
+        return np.stack([np.einsum("cs,s->c", indicator, weights) for indicator in taken], axis=1)
 
     def frequencies(self) -> Strategy:
         played = self.departed + self._means(self.array.tally[0])

@@ -87,7 +87,11 @@ def _described(entry: Entry, targets: Mapping[str, str]) -> str:
 def _signature(value: Any) -> str:
     """Without annotations: most are Any, and the docstring says what each parameter takes."""
     parameters = inspect.signature(value).parameters.values()
-    bare = [one.replace(annotation=one.empty) for one in parameters if one.name != "self"]
+    bare = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in parameters
+        if parameter.name != "self"
+    ]
     return str(inspect.Signature(bare)).replace("<factory>", "...")
 
 

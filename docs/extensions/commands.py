@@ -15,7 +15,9 @@ def commands_markdown() -> str:
     parts: list[str] = []
     panels: dict[str, list[str]] = defaultdict(list)
     for name, command in typer.main.get_command(app).commands.items():
-        arguments = [one for one in command.params if one.param_type_name == "argument"]
+        arguments = [
+            parameter for parameter in command.params if parameter.param_type_name == "argument"
+        ]
         usage = " ".join(["selfplay", name, *map(_usage, arguments), "[OPTIONS]"])
         parts += [f"## selfplay {name}", f"```text\n{usage}\n```"]
         parts.append(_escaped(inspect.cleandoc(command.help)))

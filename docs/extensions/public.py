@@ -41,13 +41,13 @@ def entries() -> list[Entry]:
             return Entry(value.__name__, value, package, True, {})
         is_result = package is None or (value in results and is_dataclass(value))
         bases = [base for base in value.__mro__[1:] if base in values]
-        own = {
+        members = {
             name: method
             for name, method in _methods(value).items()
             if not any(hasattr(base, name) for base in bases)
         }
         is_called = not is_result and not issubclass(value, Exception)
-        return Entry(value.__name__, value, package, is_called, own)
+        return Entry(value.__name__, value, package, is_called, members)
 
     return [*map(entry, values)]
 

@@ -169,8 +169,10 @@ def pettingzoo_play(make_env: Callable[[], Any]) -> Play:
         with closing(make_env()) as env:
             seeds = np.random.default_rng(seed).integers(2**31, size=3).tolist()
             policies = {
-                agent: _policy(function, env.action_space(agent), own)
-                for agent, function, own in zip(env.possible_agents, (a, b), seeds[1:], strict=True)
+                agent: _policy(function, env.action_space(agent), agent_seed)
+                for agent, function, agent_seed in zip(
+                    env.possible_agents, (a, b), seeds[1:], strict=True
+                )
             }
             totals = dict.fromkeys(policies, 0.0)
             episode(env, {"seed": seeds[0], "options": context}, policies, totals)
@@ -203,7 +205,10 @@ def _in_turns(env: Any, start: dict[str, Any], policies: Any, totals: dict[Any, 
 def _at_once(env: Any, start: dict[str, Any], policies: Any, totals: dict[Any, float]) -> None:
     observations, infos = env.reset(**start)
     while env.agents:
-        actions = {one: policies[one](observations[one], infos.get(one, {})) for one in env.agents}
+        actions = {
+            agent: policies[agent](observations[agent], infos.get(agent, {}))
+            for agent in env.agents
+        }
         observations, rewards, _, _, infos = env.step(actions)
         for agent, reward in rewards.items():
             totals[agent] += reward

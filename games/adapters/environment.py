@@ -36,7 +36,9 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
         self._observers = {agent: _Observer(view) for agent, view in self._views.items()}
         self._critic = _Observer(View(game.grid, tuple(range(len(game.grid.features))), 1))
         self.columns = {agent: column_names(view) for agent, view in self._views.items()}
-        self.observation_spaces = {agent: one.space for agent, one in self._observers.items()}
+        self.observation_spaces = {
+            agent: observer.space for agent, observer in self._observers.items()
+        }
         self.action_spaces = {agent: Discrete(view.actions) for agent, view in self._views.items()}
         self.state_space = self._critic.space
         self._cumulative = game.probs.ravel().cumsum()
@@ -93,7 +95,10 @@ class GameEnv(ParallelEnv):  # type: ignore[misc]
         if edges := self.game.edges:
             bins = zip(edges, self.game.grid.levels[self._cell], strict=True)
             self._x = np.array([self._rng.uniform(ends[i], ends[i + 1]) for ends, i in bins])
-        return {agent: one.observe(self._cell, self._x) for agent, one in self._observers.items()}
+        return {
+            agent: observer.observe(self._cell, self._x)
+            for agent, observer in self._observers.items()
+        }
 
 
 class _Observer:

@@ -46,8 +46,13 @@ def policy_gap(
     grid = game.grid.split(parts)
     a, b = map(_ask, (policy_a, policy_b), (replace(v, grid=grid) for v in game.views), "ab")
     means_a, means_b = (_bin_means(strategy, parts) for strategy in (a, b))
-    switching = [bool(own.cut_axes) and not own.slanted for own in classes]
-    refinable = all(own.per_signal or cuts for own, cuts in zip(classes, switching, strict=True))
+    switching = [
+        bool(policy_class.cut_axes) and not policy_class.slanted for policy_class in classes
+    ]
+    refinable = all(
+        policy_class.per_signal or cuts
+        for policy_class, cuts in zip(classes, switching, strict=True)
+    )
     if parts == 1 or not refinable or not any(switching):
         return nash_gap(game, means_a, means_b, classes)
     # A threshold can answer what a policy does inside a bin. A table can answer only its mean.
@@ -61,7 +66,7 @@ def policy_gap(
         fine,
         a if switching[1] else _spread(means_a, axes, parts),
         b if switching[0] else _spread(means_b, axes, parts),
-        tuple(own.name for own in classes),
+        tuple(policy_class.name for policy_class in classes),
     )
 
 

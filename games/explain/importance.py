@@ -73,9 +73,9 @@ def _table_changes(view: View, means: Floats, cells: Ints) -> Floats:
     levels = view.contexts.levels
     table = np.empty((*(levels.max(0) + 1), view.actions))
     table[tuple(levels.T)] = means[view.first_cells]
-    own, donors = levels[view.signals[cells]]
+    originals, donors = levels[view.signals[cells]]
     chances = []
     for axis in range(len(view.seen)):
-        swapped = np.where(np.arange(len(view.seen)) == axis, donors, own)
-        chances.append(np.abs(table[tuple(swapped.T)] - table[tuple(own.T)]).sum(1) / 2)
+        swapped = np.where(np.arange(len(view.seen)) == axis, donors, originals)
+        chances.append(np.abs(table[tuple(swapped.T)] - table[tuple(originals.T)]).sum(1) / 2)
     return np.array(chances)

@@ -29,7 +29,7 @@ class Rule(NamedTuple):
         return f"{percent(self.weight)}: {self.text}"
 
 
-def policies_of(own: PolicyClass, play: Play) -> list[Policy | None]:
+def policies_of(policy_class: PolicyClass, play: Play) -> list[Policy | None]:
     """Each policy of the mix as a function of x, or None if it is known on the cells alone."""
     if play.mix is None:
         return []
@@ -37,7 +37,7 @@ def policies_of(own: PolicyClass, play: Play) -> list[Policy | None]:
         return [Line(play.mix.axes, line) for line in play.mix.lines]
     fitted = play.fitted or [None] * len(play.mix.weights)
     return [
-        policy or own.explain(actions)
+        policy or policy_class.explain(actions)
         for policy, actions in zip(fitted, play.mix.policies, strict=True)
     ]
 

@@ -88,7 +88,10 @@ def lines(game: Game, separator: str) -> Iterator[str]:
     if not grid.is_product:  # two rows may have the same features
         names.insert(0, "row id")
         contexts = (
-            (joined(str(place)), *(own[i] for own, i in zip(levels, row, strict=True)))
+            (
+                joined(str(place)),
+                *(level_names[i] for level_names, i in zip(levels, row, strict=True)),
+            )
             for place, row in enumerate(grid.levels, start=1)
         )
     mark = "\ufeff" * _beyond_ascii(game)
@@ -107,7 +110,8 @@ def strategy_lines(contexts: Contexts, strategy: Floats, actions: Sequence[str])
     if not all(map(str.isascii, itertools.chain(names, actions, *labels))):
         yield "\ufeff"
     rows = (
-        [own[i] for own, i in zip(labels, row, strict=True)] for row in contexts.levels.tolist()
+        [level_names[i] for level_names, i in zip(labels, row, strict=True)]
+        for row in contexts.levels.tolist()
     )
     yield from probability_lines(names, rows, strategy, actions)
 
@@ -124,7 +128,8 @@ def frame_lines(frame: Any, header: bool) -> Iterator[str]:
     """A data frame, whose text stays text in a spreadsheet."""
     texts = frame.select_dtypes(exclude="number")
     inert = {
-        name: own.map({one: as_cell(one) for one in own.unique()}) for name, own in texts.items()
+        name: column.map({text: as_cell(text) for text in column.unique()})
+        for name, column in texts.items()
     }
     yield frame.assign(**inert).to_csv(index=False, header=header, lineterminator="\n")
 

@@ -42,8 +42,10 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
     'Row 1: ant beat bee. 2 games, 0 draws and 0 skipped rows.'
     """
     several = is_list_of_sources(source)
-    sources = [located(own) if is_table(own) else own for own in (source if several else [source])]
-    paths = [os.path.realpath(own) for own in sources if isinstance(own, os.PathLike)]
+    sources = [
+        located(item) if is_table(item) else item for item in (source if several else [source])
+    ]
+    paths = [os.path.realpath(item) for item in sources if isinstance(item, os.PathLike)]
     if twice := [path for path in paths if paths.count(path) > 1]:
         raise InputError(f"{twice[0]} is given twice, so its games would count twice.")
     sheets: Sheets = {}
@@ -52,18 +54,22 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
 
     def read(given: Keywords) -> _Read:
         reading = Reading.of({**given, "symmetric": True})
-        return _together([part_of(own, reading, sheets) for own in sources], reading)
+        return _together([part_of(item, reading, sheets) for item in sources], reading)
 
     def meaning(found: _Read) -> Meaning:
         """Where two readings have the same example, a row on which they differ is added."""
         text, rows = found.battles.example, found.battles.rows()
         leads = rows.lead * np.sign(rows.second - rows.first) + 0.0
-        alike = [own != leads for said, own in offered if said == text and len(own) == len(leads)]
+        alike = [
+            leaders != leads
+            for said, leaders in offered
+            if said == text and len(leaders) == len(leads)
+        ]
         offered.append((text, leads))
-        text += "".join(f" {found.tell(int(own.argmax()))}." for own in alike[:1] if own.any())
+        text += "".join(f" {found.tell(int(mask.argmax()))}." for mask in alike[:1] if mask.any())
         return text, (found.battles.entrants, leads.tobytes(), rows.battles.tobytes())
 
-    shown = ", ".join(as_argument(own) if is_table(own) else "results" for own in sources)
+    shown = ", ".join(as_argument(item) if is_table(item) else "results" for item in sources)
     call = f"sp.rank([{shown}]" if several else f"sp.rank({shown}"
     return settled(read, keywords, meaning, call).battles
 
@@ -71,7 +77,7 @@ def read_battles(source: Any, **keywords: Any) -> Battles:
 def is_list_of_sources(results: Any) -> bool:
     """Whether these are several files, frames or games, and not the rows of one matrix."""
     every = results if isinstance(results, list | tuple) else ()
-    named = (is_frame(own) or isinstance(own, str | os.PathLike | Game) for own in every)
+    named = (is_frame(item) or isinstance(item, str | os.PathLike | Game) for item in every)
     return len(every) > 0 and all(named)
 
 
@@ -86,7 +92,7 @@ def _together(parts: list[Part], reading: Reading) -> _Read:
     if battles.count is not None and doubtful.any():
         kinds: tuple[Mirrors, ...] = ("either", "likely games", "sides", "games")
         mirrors = min((part.mirrors for part in parts), key=kinds.index)
-        some = Rows(*(own[doubtful] for own in battles.rows()))
+        some = Rows(*(column[doubtful] for column in battles.rows()))
         with naming(listed([part.title for part in parts], 3)):
             kept[doubtful] = once_each(some, mirrors, reading.rows)
     battles = battles if kept.all() else _only(battles, kept)
@@ -106,39 +112,41 @@ def _together(parts: list[Part], reading: Reading) -> _Read:
 
 def _joined(parts: Sequence[Part]) -> Battles:
     every = [part.battles for part in parts]
-    if len({(own.total, own.count is None, bool(own.contexts)) for own in every}) > 1:
+    if len({(part.total, part.count is None, bool(part.contexts)) for part in every}) > 1:
         kinds = [
-            f"{own.name} has {'results' if own.count is None else 'battles'} that sum to "
-            f"{own.total:g}{', by context' * bool(own.contexts)}"
-            for own in every
+            f"{part.name} has {'results' if part.count is None else 'battles'} that sum to "
+            f"{part.total:g}{', by context' * bool(part.contexts)}"
+            for part in every
         ]
         raise InputError(f"These files hold different things: {listed(kinds)}. Rank each alone.")
 
     def stacked(key: str) -> Any:
-        return np.concatenate([getattr(own, key) for own in every])
+        return np.concatenate([getattr(part, key) for part in every])
 
     def levels(labels: str, key: str) -> Levels:
-        names = [getattr(own, labels) for own in every]
+        names = [getattr(part, labels) for part in every]
         starts = np.cumsum([0, *map(len, names)])
-        codes = [getattr(own, key) + start for own, start in zip(every, starts, strict=False)]
-        return relabelled([name for own in names for name in own], np.concatenate(codes))
+        codes = [getattr(part, key) + start for part, start in zip(every, starts, strict=False)]
+        return relabelled(
+            [name for part_names in names for name in part_names], np.concatenate(codes)
+        )
 
     def cluster(title: str) -> Ints:
         """A prompt or a judge is the same in every file. An empty cell is a cluster of its own."""
         cells = [part.columns[title].levels(allow_empty=True) for part in parts]
         return cluster_codes(functools.reduce(united, cells))
 
-    titles = dict.fromkeys(title for own in every for title in own.clusters)
+    titles = dict.fromkeys(title for part in every for title in part.clusters)
 
     first, second = levels("entrants", "first"), levels("entrants", "second")
-    notes = [note for own in every for note in own.notes]
+    notes = [note for part in every for note in part.notes]
     entrants = Levels(first.names, np.concatenate([first.codes, second.codes]))
     if all(part.mirrors != "games" for part in parts):  # programs keep to one spelling
         entrants = one_spelling(entrants, notes)
     seats = np.split(entrants.codes, 2)
     contexts = levels("contexts", "context") if every[0].contexts else Levels([], 0 * first.codes)
     return Battles(
-        listed([own.name for own in every], 3),
+        listed([part.name for part in every], 3),
         tuple(entrants.names),
         tuple(contexts.names),
         contexts.codes,
@@ -148,8 +156,8 @@ def _joined(parts: Sequence[Part]) -> Battles:
         None if every[0].count is None else stacked("count"),
         every[0].total,
         tuple(dict.fromkeys(notes)),
-        np.concatenate([0 * own.result if own.draws is None else own.draws for own in every]),
-        seat=every[0].seat if len({own.seat.casefold() for own in every}) == 1 else "",
+        np.concatenate([0 * part.result if part.draws is None else part.draws for part in every]),
+        seat=every[0].seat if len({part.seat.casefold() for part in every}) == 1 else "",
         clusters={t: cluster(t) for t in titles if all(t in part.columns for part in parts)},
         clustered=every[0].clustered,
     )
@@ -159,7 +167,7 @@ def _only(battles: Battles, kept: np.ndarray) -> Battles:
     """Which of a game's two rows comes first is chance, so there are no seats."""
     keys = ("context", "first", "second", "result", "count", "draws")
     columns: dict[str, Any] = {
-        key: own[kept] for key in keys if (own := getattr(battles, key)) is not None
+        key: column[kept] for key in keys if (column := getattr(battles, key)) is not None
     }
     note = f"Of the rows, {(~kept).sum():,} told a game again from its other side, and count once."
     clusters = {title: codes[kept] for title, codes in battles.clusters.items()}
@@ -170,7 +178,7 @@ def _in_words(battles: Battles, row: int) -> str:
     result, count = battles.result[row], 0 if battles.count is None else battles.count[row]
     sides = [(result, battles.first[row]), (battles.total - result, battles.second[row])]
     (high, winner), (low, loser) = sorted(sides, reverse=True)
-    winner, loser = (short(battles.entrants[own]) for own in (winner, loser))
+    winner, loser = (short(battles.entrants[entrant]) for entrant in (winner, loser))
     if high == low:
         return f"{loser} drew with {winner}"
     if count and (high, low) == (1, 0):

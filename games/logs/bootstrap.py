@@ -60,7 +60,9 @@ class Plays:
             squares[played] = np.add.reduceat(repeats * distances**2, starts)
         # With one play in each cell, nothing shows how far outcomes vary, but they may by this.
         farthest = distances.max() if counts.max() > 1 else values[-1] - values[0]
-        counts, means, squares = (own.reshape(-1, *shape[-2:]) for own in (counts, means, squares))
+        counts, means, squares = (
+            array.reshape(-1, *shape[-2:]) for array in (counts, means, squares)
+        )
         extremes = float(values[0]), float(values[-1])
         return cls(counts, means, squares, float(farthest), extremes, total)
 
@@ -161,14 +163,14 @@ def _end(
     upper: bool,
 ) -> float:
     losses = _worst_losses(plays, game, seat=int(not upper))
-    own = classes[not upper]  # the player who answers the other's equilibrium strategy
-    if not own.exact:  # all policies gain at least what a search would miss
-        own = Tabular(own.name, own.view)
+    responder = classes[not upper]  # the player who answers the other's equilibrium strategy
+    if not responder.exact:  # all policies gain at least what a search would miss
+        responder = Tabular(responder.name, responder.view)
     other = (solution.strategy_b if upper else solution.strategy_a).reshape(len(losses), -1)
     sign, form = (1, "rcab,cb->rca") if upper else (-1, "rcab,ca->rcb")
     value = solution.bounds[upper]
     errors = plays.errors(losses - value, 2000 if losses.size <= 5_000 else 200, seed)
-    gains = [-own.least_cost(sign * np.einsum(form, batch, other)) for batch in errors]
+    gains = [-responder.least_cost(sign * np.einsum(form, batch, other)) for batch in errors]
     # Weibull's positions leave that share outside on average, however few the draws.
     gain = np.quantile(np.concatenate(gains), (1 + LEVEL) / 2, method="weibull")
     return value + sign * float(gain)

@@ -35,7 +35,9 @@ def cross_cells(sheet: Sheet) -> list[_Cell]:
     columns = [spelled.get(name.casefold(), name) for name in header]
     diagonal = [row[place] for place, row in enumerate(rows, 1) if len(row) > place]
     aligned = all(
-        own == name for own, name in zip(columns[1:], names, strict=False) if own in names
+        heading == name
+        for heading, name in zip(columns[1:], names, strict=False)
+        if heading in names
     )
     if aligned and len(diagonal) > 1 and matches(texts(diagonal), NO_RESULT).all():
         columns[1 : len(names) + 1] = names  # they may have numbers, or shorter names
@@ -70,7 +72,7 @@ def are_scores(cells: list[_Cell]) -> bool:
 def are_mirrored(cells: list[_Cell]) -> bool:
     """Whether its two triangles may tell the same games. With 2-1 and 0-3, they do not."""
     points = {(a, b): found.groups() for _, a, b, cell in cells if (found := SCORE.fullmatch(cell))}
-    return all(points.get((b, a), own[::-1]) == own[::-1] for (a, b), own in points.items())
+    return all(points.get((b, a), score[::-1]) == score[::-1] for (a, b), score in points.items())
 
 
 def as_table(sheet: Sheet, cells: list[_Cell], wins: bool) -> Table:
@@ -85,7 +87,7 @@ def as_table(sheet: Sheet, cells: list[_Cell], wins: bool) -> Table:
                 yield line, [entrant, rival, first, second[0].replace(",", "")]
             else:
                 each = re.findall("[^ ,/]", cell) if _SEVERAL.fullmatch(cell) else [cell]
-                yield from ((line, [entrant, rival, one]) for one in each)
+                yield from ((line, [entrant, rival, outcome]) for outcome in each)
 
     melted = Sheet.of(rows())
     return Table(

@@ -41,13 +41,16 @@ def equal_means_p(
     starts = np.flatnonzero(np.diff(contexts[order])) + 1
     total, freedom, small, compared = 0.0, 0, [], False
     for rows in np.split(order, starts):
-        counts, own = np.unique(actions[rows], return_counts=True)[1], shares[rows]
+        counts, group_shares = np.unique(actions[rows], return_counts=True)[1], shares[rows]
         compared |= len(counts) > 1
-        if len(counts) > 1 and np.ptp(own):
+        if len(counts) > 1 and np.ptp(group_shares):
             # A few plays may have missed a rare outcome, which no shuffle can show. So allow for
             # the most variance that this mean could have. Wins and defeats have just that.
-            surplus, most = own - own.mean(), own.mean() * (1 - own.mean())
-            imagined = own.var() + np.maximum(most, 0 if won_or_lost else _rare(surplus, counts))
+            mean = group_shares.mean()
+            surplus, most = group_shares - mean, mean * (1 - mean)
+            imagined = group_shares.var() + np.maximum(
+                most, 0 if won_or_lost else _rare(surplus, counts)
+            )
             total += float(_disagreement(surplus[None], counts, imagined)[0])
             if counts.min() >= PLENTY or len(rows) > LONG:
                 freedom += len(counts) - 1
@@ -55,12 +58,12 @@ def equal_means_p(
                 small.append((surplus, counts))
     if not small:
         return (float(chdtrc(freedom, total)) if freedom else 1.0) if compared else None
-    rng, plays = np.random.default_rng(seed), sum(len(own) for own, _ in small)
+    rng, plays = np.random.default_rng(seed), sum(len(group_shares) for group_shares, _ in small)
     shuffles = int(np.clip(WORK // plays, LEAST_SHUFFLES, MOST_SHUFFLES))
     by_chance = rng.chisquare(freedom, shuffles) if freedom else np.zeros(shuffles)
-    for own, counts in small:
-        shuffled = rng.permuted(np.tile(own, (shuffles, 1)), axis=1)
-        by_chance += _disagreement(shuffled, counts, 2 * own.var())
+    for group_shares, counts in small:
+        shuffled = rng.permuted(np.tile(group_shares, (shuffles, 1)), axis=1)
+        by_chance += _disagreement(shuffled, counts, 2 * group_shares.var())
     p = (1 + int((by_chance >= total - 1e-9).sum())) / (1 + shuffles)
     # Shuffling is exact for wins and defeats. It misjudges a rare action whose scores spread wider.
     freedom += sum(len(counts) - 1 for _, counts in small)
@@ -75,7 +78,7 @@ def _met_all(contexts: Ints, pairs: Ints, against: Ints) -> NDArray[np.bool_]:
     """
     size = against.max() + 1
     met, used = (
-        np.bincount(np.unique(own * size + against) // size)[own] for own in (pairs, contexts)
+        np.bincount(np.unique(codes * size + against) // size)[codes] for codes in (pairs, contexts)
     )
     return np.asarray((met == used) & (used > 1))
 

@@ -151,7 +151,9 @@ def _with_contexts(roles: Roles, outcomes: Floats) -> Roles:
                 f"Column {quoted(column.title)} gives away the outcome, so the players cannot have "
                 "seen it before they chose. Leave it out of --column context=NAME."
             )
-            raise _which_contexts(cause, [own for own in roles.columns["context"] if own != column])
+            raise _which_contexts(
+                cause, [context for context in roles.columns["context"] if context != column]
+            )
     if "context" in roles or roles.reading.columns or roles.reading.symmetric:
         return roles
     if len(roles.others) > MAX_AXES:
@@ -179,8 +181,8 @@ def _with_contexts(roles: Roles, outcomes: Floats) -> Roles:
 
 
 def _which_contexts(cause: str, *choices: Sequence[Column]) -> Question:
-    names = dict.fromkeys(tuple(column.handle for column in own) for own in (*choices, []))
-    return Question(cause, [{"columns": {"context": [*own]}} for own in names])
+    names = dict.fromkeys(tuple(column.handle for column in choice) for choice in (*choices, []))
+    return Question(cause, [{"columns": {"context": [*handles]}} for handles in names])
 
 
 def _check_not_bookkeeping(contexts: list[Column], pairs: Ints) -> None:
@@ -220,12 +222,14 @@ def _fixes(column: Column, outcomes: Floats) -> bool:
 
 def _follows_actions(column: Column, roles: Roles, pairs: Ints) -> bool:
     """Whether the column comes after the actions: they decide it, or it names one of them."""
-    own = column.levels(allow_empty=True)
-    if len(own.names) < 2 or len(pairs) < pairs.max() + 10:
+    levels = column.levels(allow_empty=True)
+    if len(levels.names) < 2 or len(pairs) < pairs.max() + 10:
         return False
-    a, b, codes = np.split(united(united(roles["a"].levels(), roles["b"].levels()), own).codes, 3)
+    a, b, codes = np.split(
+        united(united(roles["a"].levels(), roles["b"].levels()), levels).codes, 3
+    )
     names_one = ((codes == a) | (codes == b))[a != b]
-    several = len(roles["a"].labels) > 2 or len(own.names) > 2  # of two, anything names one
+    several = len(roles["a"].labels) > 2 or len(levels.names) > 2  # of two, anything names one
     return joined([pairs, codes]).max() == pairs.max() or (
         several and names_one.sum() > 10 and names_one.all()
     )

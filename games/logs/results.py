@@ -185,8 +185,10 @@ def _of_table(roles: Roles, name: str, title: str) -> Part:
         zip(*np.unravel_index(occurring, layout.shape[:-2]), strict=True) if layout.contexts else ()
     )
     contexts = tuple(
-        ", ".join(axis.labels[level] for axis, level in zip(layout.contexts, own, strict=True))
-        for own in levels
+        ", ".join(
+            axis.labels[level] for axis, level in zip(layout.contexts, row_levels, strict=True)
+        )
+        for row_levels in levels
     )
     single = bool(total > 0 and np.isin(results / total, (0, 0.5, 1)).all())
     single = single and not says_percent(roles[roles.outcome].name)
@@ -227,7 +229,9 @@ def _of_table(roles: Roles, name: str, title: str) -> Part:
         clusters=_clusters(roles, first * size + second, counts),
         clustered="cluster" in roles,
     )
-    columns = {own.title: own for own in (*roles.others, *roles.columns.get("cluster", ()))}
+    columns = {
+        column.title: column for column in (*roles.others, *roles.columns.get("cluster", ()))
+    }
     return Part(
         found, roles.table.lines, lines - len(cells), mirrors_in(roles, found.rows()), columns
     )

@@ -41,7 +41,7 @@ class Rows(NamedTuple):
     def games(self) -> Ints:
         """The same code for rows that tell the same, from either side."""
         leads = (self.lead * np.sign(self.second - self.first)).round(9)
-        parts = (np.unique(own, return_inverse=True)[1] for own in (leads, self.battles))
+        parts = (np.unique(values, return_inverse=True)[1] for values in (leads, self.battles))
         return joined([self.pairs(), *parts])
 
 
@@ -52,8 +52,10 @@ def mirrors_in(roles: Roles, rows: Rows) -> Mirrors:
         return "either"
     for column in roles.others[:HEAD]:  # a date or an ID that the two rows share
         if is_about_games(column) and 2 < len(column.labels) <= len(rows.first) / 2:
-            own = joined([rows.games(), column.levels(allow_empty=True).codes])
-            if (np.bincount(own) == 2).all() and not np.bincount(own, _seat(rows)).any():
+            game_codes = joined([rows.games(), column.levels(allow_empty=True).codes])
+            if (np.bincount(game_codes) == 2).all() and not np.bincount(
+                game_codes, _seat(rows)
+            ).any():
                 return "either"
     return "likely games"
 
@@ -117,7 +119,9 @@ def side_by_side(table: Table) -> Table | None:
     """If only an ID links a game's two rows: one row, with the second as the opponent's cells."""
     named = filter(is_about_games, table.columns[:HEAD])
     keys = (column for column in named if 2 * len(column.cells.unique()) == len(table))
-    codes = {own.tobytes(): own for own in (key.levels(allow_empty=True).codes for key in keys)}
+    codes = {
+        codes.tobytes(): codes for codes in (key.levels(allow_empty=True).codes for key in keys)
+    }
     if len(codes) != 1 or (np.bincount(games := next(iter(codes.values()))) != 2).any():
         return None
     twos, width = games.argsort(kind="stable").reshape(-1, 2), len(table.names)

@@ -74,7 +74,7 @@ class PolicyClass(ABC):
     def least_cost(self, costs: Floats) -> Floats:
         """The best response's cost. Leading axes of `costs` are a batch."""
         batch, cells = costs.reshape(-1, *costs.shape[-2:]), np.arange(costs.shape[-2])
-        least = [one[cells, self.best_response(one)].sum() for one in batch]
+        least = [table[cells, self.best_response(table)].sum() for table in batch]
         return np.array(least).reshape(costs.shape[:-2])
 
     def responses(self, costs: Floats) -> Sequence[Response]:

@@ -57,7 +57,9 @@ def _shortest(factors: Floats, levels: Floats, centre: Floats, test: Test) -> tu
         moved = levels + (rounded - factors) @ centre
         if test(rounded, moved):  # a level on a large offset needs more digits than the factors
             tries = (to_digits(moved, more) for more in range(places, _ALL_DIGITS))
-            return rounded, next((one for one in tries if test(rounded, one)), moved)
+            return rounded, next(
+                (candidate for candidate in tries if test(rounded, candidate)), moved
+            )
     return factors, levels
 
 

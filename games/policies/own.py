@@ -39,26 +39,28 @@ def from_own(given: Any, view: View) -> PolicyClass:
     """
     name = getattr(given, "__name__", type(given).__name__)
     with _running(name):
-        own = given() if isinstance(given, type) else given
-        lists = hasattr(own, "policies")
-        policies = list(own.policies(view.contexts.values.copy(), view.actions)) if lists else []
+        user_object = given() if isinstance(given, type) else given
+        lists = hasattr(user_object, "policies")
+        policies = (
+            list(user_object.policies(view.contexts.values.copy(), view.actions)) if lists else []
+        )
     if lists:
-        return _listed(own, policies, view, name)
-    if hasattr(own, "best_response"):
-        return OwnOracle(name, view, own)
-    return Estimators.of(own, view)
+        return _listed(user_object, policies, view, name)
+    if hasattr(user_object, "best_response"):
+        return OwnOracle(name, view, user_object)
+    return Estimators.of(user_object, view)
 
 
-def _listed(own: Any, policies: list[Any], view: View, name: str) -> Listed:
-    dimension = getattr(own, "dimension", None)
+def _listed(user_object: Any, policies: list[Any], view: View, name: str) -> Listed:
+    dimension = getattr(user_object, "dimension", None)
     if not policies or not all(map(callable, policies)):
         return from_list(policies, view, name, dimension)
     functions = [OwnPolicy(name, function, view.seen, view.actions) for function in policies]
-    table = np.array([one.act(view.grid.values) for one in functions])
+    table = np.array([function.act(view.grid.values) for function in functions])
     return replace(
         from_list(table[:, view.first_cells], view, name, dimension),
         function_of=partial(_first_alike, functions, table),
-        on_view=partial(from_own, own),
+        on_view=partial(from_own, user_object),
     )
 
 
@@ -250,7 +252,7 @@ class Estimators(PolicyClass):
                     # refuses a rare label. It is the model's own fault if it fails on easy ones.
                     ranks = x[:, np.ptp(x, axis=0).argmax()].argsort(kind="stable").argsort()
                     self._fitted(x, ranks * view.actions // len(x), np.ones(len(x))).predict(x)
-        found.sort(key=lambda one: costs[np.arange(len(x)), one.actions].sum())
+        found.sort(key=lambda response: costs[np.arange(len(x)), response.actions].sum())
         return [Response(actions[view.signals], policy) for actions, policy in found]
 
     def _fitted(self, x: Floats, labels: Ints, weights: Floats) -> Any:

@@ -59,15 +59,15 @@ class _Linear:
 
     def __init__(self, policies: Sequence[Any], actions: int) -> None:
         places: dict[tuple[int, float | None], int] = {}
-        for one in policies:
-            for axis, match, _ in one.encoder.columns:
+        for policy in policies:
+            for axis, match, _ in policy.encoder.columns:
                 places.setdefault((axis, match), len(places))
                 places.setdefault((axis, MISSING_X), len(places))
         stacked = np.zeros((len(policies), actions, len(places)))
         self._constants = np.zeros((len(policies), actions))
-        for one, weights, constants in zip(policies, stacked, self._constants, strict=True):
-            columns, factors = one.encoder.columns, one.weights[:, :-1] / one.spread
-            constants[:] = one.weights[:, -1] - factors @ one.centre
+        for policy, weights, constants in zip(policies, stacked, self._constants, strict=True):
+            columns, factors = policy.encoder.columns, policy.weights[:, :-1] / policy.spread
+            constants[:] = policy.weights[:, -1] - factors @ policy.centre
             weights[:, [places[axis, match] for axis, match, _ in columns]] = factors
             for (axis, match, fill), factor in zip(columns, factors.T, strict=True):
                 if match is None:
@@ -88,8 +88,8 @@ class _Linear:
 
 class _Lines:
     def __init__(self, policies: Sequence[Any], actions: int) -> None:
-        self._first, self._second = np.array([one.axes for one in policies]).T
-        self._u, self._v, self._c = np.array([one.line for one in policies]).T.copy()
+        self._first, self._second = np.array([policy.axes for policy in policies]).T
+        self._u, self._v, self._c = np.array([policy.line for policy in policies]).T.copy()
 
     def __call__(self, x: Floats) -> Ints:
         return np.where(self._u * x[self._first] + self._v * x[self._second] > self._c, 1, 0)
@@ -114,8 +114,8 @@ class PolicyBank:
             places.setdefault(_KINDS.get(type(policy), _OneByOne), []).append(place)
         self._size = len(policies)
         self._groups = [
-            (np.array(own), kind([policies[place] for place in own], actions))
-            for kind, own in places.items()
+            (np.array(indices), kind([policies[place] for place in indices], actions))
+            for kind, indices in places.items()
         ]
 
     def actions_at(self, x: Floats) -> Ints:

@@ -25,12 +25,13 @@ MARK = "selfplay_predictor"
 
 
 def write_fields(model: Any, path: str | os.PathLike[str], overwrite: bool) -> None:
-    names = [one.name for one in model.inputs]
+    names = [feature.name for feature in model.inputs]
     fields: dict[str, Any] = {
         MARK: FORMAT,
         "actions": model.actions,
         "features": [
-            {k: v for k, v in one._asdict().items() if v is not None} for one in model.inputs
+            {k: v for k, v in feature._asdict().items() if v is not None}
+            for feature in model.inputs
         ],
         "seen": model.features,
         "distance": model.distance,
@@ -99,7 +100,7 @@ class _Reader:
     def __init__(self, fields: dict[str, Any]) -> None:
         self._fields, self._actions = fields, tuple(map(str, fields["actions"]))
         self._inputs = tuple(map(_input, fields["features"]))
-        places = {one.name: axis for axis, one in enumerate(self._inputs)}
+        places = {feature.name: axis for axis, feature in enumerate(self._inputs)}
         self._axes = {name: places[name] for name in fields["seen"]}
 
     def keywords(self) -> dict[str, Any]:
@@ -110,37 +111,39 @@ class _Reader:
             mix: dict[str, Any] = {"table": _probabilities(_numbers(fields["table"], shape))}
         else:
             written = fields["policies"]
-            weights = _probabilities(_numbers([one["weight"] for one in written], (len(written),)))
-            rules = map(Rule, weights.tolist(), (str(one["rule"]) for one in written))
+            weights = _probabilities(
+                _numbers([entry["weight"] for entry in written], (len(written),))
+            )
+            rules = map(Rule, weights.tolist(), (str(entry["rule"]) for entry in written))
             mix = {"rules": tuple(rules), "policies": tuple(map(self._policy, written))}
         return {**known, **mix, "distance": float(fields["distance"])}
 
-    def _policy(self, one: dict[str, Any]) -> Any:
-        if "action" in one:
-            return Leaf(self._action(one["action"]))
-        if "line" in one:
-            first, second = (self._axes[name] for name in one["features"])
-            return Line((first, second), _numbers(one["line"], (3,)))
-        if "scores" in one:
-            return self._scores(one["columns"], one["scores"])
-        axis = self._axes[one["feature"]]
-        if "cuts" in one:
-            actions = np.array([*map(self._action, one["actions"])])
-            return Switches(axis, _numbers(one["cuts"], (len(actions) - 1,)), actions)
-        split = Split(axis, float(one["is" if "is" in one else "below"]), "is" in one)
-        return Branch(split, self._policy(one["then"]), self._policy(one["else"]))
+    def _policy(self, entry: dict[str, Any]) -> Any:
+        if "action" in entry:
+            return Leaf(self._action(entry["action"]))
+        if "line" in entry:
+            first, second = (self._axes[name] for name in entry["features"])
+            return Line((first, second), _numbers(entry["line"], (3,)))
+        if "scores" in entry:
+            return self._scores(entry["columns"], entry["scores"])
+        axis = self._axes[entry["feature"]]
+        if "cuts" in entry:
+            actions = np.array([*map(self._action, entry["actions"])])
+            return Switches(axis, _numbers(entry["cuts"], (len(actions) - 1,)), actions)
+        split = Split(axis, float(entry["is" if "is" in entry else "below"]), "is" in entry)
+        return Branch(split, self._policy(entry["then"]), self._policy(entry["else"]))
 
     def _scores(self, columns: list[dict[str, Any]], scores: Any) -> Scores:
         encoded = tuple(
             Encoded(
-                self._axes[one["feature"]],
-                None if one["is"] is None else float(one["is"]),
-                float(one["fill"]),
+                self._axes[column["feature"]],
+                None if column["is"] is None else float(column["is"]),
+                float(column["fill"]),
             )
-            for one in columns
+            for column in columns
         )
-        centre = np.array([float(one["centre"]) for one in columns])
-        spread = np.array([float(one["spread"] or math.inf) for one in columns])
+        centre = np.array([float(column["centre"]) for column in columns])
+        spread = np.array([float(column["spread"] or math.inf) for column in columns])
         return Scores(
             Encoder(encoded),
             centre,
@@ -154,10 +157,12 @@ class _Reader:
         return int(action)
 
 
-def _input(one: dict[str, Any]) -> Input:
-    labels = tuple(map(str, one["labels"])) if "labels" in one else None
-    numbers, edges = (tuple(map(float, one[k])) if k in one else None for k in ("numbers", "edges"))
-    return Input(str(one["name"]), labels, numbers, edges)
+def _input(entry: dict[str, Any]) -> Input:
+    labels = tuple(map(str, entry["labels"])) if "labels" in entry else None
+    numbers, edges = (
+        tuple(map(float, entry[k])) if k in entry else None for k in ("numbers", "edges")
+    )
+    return Input(str(entry["name"]), labels, numbers, edges)
 
 
 def _numbers(given: Any, shape: tuple[int, ...]) -> Floats:

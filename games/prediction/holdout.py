@@ -102,22 +102,26 @@ def evaluate(played: Any, test: Game) -> HeldOut:
     loss = test.flat_loss - centre
     costs = np.einsum("cab,cb->ca", loss, b), -np.einsum("cab,ca->cb", loss, a)
     high = low = 0.0
-    for own, cost, mix, model in zip(played.classes, costs, (a, b), models, strict=True):
+    for policy_class, cost, mix, model in zip(played.classes, costs, (a, b), models, strict=True):
         extra = test.probs[:, None] * (cost - (cost * mix).sum(1, keepdims=True))
-        high += max(-float(own.on(test.grid).least_cost(extra)), 0) if own.exact else math.inf
-        low += _gain_across_halves(own, test, extra, model.actions)
+        high += (
+            max(-float(policy_class.on(test.grid).least_cost(extra)), 0)
+            if policy_class.exact
+            else math.inf
+        )
+        low += _gain_across_halves(policy_class, test, extra, model.actions)
     average = centre + float(test.probs @ (costs[0] * a).sum(1))
     return HeldOut(average, high, min(max(low, 0.0), high))
 
 
 def _gain_across_halves(
-    own: PolicyClass, test: Game, extra: Floats, actions: tuple[str, ...]
+    policy_class: PolicyClass, test: Game, extra: Floats, actions: tuple[str, ...]
 ) -> float:
     frame, rng, gain = _frame(test), np.random.default_rng(0), 0.0
     for _ in range(HALVINGS):
         halves = np.array_split(rng.permutation(len(frame)), 2)
         for fitted_on, scored_on in (halves, halves[::-1]):
-            half = own.on(Rows.of(frame.iloc[fitted_on]))
+            half = policy_class.on(Rows.of(frame.iloc[fitted_on]))
             taken, policy = half.responses(extra[fitted_on])[0]
             play = Play.of(half.view, taken[None], np.ones(1))._replace(fitted=(policy,))
             chances = Predictor.of(half, play, actions).predict_proba(frame.iloc[scored_on])

@@ -84,7 +84,9 @@ class Input(NamedTuple):
         def code_of(value: Any) -> int:
             if str(value) in as_spelt:
                 return as_spelt[str(value)]
-            found = sorted({code for one in _meanings(str(value)) for code in alike.get(one, ())})
+            found = sorted(
+                {code for meaning in _meanings(str(value)) for code in alike.get(meaning, ())}
+            )
             if found[1:]:
                 raise InputError(
                     f"{self.name} is {quoted(str(value))}, which may be any of the labels "

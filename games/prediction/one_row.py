@@ -63,6 +63,9 @@ def one_row(given: Any, needed: Sequence[str]) -> list[Any] | None:
     values = given.values()
     if all(isinstance(value, _SCALARS) for value in values):
         return [given[name] for name in needed]
-    if all(type(one) is list and len(one) == 1 and isinstance(one[0], _SCALARS) for one in values):
+    if all(
+        type(value) is list and len(value) == 1 and isinstance(value[0], _SCALARS)
+        for value in values
+    ):
         return [given[name][0] for name in needed]
     return None

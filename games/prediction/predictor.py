@@ -53,19 +53,19 @@ class Predictor:
     distance: float = 0.0
 
     @classmethod
-    def of(cls, own: PolicyClass, play: Play, actions: tuple[str, ...]) -> "Predictor":
-        view, of_rows = own.view, not own.view.grid.is_product
+    def of(cls, policy_class: PolicyClass, play: Play, actions: tuple[str, ...]) -> "Predictor":
+        view, of_rows = policy_class.view, not policy_class.view.grid.is_product
         inputs = tuple(
             Input.of(feature, of_rows) if axis in view.seen else Input(feature.name)
             for axis, feature in enumerate(view.grid.features)
         )
-        policies = [] if own.per_signal else policies_of(own, play)
+        policies = [] if policy_class.per_signal else policies_of(policy_class, play)
         if policies and all(policy is not None for policy in policies) and play.mix:
             order = np.argsort(-play.mix.weights, kind="stable")  # as the rules are
             ordered = tuple(policy for i in order if (policy := policies[i]) is not None)
             return cls(actions, inputs, view.seen, rules_of(view, play, policies, actions), ordered)
         if of_rows and view.seen:
-            raise _cannot_generalise(own)
+            raise _cannot_generalise(policy_class)
         shape = [inputs[axis].size for axis in view.seen]
         table = play.means[view.first_cells].reshape(*shape, -1)
         return cls(actions, inputs, view.seen, table=table)
@@ -90,7 +90,7 @@ class Predictor:
         values = one_row(rows, self.features)
         if values is not None and (answer := self._at_one_row(values)) is not None:
             return answer
-        frame = frame_with(rows, self.features, [one.name for one in self.inputs])
+        frame = frame_with(rows, self.features, [feature.name for feature in self.inputs])
         x = np.full((len(frame), len(self.inputs)), np.nan)
         for axis in self.seen:
             x[:, axis] = self.inputs[axis].coded(frame[self.inputs[axis].name])
@@ -146,9 +146,9 @@ class Predictor:
 
     def _looked_up(self, table: Floats, x: Floats, frame: Any) -> Floats:
         levels = [self.inputs[axis].levels(x[:, axis]) for axis in self.seen]
-        for name, own in zip(self.features, levels, strict=True):
-            if (own < 0).any():
-                row = int(own.argmin())
+        for name, codes in zip(self.features, levels, strict=True):
+            if (codes < 0).any():
+                row = int(codes.argmin())
                 value = (
                     "missing"
                     if frame[name].isna().iloc[row]
@@ -205,22 +205,26 @@ def load_predictor(path: str | os.PathLike[str]) -> Predictor:
     return Predictor(**read_fields(path))
 
 
-def check_generalises(own: PolicyClass) -> None:
+def check_generalises(policy_class: PolicyClass) -> None:
     """Refuse a class whose policies are known only on the game's own rows."""
-    view = own.view
+    view = policy_class.view
     if (
         view.seen
         and not view.grid.is_product
-        and own.fit(np.zeros((view.grid.size, view.actions))) is None
+        and policy_class.fit(np.zeros((view.grid.size, view.actions))) is None
     ):
-        raise _cannot_generalise(own)
+        raise _cannot_generalise(policy_class)
 
 
-def _cannot_generalise(own: PolicyClass) -> InputError:
-    fix = "" if own.per_signal else ", or have your class give its policies as functions of x"
+def _cannot_generalise(policy_class: PolicyClass) -> InputError:
+    fix = (
+        ""
+        if policy_class.per_signal
+        else ", or have your class give its policies as functions of x"
+    )
     return InputError(
-        f"The class {own.name} has an action for each of these rows, and none for a new one. Use a "
-        f"class such as stumps, trees:2 or linear{fix}."
+        f"The class {policy_class.name} has an action for each of these rows, and none for a new "
+        f"one. Use a class such as stumps, trees:2 or linear{fix}."
     )
 
 

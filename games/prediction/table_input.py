@@ -29,19 +29,21 @@ def predict_table(
         table = table_in(sheet, model.features, reading)
         if reading.header is False:
             unnamed = frame_with(
-                [table.columns], model.features, [one.name for one in model.inputs]
+                [table.columns], model.features, [feature.name for feature in model.inputs]
             )
             columns = [unnamed[name][0] for name in model.features]
         else:
             columns = [table.find(name) for name in model.features]
         values, notes = {}, []
         for axis, column in zip(model.seen, columns, strict=True):
-            own = model.inputs[axis]
+            feature = model.inputs[axis]
             if column is None:
-                raise unknown("column", own.name, [column.name for column in table.columns])
-            values[own.name] = _values(own, column)
-            if own.labels and (new := _new_labels(own, values[own.name])):
-                notes.append(f"{own.name} has labels that the game did not: {quoted_list(new)}.")
+                raise unknown("column", feature.name, [column.name for column in table.columns])
+            values[feature.name] = _values(feature, column)
+            if feature.labels and (new := _new_labels(feature, values[feature.name])):
+                notes.append(
+                    f"{feature.name} has labels that the game did not: {quoted_list(new)}."
+                )
         rows = pd.DataFrame(values, index=table.lines)
         chances = model.predict_proba(rows)
     if lines := rows.index[rows.isna().any(axis=1)].tolist():
@@ -52,24 +54,25 @@ def predict_table(
     return table.lines.tolist(), chances, table.notes + notes
 
 
-def _values(own: Input, column: Column) -> Any:
+def _values(feature: Input, column: Column) -> Any:
     """Its type is the feature's, and not what these few rows suggest."""
-    if own.labels is None:
+    if feature.labels is None:
         return column.table.body.numbers(
             column.cells, column.place, matches(column.cells, NO_NUMBER)
         )
     names, codes = column.levels(allow_empty=True)
     read_as = defaultdict(list)
-    for label in own.labels:
+    for label in feature.labels:
         read_as[as_label(label)].append(label)
     for alike in (read_as[name] for name in names if read_as[name][1:]):
         raise InputError(
-            f"{own.name} has the labels {quoted_list(alike)}, which cannot be distinguished when "
-            "read from a file. Rename one and export again, or give a data frame to predict_proba."
+            f"{feature.name} has the labels {quoted_list(alike)}, which cannot be distinguished "
+            "when read from a file. Rename one and export again, or give a data frame to "
+            "predict_proba."
         )
     return np.array([name or None for name in names], object)[codes]
 
 
-def _new_labels(own: Input, values: Any) -> list[str]:
+def _new_labels(feature: Input, values: Any) -> list[str]:
     labels = pd.Series(values).dropna().drop_duplicates()
-    return list(labels[own.coded(labels) == own.size])
+    return list(labels[feature.coded(labels) == feature.size])

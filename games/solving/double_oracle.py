@@ -131,28 +131,28 @@ class DoubleOracle:
     def _respond(self, seat: int) -> bool:
         """Add the seat's good responses to the restricted game, and say whether any was new."""
         mine, theirs = self._players[seat], self._players[1 - seat]
-        own, latest_costs = mine.pool, self._costs(seat, theirs.latest_means)
-        steady = self._rough and own.exact and theirs.best.any()
+        pool, latest_costs = mine.pool, self._costs(seat, theirs.latest_means)
+        steady = self._rough and pool.exact and theirs.best.any()
         responses: list[Any] = []
         for share in (_STEADINESS, 0) if steady else (0,):
             means = share * theirs.best_means + (1 - share) * theirs.latest_means
             costs = self._costs(seat, means) if share else latest_costs
-            found = own.responses(costs)
-            least = own.cost(found[0], costs)
+            found = pool.responses(costs)
+            least = pool.cost(found[0], costs)
             # A heuristic's answer guarantees nothing, so there the latest mix counts as the best.
-            if self._iteration and (least > theirs.floor or not own.exact):
+            if self._iteration and (least > theirs.floor or not pool.exact):
                 theirs.best = share * theirs.best + (1 - share) * theirs.latest
                 theirs.floor, theirs.best_means = least, means
             responses += found
         if self._iteration:
             to_beat = self._to_beat(seat, latest_costs)
-            responses = [r for r in responses if own.cost(r, latest_costs) < to_beat]
+            responses = [r for r in responses if pool.cost(r, latest_costs) < to_beat]
         new = mine.pool.add(responses)
         if not new:
             return False
         mine.extend(len(new))
         weighted = self._weighted.swapaxes(1, 2) if seat else self._weighted
-        lines = theirs.pool.totals([own.facing(response, weighted) for response in new])
+        lines = theirs.pool.totals([pool.facing(response, weighted) for response in new])
         self._matrix = np.append(self._matrix, lines.T if seat else lines, axis=seat)
         return True
 

@@ -28,7 +28,7 @@ class GapCalculator:
 
     def __init__(self, game: Game, classes: tuple[PolicyClass, PolicyClass]) -> None:
         loss = game.flat_loss
-        self.classes, self.exact = classes, all(own.exact for own in classes)
+        self.classes, self.exact = classes, all(policy_class.exact for policy_class in classes)
         self._grid, self._probs, self.slices = game.grid, game.probs.ravel(), Slices(game.grid)
         self.centre = float(np.partition(loss, loss.size // 2, axis=None)[loss.size // 2])
         self.unit = math.ldexp(1.0, math.frexp(game.range)[1] - 1)
@@ -50,20 +50,20 @@ class GapCalculator:
             if on_slices:
                 loss = np.array(list(map(self._loss_on_slices, a, b)))
             else:
-                means = (np.array([one.means for one in side]) for side in (a, b))
+                means = (np.array([strategy.means for strategy in side]) for side in (a, b))
                 loss = np.einsum("cab,tca,tcb->t", self.weighted[0], *means)
             least_a, least_b = np.minimum(least_a, loss), np.minimum(least_b, -loss)
         return -(least_a + least_b)[[1, 0 if self.exact and not on_slices else 1]] * self.unit
 
     def hindsight(self, seat: int, opposing: Floats) -> Floats:
         """The best policy's total loss, against the other's plays [trial, slice, action]."""
-        own, slices = self.classes[seat], self.slices
-        if slices.parts == 1 or not own.cut_axes:
+        policy_class, slices = self.classes[seat], self.slices
+        if slices.parts == 1 or not policy_class.cut_axes:
             return self.least_on_cells(seat, slices.by_bin(opposing))
         costs = self._own_costs(seat, self._centred_on_slices, opposing)
-        if isinstance(own, Piecewise) and len(self._grid.shape) == 1:
-            return own.least_swept(costs)
-        return own.on(slices.grid).least_cost(costs)
+        if isinstance(policy_class, Piecewise) and len(self._grid.shape) == 1:
+            return policy_class.least_swept(costs)
+        return policy_class.on(slices.grid).least_cost(costs)
 
     def least_on_cells(self, seat: int, opposing: Floats) -> Floats:
         """The same for plays [trial, cell, action], and the policies that split no bin."""
@@ -85,25 +85,30 @@ class GapCalculator:
 
     def _loss_on_slices(self, a: Strategy, b: Strategy) -> float:
         """Two strategies that vary inside a bin do not meet as their means would."""
-        recorded = next(one.slices for one in (a, b) if one.slices is not None)
+        recorded = next(strategy.slices for strategy in (a, b) if strategy.slices is not None)
         chances, means = self._chances(recorded).sum(1), map(self.slices.means_of, (a, b))
         return float(np.einsum("c,cab,ca,cb->", chances, self._centred_on_slices, *means))
 
     def _least_losses(self, seat: int, opponents: Sequence[Strategy]) -> Floats:
-        own, weighted = self.classes[seat], self.weighted[seat]
+        policy_class, weighted = self.classes[seat], self.weighted[seat]
         if opponents[0].slices is not None:
-            chances = self._chances(np.array([one.slices for one in opponents]))
+            chances = self._chances(np.array([opponent.slices for opponent in opponents]))
             return np.array([self.hindsight(seat, chances)] * 2)
-        if own.slanted or (self._grid.continuous and opponents[0].lines is not None):
-            return np.array([least_loss_bounds(own, weighted, one) for one in opponents]).T
-        costs = _costs(weighted, np.array([one.means for one in opponents]))
-        if isinstance(own, Piecewise) and opponents[0].steps:
+        if policy_class.slanted or (self._grid.continuous and opponents[0].lines is not None):
+            return np.array(
+                [least_loss_bounds(policy_class, weighted, opponent) for opponent in opponents]
+            ).T
+        costs = _costs(weighted, np.array([opponent.means for opponent in opponents]))
+        if isinstance(policy_class, Piecewise) and opponents[0].steps:
             least = [
-                min(_least_along(own, axis, weighted, cost, one) for axis in own.axes)
-                for cost, one in zip(costs, opponents, strict=True)
+                min(
+                    _least_along(policy_class, axis, weighted, cost, opponent)
+                    for axis in policy_class.axes
+                )
+                for cost, opponent in zip(costs, opponents, strict=True)
             ]
             return np.array([least, least])
-        return np.array([own.least_cost(costs)] * 2)
+        return np.array([policy_class.least_cost(costs)] * 2)
 
 
 def _costs(tensor: Floats, mixes: Floats) -> Floats:
@@ -113,24 +118,26 @@ def _costs(tensor: Floats, mixes: Floats) -> Floats:
 
 
 def _least_along(
-    own: Piecewise, axis: int, weighted: Floats, costs: Floats, opponent: Strategy
+    policy_class: Piecewise, axis: int, weighted: Floats, costs: Floats, opponent: Strategy
 ) -> float:
     """The least loss along one feature, switching wherever the opponent does, inside bins too."""
-    per_bin, edges = own.along(costs, axis), own.view.grid.features[axis].edges
+    per_bin, edges = policy_class.along(costs, axis), policy_class.view.grid.features[axis].edges
     same_axis = [k for k, step in enumerate(opponent.steps) if step.axis == axis]
     if not same_axis or edges is None:
-        return float(own.least_along(per_bin))
+        return float(policy_class.least_along(per_bin))
     k = same_axis[0]
     pieces = opponent.pieces[k] if opponent.pieces else opponent.steps[k].in_bins(edges)
     cells, actions, others = weighted.shape
-    slopes = own.view.grid.per_level(weighted.reshape(cells, -1), axis).reshape(-1, actions, others)
+    slopes = policy_class.view.grid.per_level(weighted.reshape(cells, -1), axis).reshape(
+        -1, actions, others
+    )
     # The opponent's steps along other features add the same all through a bin.
     rest = per_bin - np.einsum("jab,jb->aj", slopes, pieces.means)
     per_piece = rest.repeat(pieces.counts, axis=1)
     for other in range(others):
         per_piece += slopes[:, :, other].T.repeat(pieces.counts, axis=1) * pieces.values[:, other]
     per_piece *= pieces.shares
-    return float(own.least_swept(per_piece.T))
+    return float(policy_class.least_swept(per_piece.T))
 
 
 def nash_gap(

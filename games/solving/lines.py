@@ -42,7 +42,7 @@ def bracket_lines(problem: Problem) -> Certificate:
         parts[list(shared)] = min(64, math.ceil((_FINE_CELLS / grid.size) ** (1 / len(shared))))
     fine = Grid(tuple(f.split(n) for f, n in zip(grid.features, parts.tolist(), strict=True)))
     bins = np.ravel_multi_index(tuple((fine.levels // parts).T), grid.shape)
-    pools = [_FinePool(own, fine, bins) for own in problem.classes]
+    pools = [_FinePool(policy_class, fine, bins) for policy_class in problem.classes]
     weighted = problem.weighted[bins]
     stakes = float(np.ptp(weighted, axis=(1, 2)).sum()) or 1.0
     weights = DoubleOracle(weighted / stakes, pools, stakes=1).run(
@@ -62,24 +62,24 @@ def bracket_along_edges(problem: Problem, prove: Callable[[Problem], Certificate
     One player keeps to lines along the edges of bins. Against those, no line beats a table.
     """
     stumps, tables = list(problem.classes), list(problem.classes)
-    for seat, own in enumerate(problem.classes):
-        if own.slanted:
-            stumps[seat] = Piecewise(own.name, own.view, own.cut_axes, 1)
-            tables[seat] = Tabular(own.name, own.view)
+    for seat, policy_class in enumerate(problem.classes):
+        if policy_class.slanted:
+            stumps[seat] = Piecewise(policy_class.name, policy_class.view, policy_class.cut_axes, 1)
+            tables[seat] = Tabular(policy_class.name, policy_class.view)
     for_a = prove(replace(problem, classes=(stumps[0], tables[1]), hear=unheard))
     for_b = prove(replace(problem, classes=(tables[0], stumps[1]), hear=unheard))
     return Certificate(for_b.low, for_a.high, *map(_as_lines, problem.classes, (for_a.a, for_b.b)))
 
 
-def _as_lines(own: PolicyClass, play: Play) -> Play:
-    if not own.slanted or not isinstance(play.mix, Mix):
+def _as_lines(policy_class: PolicyClass, play: Play) -> Play:
+    if not policy_class.slanted or not isinstance(play.mix, Mix):
         return play
-    lines = [_best_line(own.view, -np.eye(2)[policy], 0.5) for policy in play.mix.policies]
-    return Play(play.means, LineMix(_plane(own), np.array(lines), play.mix.weights))
+    lines = [_best_line(policy_class.view, -np.eye(2)[policy], 0.5) for policy in play.mix.policies]
+    return Play(play.means, LineMix(_plane(policy_class), np.array(lines), play.mix.weights))
 
 
-def _plane(own: PolicyClass) -> tuple[int, int]:
-    first, second = own.cut_axes
+def _plane(policy_class: PolicyClass) -> tuple[int, int]:
+    first, second = policy_class.cut_axes
     return first, second
 
 
@@ -99,23 +99,24 @@ class _FinePool:
 
     exact, full, few = True, False, math.inf
 
-    def __init__(self, own: PolicyClass, fine: Grid, bins: Any) -> None:
-        self.own, self.fine, self.bins = own, fine, bins
-        self.view, self.shape = replace(own.view, grid=fine), (fine.size, own.view.actions)
+    def __init__(self, policy_class: PolicyClass, fine: Grid, bins: Any) -> None:
+        self.policies, self.fine, self.bins = policy_class, fine, bins
+        self.view = replace(policy_class.view, grid=fine)
+        self.shape = fine.size, policy_class.view.actions
         self.found: list[_Found] = []
 
     def responses(self, costs: Floats) -> list[_Found]:
-        own = self.own
+        policy_class = self.policies
         policy: Any
-        if own.slanted:
+        if policy_class.slanted:
             policy = _best_line(self.view, costs, _TOLERANCE / 4)
-            means = line_means(self.fine, LineMix(_plane(own), policy[None], np.ones(1)))
+            means = line_means(self.fine, LineMix(_plane(policy_class), policy[None], np.ones(1)))
         else:
-            if own.cut_axes:
-                policy = replace(own, view=self.view).best_response(costs)
+            if policy_class.cut_axes:
+                policy = replace(policy_class, view=self.view).best_response(costs)
             else:
-                policy = own.best_response(self._per_bin(costs).sum(1))[self.bins]
-            means = np.eye(own.view.actions)[policy]
+                policy = policy_class.best_response(self._per_bin(costs).sum(1))[self.bins]
+            means = np.eye(policy_class.view.actions)[policy]
         return [_Found(policy, means)]
 
     def cost(self, response: _Found, costs: Floats) -> float:
@@ -132,7 +133,7 @@ class _FinePool:
         self.found = list(compress(self.found, kept))
 
     def totals(self, costs: list[Floats]) -> Floats:
-        return np.array([[self.cost(one, each) for one in self.found] for each in costs])
+        return np.array([[self.cost(policy, each) for policy in self.found] for each in costs])
 
     def means(self, weights: Floats) -> Floats:
         used = np.flatnonzero(weights)
@@ -141,30 +142,38 @@ class _FinePool:
     def _per_bin(self, per_cell: Any) -> Any:
         """[fine cell, …] as [bin, part, …]."""
         grouped = per_cell[self.bins.argsort(kind="stable")]
-        return grouped.reshape(self.own.view.grid.size, -1, *per_cell.shape[1:])
+        return grouped.reshape(self.policies.view.grid.size, -1, *per_cell.shape[1:])
 
     def finish(self, weights: Floats) -> tuple[Play, Strategy]:
         """The mix, for the solution and as the function that the bounds are proved for."""
-        own, grid, used = self.own, self.own.view.grid, np.flatnonzero(weights)
+        policy_class, grid, used = self.policies, self.policies.view.grid, np.flatnonzero(weights)
         policies, weights = np.array([self.found[i].policy for i in used]), weights[used]
-        if own.slanted:
-            mix = LineMix(_plane(own), policies, weights)
+        if policy_class.slanted:
+            mix = LineMix(_plane(policy_class), policies, weights)
             means = line_means(grid, mix)
             return Play(means, mix), Strategy(means, lines=mix)
         # The same part of every bin is a policy that switches at edges. Together, they have the
         # fine policy's mean on each bin.
         per_part = self._per_bin(policies.T)
         at_edges = per_part.reshape(grid.size, -1).T
-        play = Play.of_repeated(own.view, at_edges, np.tile(weights, per_part.shape[1]))
-        if not own.cut_axes:
+        play = Play.of_repeated(policy_class.view, at_edges, np.tile(weights, per_part.shape[1]))
+        if not policy_class.cut_axes:
             return play, Strategy(play.means)
-        return play, Strategy.of_steps(grid, self._steps(own, policies, weights))
+        return play, Strategy.of_steps(grid, self._steps(policy_class, policies, weights))
 
-    def _steps(self, own: PolicyClass, policies: Any, weights: Floats) -> tuple[Steps, ...]:
-        values = {i: np.zeros((self.fine.shape[i], own.view.actions)) for i in own.cut_axes}
+    def _steps(
+        self, policy_class: PolicyClass, policies: Any, weights: Floats
+    ) -> tuple[Steps, ...]:
+        values = {
+            i: np.zeros((self.fine.shape[i], policy_class.view.actions))
+            for i in policy_class.cut_axes
+        }
         for policy, weight in zip(policies, weights, strict=True):
             shaped = policy.reshape(self.fine.shape)
-            axis = next((i for i in own.cut_axes if np.diff(shaped, axis=i).any()), own.cut_axes[0])
+            axis = next(
+                (i for i in policy_class.cut_axes if np.diff(shaped, axis=i).any()),
+                policy_class.cut_axes[0],
+            )
             along = np.moveaxis(shaped, axis, 0).reshape(self.fine.shape[axis], -1)[:, 0]
             values[axis][np.arange(len(along)), along] += weight
-        return tuple(Steps(i, self.fine.features[i].cuts, values[i]) for i in own.cut_axes)
+        return tuple(Steps(i, self.fine.features[i].cuts, values[i]) for i in policy_class.cut_axes)

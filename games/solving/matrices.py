@@ -93,9 +93,9 @@ def gaps(games: Floats, a: Floats, b: Floats) -> Floats:
     return _worst(games, 0, a) + _worst(games, 1, b)
 
 
-def _worst(games: Floats, seat: int, own: Floats) -> Floats:
+def _worst(games: Floats, seat: int, strategies: Floats) -> Floats:
     """The most that a strategy can lose, in the seat's own terms."""
-    outcomes = against(games, 1 - seat, own)
+    outcomes = against(games, 1 - seat, strategies)
     worst: Floats = -outcomes.min(1) if seat else outcomes.max(1)
     return worst
 

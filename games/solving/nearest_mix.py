@@ -22,32 +22,36 @@ RIDGE = 1e-12
 
 
 def learned_predictor(
-    own: PolicyClass, probs: Floats, frequencies: Floats, profile: Floats, actions: tuple[str, ...]
+    policy_class: PolicyClass,
+    probs: Floats,
+    frequencies: Floats,
+    profile: Floats,
+    actions: tuple[str, ...],
 ) -> Predictor:
     """`frequencies` and `profile` are a Result's."""
-    check_generalises(own)
+    check_generalises(policy_class)
     probs, played = probs.ravel(), frequencies.reshape(probs.size, -1)
-    fine = own
-    if own.cut_axes:
-        slices = Slices(own.view.grid)
-        fine = own.on(slices.grid)
+    fine = policy_class
+    if policy_class.cut_axes:
+        slices = Slices(policy_class.view.grid)
+        fine = policy_class.on(slices.grid)
         probs, played = probs[slices.bins] / slices.in_a_bin, _on_slices(slices, played, profile)
     return nearest_predictor(fine, probs, played, actions)
 
 
 def nearest_predictor(
-    own: PolicyClass, probs: Floats, played: Floats, actions: tuple[str, ...]
+    policy_class: PolicyClass, probs: Floats, played: Floats, actions: tuple[str, ...]
 ) -> Predictor:
     """To `played`, shaped [cell, action], where each cell has its weight in `probs`."""
     weights = probs + 1e-6 / len(probs)  # a context that never comes still has its strategy
-    if own.per_signal:
-        means = own.view.total(weights[:, None] * played)
-        play = Play((means / means.sum(1, keepdims=True))[own.view.signals])
+    if policy_class.per_signal:
+        means = policy_class.view.total(weights[:, None] * played)
+        play = Play((means / means.sum(1, keepdims=True))[policy_class.view.signals])
     else:
         with one_thread():
-            play = _nearest(own, weights, played)
+            play = _nearest(policy_class, weights, played)
     distance = float(probs @ np.abs(play.means - played).sum(1) / 2)
-    return replace(Predictor.of(own, play, actions), distance=distance)
+    return replace(Predictor.of(policy_class, play, actions), distance=distance)
 
 
 def _on_slices(slices: Slices, played: Floats, profile: Floats) -> Floats:
@@ -62,8 +66,8 @@ def _on_slices(slices: Slices, played: Floats, profile: Floats) -> Floats:
     return np.asarray(shape + (played - slices.by_bin(shape) / slices.in_a_bin)[slices.bins])
 
 
-def _nearest(own: PolicyClass, probs: Floats, target: Floats) -> Play:
-    pool, weighted, rng = TablePool(own), probs[:, None] * target, np.random.default_rng(0)
+def _nearest(policy_class: PolicyClass, probs: Floats, target: Floats) -> Play:
+    pool, weighted, rng = TablePool(policy_class), probs[:, None] * target, np.random.default_rng(0)
     # The products of the pool's policies with each other, and with the target.
     gram, pulls, weights = np.zeros((0, 0)), np.zeros(0), np.zeros(0)
     means, errors, in_vain = np.zeros_like(target), [], False
@@ -73,12 +77,20 @@ def _nearest(own: PolicyClass, probs: Floats, target: Floats) -> Play:
             member = pool.means(rng.multinomial(1, np.full(len(pool), 1 / len(pool))) / 1)
             asked = _shaken(costs, probs[:, None] * member, rng)
         level = float((costs * means).sum()) - 1e-12 if len(pool) else np.inf
-        new = pool.add([one for one in own.responses(asked) if pool.cost(one, costs) < level])
+        new = pool.add(
+            [
+                response
+                for response in policy_class.responses(asked)
+                if pool.cost(response, costs) < level
+            ]
+        )
         if new:
-            taken = (one.actions[:, None] == range(own.view.actions) for one in new)
-            products = pool.totals([probs[:, None] * one for one in taken])
+            taken = (
+                response.actions[:, None] == range(policy_class.view.actions) for response in new
+            )
+            products = pool.totals([probs[:, None] * indicator for indicator in taken])
             gram = np.block([[gram, products[:, : len(gram)].T], [products]])
-            pulls = np.append(pulls, [pool.cost(one, weighted) for one in new])
+            pulls = np.append(pulls, [pool.cost(response, weighted) for response in new])
             start = np.append(weights, np.zeros(len(new))) if len(weights) else np.eye(len(new))[0]
             weights = _best_weights(gram, pulls, start)
             pool.keep(kept := weights > 0)
@@ -88,8 +100,10 @@ def _nearest(own: PolicyClass, probs: Floats, target: Floats) -> Play:
         errors.append(float(probs @ (misses**2).sum(1)))
         stalled = len(errors) > PATIENCE and errors[-1] > 0.95 * errors[-1 - PATIENCE]
         # A heuristic is too slow to bring every context close, so their mean must do.
-        close = misses.max() < CLOSE or (not own.exact and probs @ misses.sum(1) / 2 < 0.8 * CLOSE)
-        if close or stalled or pool.full or (in_vain and own.exact):
+        close = misses.max() < CLOSE or (
+            not policy_class.exact and probs @ misses.sum(1) / 2 < 0.8 * CLOSE
+        )
+        if close or stalled or pool.full or (in_vain and policy_class.exact):
             break
     return pool.play(weights)
 

@@ -19,9 +19,10 @@ class TablePool:
 
     few: float = 30
 
-    def __init__(self, own: PolicyClass) -> None:
-        self._view = view = own.view
-        self._own, self.exact, self.shape = own, own.exact, (view.grid.size, view.actions)
+    def __init__(self, policy_class: PolicyClass) -> None:
+        self._view = view = policy_class.view
+        self._class, self.exact = policy_class, policy_class.exact
+        self.shape = view.grid.size, view.actions
         self._cells = np.arange(view.grid.size)
         self._groups = np.zeros(view.grid.size, dtype=np.int64)
         self.table = np.zeros((0, 1), dtype=np.min_scalar_type(view.actions))
@@ -35,7 +36,7 @@ class TablePool:
         return len(self) > MOST_POLICIES or self.table.size > MOST_ENTRIES
 
     def responses(self, costs: Floats) -> Sequence[Response]:
-        return self._own.responses(costs)
+        return self._class.responses(costs)
 
     def cost(self, response: Response, costs: Floats) -> float:
         return float(self.facing(response, costs).sum())
@@ -71,7 +72,9 @@ class TablePool:
         self._fitted = [self._fitted[i] for i in np.flatnonzero(kept)]
 
     def totals(self, costs: list[Floats]) -> Floats:
-        grouped = np.array([[np.bincount(self._groups, line) for line in one.T] for one in costs])
+        grouped = np.array(
+            [[np.bincount(self._groups, line) for line in table.T] for table in costs]
+        )
         totals = np.zeros((len(costs), len(self)))
         for groups, action, takes in self._blocks(self.table):
             totals += grouped[:, action, groups] @ takes.T

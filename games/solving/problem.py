@@ -54,12 +54,12 @@ class Problem:
 
     @property
     def exact(self) -> bool:
-        return all(own.exact for own in self.classes)
+        return all(policy_class.exact for policy_class in self.classes)
 
     @property
     def program_entries(self) -> float:
         """About how many entries the game's linear program has. Infinite, if it has none."""
-        a, b = (own.polytope() for own in self.classes)
+        a, b = (policy_class.polytope() for policy_class in self.classes)
         if a is None or b is None:
             return math.inf
         grid, cells = self.game.grid, 0
@@ -132,9 +132,12 @@ class Problem:
         sizes = against(np.abs(self.weighted), seat, opponent.means)
         underflow = roundings * math.ulp(0.0)
         costs = self.costs(seat, opponent.means) - roundings * EPSILON * sizes - underflow
-        own = self.classes[seat]
+        policy_class = self.classes[seat]
         # A heuristic may miss a cheaper policy, but none is cheaper than the best table.
-        return _least_cost_from_below(own if own.exact else Tabular(own.name, own.view), costs)
+        return _least_cost_from_below(
+            policy_class if policy_class.exact else Tabular(policy_class.name, policy_class.view),
+            costs,
+        )
 
     def tolerance(self, proof: Certificate) -> float:
         """Nine digits of |V|, or of the range if that is less.
@@ -168,13 +171,13 @@ def centres(matrices: Floats) -> Floats:
     return nearest_zero
 
 
-def _least_cost_from_below(own: PolicyClass, costs: Floats) -> Fraction:
+def _least_cost_from_below(policy_class: PolicyClass, costs: Floats) -> Fraction:
     """The class's least cost, found in 64-bit integers so that its sums cannot round."""
     cheapest = costs.min(1)
     extra = (costs - cheapest[:, None]) * (1 - 2 * EPSILON)
     # Capping at the whole cost of one policy keeps the least cost, and tames huge entries.
-    extra = np.minimum(extra, extra[np.arange(len(extra)), own.best_response(extra)].sum())
+    extra = np.minimum(extra, extra[np.arange(len(extra)), policy_class.best_response(extra)].sum())
     exponent = math.frexp(extra.max(1).sum())[1] - 61
-    least = own.least_cost(np.ldexp(extra, -exponent).astype(np.int64))
+    least = policy_class.least_cost(np.ldexp(extra, -exponent).astype(np.int64))
     base = Fraction(math.fsum(cheapest.tolist()))
     return base - abs(base) * Fraction(EPSILON) + int(least) * Fraction(2) ** exponent

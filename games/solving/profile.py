@@ -32,7 +32,7 @@ def profile_of(strategy: Strategy, view: View) -> Floats:
         np.linspace(bins[0], bins[-1], 1 + (count if axis in view.seen else 1))
         for axis, bins in enumerate(edges)
     ]
-    sliced = Grid(tuple(Feature("", edges=one) for one in slices))
+    sliced = Grid(tuple(Feature("", edges=edges) for edges in slices))
     if strategy.lines is not None:
         return line_means(sliced, strategy.lines).reshape(*sliced.shape, -1)
     if strategy.steps:

@@ -29,7 +29,7 @@ _Points = Iterator[tuple[Floats, Floats]]  # guesses at both players' variables
 def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
     """The program's solutions, as its entries are scaled in one way after another."""
     method = _method(problem)
-    a, b = (own.polytope() for own in problem.classes)
+    a, b = (policy_class.polytope() for policy_class in problem.classes)
     if method is None or a is None or b is None:
         return
     a.build()
@@ -55,7 +55,7 @@ def linear_programs(problem: Problem) -> Iterator[tuple[Play, Play]]:
 def _method(problem: Problem) -> Callable[[Any, Polytope, Polytope], _Points] | None:
     """How to solve the program, or None if that would take more than a few minutes."""
     size, (first, second) = problem.program_entries, problem.classes
-    chain = not any(isinstance(own.polytope(), Hull) for own in problem.classes)
+    chain = not any(isinstance(policy_class.polytope(), Hull) for policy_class in problem.classes)
     chain &= len(first.view.seen) == 1 and first.view.seen == second.view.seen
     method = "highs"
     if chain and size > SMALL:

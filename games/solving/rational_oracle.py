@@ -39,29 +39,31 @@ def rational_oracle(problem: Problem, guess: Certificate) -> Iterator[Certificat
                 return
             _, *weights = solve_exactly(matrix, work)
             bounds, plays = [], []
-            for seat, own in enumerate(problem.classes):
+            for seat, policy_class in enumerate(problem.classes):
                 theirs = weights[1 - seat]
                 means = np.zeros((len(cells), weighted.shape[2 - seat]), dtype=object)
                 for other, weight in zip(pools[1 - seat], theirs, strict=True):
                     means[cells, other] += weight
-                work.spend(weighted.size + _size(own), min(theirs.max().bit_length(), 512))
+                work.spend(weighted.size + _size(policy_class), min(theirs.max().bit_length(), 512))
                 costs = (
                     -(weighted * means[:, :, None]).sum(1)
                     if seat
                     else (weighted * means[:, None]).sum(2)
                 )
-                policy = own.best_response(costs)
+                policy = policy_class.best_response(costs)
                 least = int(costs[cells, policy].sum())
                 new[seat] = iter([policy])
                 bounds.append(Fraction(-least if seat else least, theirs.sum()) * unit)
-                plays.append(Play.of(own.view, np.array(pools[seat]), proportions(weights[seat])))
+                plays.append(
+                    Play.of(policy_class.view, np.array(pools[seat]), proportions(weights[seat]))
+                )
             yield Certificate(bounds[0], bounds[1], plays[0], plays[1])
 
 
-def _size(own: PolicyClass) -> int:
+def _size(policy_class: PolicyClass) -> int:
     """About how many additions a best response takes."""
-    polytope = own.polytope()
-    return polytope.entries if polytope else own.count
+    polytope = policy_class.polytope()
+    return polytope.entries if polytope else policy_class.count
 
 
 def _support(play: Play) -> Iterator[Ints]:

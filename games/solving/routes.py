@@ -21,7 +21,7 @@ _ORACLE_ENTRIES = 3e9  # iterations × entries of the tensor
 
 def prove(problem: Problem) -> Certificate:
     """The tightest bounds on V that the methods reach, with the strategies that prove them."""
-    if any(own.slanted for own in problem.classes):
+    if any(policy_class.slanted for policy_class in problem.classes):
         best = bracket_along_edges(problem, prove)
         return best if problem.meets(best) else best.best_with(bracket_lines(problem))
     proposals = (problem.certify(a, b) for a, b in _proposals(problem))
@@ -30,7 +30,7 @@ def prove(problem: Problem) -> Certificate:
         return best
     if _share_a_signal(problem):
         return best.best_with(tables.shared_signal_exactly(problem, best))
-    if not all(own.listable for own in problem.classes):
+    if not all(policy_class.listable for policy_class in problem.classes):
         return best  # the others' best responses do not work in rationals
     return _improved(problem, best, rational_oracle(problem, best))
 
@@ -42,7 +42,7 @@ def _improved(problem: Problem, best: Certificate, others: Iterator[Certificate]
 
 
 def _tables(problem: Problem) -> list[PolicyClass]:
-    return [own for own in problem.classes if own.per_signal]
+    return [policy_class for policy_class in problem.classes if policy_class.per_signal]
 
 
 def _share_a_signal(problem: Problem) -> bool:

@@ -62,7 +62,7 @@ def shared_signal_exactly(problem: Problem, proof: Certificate) -> Certificate:
 
 def private_signals(problem: Problem) -> Iterator[tuple[Play, Play]]:
     """The players see different features: one dense game for each value of those they share."""
-    first, second = (own.view for own in problem.classes)
+    first, second = (policy_class.view for policy_class in problem.classes)
     shared = sorted({*first.seen} & {*second.seen})
     only_a, only_b = (sorted({*view.seen} - {*shared}) for view in (first, second))
     axes = len(first.grid.shape)

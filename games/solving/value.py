@@ -82,7 +82,7 @@ class Solution:
     @property
     def exact(self) -> bool:
         """Whether both classes have an exact best response, and not a heuristic."""
-        return all(own.exact for own in self.classes)
+        return all(policy_class.exact for policy_class in self.classes)
 
     @property
     def policies(self) -> tuple[str, str]:
@@ -114,7 +114,7 @@ class Solution:
         100%: if weight < 6 then pass, else inspect
         """
         views, names = (
-            (own.view for own in self.classes),
+            (policy_class.view for policy_class in self.classes),
             (self.game.actions_a, self.game.actions_b),
         )
         return tuple(map(rules_of, views, self._proof.plays, self._functions, names))
@@ -124,9 +124,9 @@ class Solution:
         """For each player and each feature that it looks at, the chance that its action changes
         when that feature alone is taken from another context."""
         features, probs = self.game.grid.features, self.game.probs.reshape(-1)
-        views = (own.view for own in self.classes)
+        views = (policy_class.view for policy_class in self.classes)
         chances = map(importance_of, views, self._proof.plays, self._functions, [probs] * 2)
-        return tuple({features[axis].name: p for axis, p in one.items()} for one in chances)
+        return tuple({features[axis].name: p for axis, p in by_axis.items()} for by_axis in chances)
 
     @cached_property
     def other_equilibria(self) -> tuple[bool, ...]:
@@ -198,9 +198,17 @@ def solve(game: Game, policies: Any = "tabular") -> Solution:
 
 def solve_classes(game: Game, classes: tuple[PolicyClass, PolicyClass]) -> Solution:
     """The same for classes that are already built. The latest answers are remembered."""
-    if any(own.user_object is not None for own in classes):  # it may have changed since
+    if any(
+        policy_class.user_object is not None for policy_class in classes
+    ):  # it may have changed since
         return Solution(*_solve(Problem.of(game, classes)), game, classes)
-    key = (game.digest, *(f"{own.name} {own.key} {own.view.seen}" for own in classes))
+    key = (
+        game.digest,
+        *(
+            f"{policy_class.name} {policy_class.key} {policy_class.view.seen}"
+            for policy_class in classes
+        ),
+    )
     _solved[key] = answer = _solved.pop(key, None) or _solve(Problem.of(game, classes))
     if len(_solved) > _REMEMBERED:
         _solved.popitem(last=False)
@@ -210,7 +218,7 @@ def solve_classes(game: Game, classes: tuple[PolicyClass, PolicyClass]) -> Solut
 def _solve(problem: Problem) -> tuple[float, bool, Certificate]:
     """V as A's loss, whether it is certified, and the proof."""
     huge = min(problem.game.loss.shape[-2:]) >= _WORTH_THREADS
-    proved = problem.exact and not any(own.slanted for own in problem.classes)
+    proved = problem.exact and not any(policy_class.slanted for policy_class in problem.classes)
     problem = replace(problem, hear=Progress(problem.game, proved))
     with nullcontext() if huge else one_thread():
         proof = prove(problem)
@@ -221,8 +229,8 @@ def _solve(problem: Problem) -> tuple[float, bool, Certificate]:
         (low + high) / 2 if problem.exact else min(max(problem.outcome(*proof.plays), low), high)
     )
     a, b = (
-        play._replace(mix=None) if own.per_signal else play
-        for own, play in zip(problem.classes, proof.plays, strict=True)
+        play._replace(mix=None) if policy_class.per_signal else play
+        for policy_class, play in zip(problem.classes, proof.plays, strict=True)
     )
     for array in (
         a.means,

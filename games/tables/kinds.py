@@ -39,9 +39,9 @@ def is_long(sheet: Sheet, reading: Reading) -> bool:
         if "winner" in keys or all(keys & set(map(key_of, names)) for names in wanted):
             return True
         if reading.symmetric and not -2 <= len(table) - len(table.names) <= 0 < len(table):
-            sides = [own for own in table.columns[:HEAD] if header_words(own.name) & SIDES]
+            sides = [column for column in table.columns[:HEAD] if header_words(column.name) & SIDES]
             named = any(headers_match(*pair) for pair in itertools.combinations(sides, 2))
-            if named and not {own.name for own in sides} & {*table.columns[0].labels}:
+            if named and not {column.name for column in sides} & {*table.columns[0].labels}:
                 return True  # its entrants may be numbers
     return _has_columns_of_labels(sheet)
 

@@ -113,7 +113,7 @@ def _tensor(roles: Roles, layout: Layout, cells: Ints) -> Floats:
     if rows:
         lines, values = roles.table.lines[list(rows)], outcomes[list(rows)]
         needed = needed_columns(roles.others, cells)
-        contexts = {"context": [own.handle for own in (*roles.columns["context"], *needed)]}
+        contexts = {"context": [column.handle for column in (*roles.columns["context"], *needed)]}
         raise Question(
             f"Lines {lines[0]} and {lines[1]} give the entry {layout.describe(cells[rows[0]])} two "
             f"values, {values[0]:.15g} and {values[1]:.15g}. Keep one, unless another column is a "

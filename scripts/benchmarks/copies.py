@@ -31,12 +31,16 @@ def compare(what: str, setup: str, work: dict[str, tuple[str, int]]) -> None:
     command = [sys.executable, "-c", TIMER.format(setup=setup)]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     folders = [os.getcwd(), *sys.argv[1:2]]  # Python imports from the folder that it starts in
-    timers = [subprocess.Popen(command, cwd=one, env=environment, **pipes) for one in folders]
+    timers = [subprocess.Popen(command, cwd=folder, env=environment, **pipes) for folder in folders]
     header("work", what, *["the other copy", "ratio"] * (len(timers) - 1))
     for name, (statement, parts) in work.items():
         sides = [partial(_timed, timer, statement) for timer in timers]
         alternated(sides, 1)  # compiles
         ours, *others = (seconds / parts for seconds, _ in alternated(sides, REPEATS))
-        row(name, duration(ours), *(f"{duration(one)} | **{one / ours:.2f}**" for one in others))
+        row(
+            name,
+            duration(ours),
+            *(f"{duration(seconds)} | **{seconds / ours:.2f}**" for seconds in others),
+        )
     for timer in timers:
         timer.communicate()

@@ -47,7 +47,7 @@ def draw() -> None:
     for axes, policies in zip(figure.subplots(1, 2, sharey=True), CLASSES, strict=True):
         true, low, high = table = np.transpose([gaps(policies, n, population) for n in SIZES])
         for rows, figures in zip(SIZES, table.T, strict=True):
-            row(policies, rows, *(f"{one:.4f}" for one in figures))
+            row(policies, rows, *(f"{figure:.4f}" for figure in figures))
         band = axes.fill_between(SIZES, low, high, alpha=0.2, linewidth=0)
         [line] = axes.plot(SIZES, true, "o-")
         style.log_scale(axes.xaxis)

@@ -18,10 +18,12 @@ def roshambo() -> None:
         results = sp.tournament(
             "rock-paper-scissors", agents, against="roshambo", out=out, report=False
         )
-        for one in results.population:
-            figures = (f"{one[key]:.1f}" for key in ("return", "exploitability", "aggregate"))
+        for score in results.population:
+            figures = (f"{score[key]:.1f}" for key in ("return", "exploitability", "aggregate"))
             row(
-                one["agent"], *figures, f"{one['aggregate_low']:.1f} to {one['aggregate_high']:.1f}"
+                score["agent"],
+                *figures,
+                f"{score['aggregate_low']:.1f} to {score['aggregate_high']:.1f}",
             )
 
 
@@ -34,9 +36,14 @@ def against_best_response() -> None:
             for s in range(4)
         ]
         below = (
-            np.mean([one.average_loss_curve - one.value_loss for one in results], 0) / game.range
+            np.mean([result.average_loss_curve - result.value_loss for result in results], 0)
+            / game.range
         )
-        row(name, *(f"{one:.2%}" for one in below), duration((time.process_time() - began) / 4e5))
+        row(
+            name,
+            *(f"{share:.2%}" for share in below),
+            duration((time.process_time() - began) / 4e5),
+        )
 
 
 def ucb() -> None:

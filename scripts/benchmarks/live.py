@@ -77,7 +77,9 @@ def speed() -> None:
             data = stream(ROUNDS, features, actions, seed)
             trials.append([seconds(side, *data) / ROUNDS for side in sides])
         theirs, *ours = np.array(trials).T
-        cells = [f"{duration(np.median(one))} ({np.median(theirs / one):.2g}×)" for one in ours]
+        cells = [
+            f"{duration(np.median(times))} ({np.median(theirs / times):.2g}×)" for times in ours
+        ]
         row(f"{features} × {actions}", duration(np.median(theirs)), *cells)
 
 
@@ -148,7 +150,7 @@ def memory() -> None:
         ("squarecb", "stumps"),
     ):
         players = (live(learner, policies)(inputs[:n], losses[:n]) for n in lengths)
-        row(f"`{learner}`", *(f"{len(pickle.dumps(one)) / 1e6:.1f} MB" for one in players))
+        row(f"`{learner}`", *(f"{len(pickle.dumps(player)) / 1e6:.1f} MB" for player in players))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ def main() -> None:
             # With the class tabular it is the strongest opponent, and needs no oracle.
             result = sp.play(game, agent, "best-response", policies="trees:2,tabular", **settings)
             regrets = result.regret_a_curve / np.sqrt(CHECKPOINTS)
-            curves = (", ".join(f"{y:.2g}" for y in one / game.range) for one in (gaps, regrets))
+            curves = (
+                ", ".join(f"{y:.2g}" for y in values / game.range) for values in (gaps, regrets)
+            )
             row(name, feedback, *curves)
 
 

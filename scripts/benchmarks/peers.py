@@ -102,7 +102,7 @@ def nashpy_play(game: sp.Game, rounds: int) -> Trial:
     for counts in nashpy.Game(game.payoff).fictitious_play(rounds):  # noqa: B007
         pass
     seconds = time.perf_counter() - start
-    return seconds / rounds, sp.nash_gap(game, *(one / one.sum() for one in counts))
+    return seconds / rounds, sp.nash_gap(game, *(count / count.sum() for count in counts))
 
 
 def numpy_hedge(game: sp.Game, rounds: int, seed: int) -> Solver:
@@ -142,8 +142,8 @@ def numpy_listing_round(past: int, actions: int = 3) -> float:
     def step() -> None:
         x, played = rng.random(), []
         taken = [np.where(x < cuts, below, above) for _ in weights]
-        for own, chosen in zip(weights, taken, strict=True):
-            running = own.cumsum()
+        for row, chosen in zip(weights, taken, strict=True):
+            running = row.cumsum()
             played.append(chosen[running.searchsorted(rng.random() * running[-1])])
         weights[0] *= np.exp(-eta * loss[:, played[1]])[taken[0]]
         weights[1] *= np.exp(-eta * (1 - loss[played[0]]))[taken[1]]

@@ -25,9 +25,9 @@ def peer(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     x, y, model, wrong = scale(x)[order, None], y[order, None], SGDClassifier(random_state=0), 1
     began = time.process_time()
     model.partial_fit(x[0], y[0], classes=range(10))
-    for one, label in zip(x[1:], y[1:], strict=True):
-        wrong += model.predict(one)[0] != label[0]
-        model.partial_fit(one, label)
+    for features, label in zip(x[1:], y[1:], strict=True):
+        wrong += model.predict(features)[0] != label[0]
+        model.partial_fit(features, label)
     return wrong / len(y), (time.process_time() - began) / len(y)
 
 

@@ -48,7 +48,7 @@ def main() -> None:
             sides = [partial(seconds, command, source, cache) for source in sources]
             (first,), *_ = [side() for side in sides]
             ours, *others = (warm for (warm,) in alternated(sides, REPEATS))
-        compared = (f"{duration(one)} | **{one / ours:.2f}**" for one in others)
+        compared = (f"{duration(seconds)} | **{seconds / ours:.2f}**" for seconds in others)
         row(f"`{command}`", duration(first), duration(ours), *compared)
 
 

@@ -26,6 +26,8 @@ def seconds(rows: int, threads: dict[str, str], _repeat: int) -> tuple[float]:
 if __name__ == "__main__":
     header("rows", "default threads", "one thread", "ratio")
     for rows in (300, 1000, 5000):
-        sides = [partial(seconds, rows, one) for one in ({}, {"OPENBLAS_NUM_THREADS": "1"})]
-        (default,), (one,) = alternated(sides, 5)
-        row(f"{rows:,}", duration(default), duration(one), f"**{default / one:.2f}**")
+        sides = [
+            partial(seconds, rows, variables) for variables in ({}, {"OPENBLAS_NUM_THREADS": "1"})
+        ]
+        (default,), (single,) = alternated(sides, 5)
+        row(f"{rows:,}", duration(default), duration(single), f"**{default / single:.2f}**")

@@ -31,7 +31,7 @@ def alternated(sides: list[Callable[[int], Trial]], repeats: int) -> list[Trial]
     """Each side's medians, from trials taken in turn so that all meet the same noise."""
     trials = [[side(seed) for side in sides] for seed in range(repeats)]
     return [
-        tuple(map(statistics.median, zip(*one, strict=True))) for one in zip(*trials, strict=True)
+        tuple(map(statistics.median, zip(*side, strict=True))) for side in zip(*trials, strict=True)
     ]
 
 

@@ -50,11 +50,11 @@ def textbook_gap(game: sp.Game, seconds: float) -> float:
 
 
 def response_seconds(game: sp.Game, policies: object) -> float:
-    own, costs = classes_of(game, policies)[0], game.loss.mean(2)
-    own.best_response(costs)
+    policy_class, costs = classes_of(game, policies)[0], game.loss.mean(2)
+    policy_class.best_response(costs)
     start = time.process_time()
     for _ in range(3):
-        own.best_response(costs)
+        policy_class.best_response(costs)
     return (time.process_time() - start) / 3
 
 

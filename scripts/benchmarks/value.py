@@ -38,7 +38,7 @@ def on_the_listed_matrix(game: sp.Game) -> float:
     """Timed on the first bins and scaled by the matrix's entries, which favours nashpy: its
     time grows faster than they do. Building the matrix is not counted."""
     part = sp.Game(loss=game.loss[:LISTED_BINS])
-    a, b = (np.eye(3)[own.listing()] for own in classes_of(part, "thresholds"))
+    a, b = (np.eye(3)[policy_class.listing()] for policy_class in classes_of(part, "thresholds"))
     matrix = np.einsum("pca,cab,qcb->pq", a, part.loss / LISTED_BINS, b, optimize=True)
     growth = classes_of(game, "thresholds")[0].count / len(matrix)
     return nashpy_seconds(matrix[None]) * growth**2

@@ -20,18 +20,20 @@ class Comparison:
     def of(cls, experiment: Experiment, groups: Iterable[GroupSummary]) -> "Comparison | None":
         """On the games that all of the pairings have played, if there are any."""
         played: dict[Hashable, dict[str, GroupSummary]] = defaultdict(dict)
-        for one in groups:
-            solved = one.group.solved
-            played[one.group.a.name, one.group.b.name][solved.family or solved.name] = one
+        for summary in groups:
+            solved = summary.group.solved
+            played[summary.group.a.name, summary.group.b.name][solved.family or solved.name] = (
+                summary
+            )
         first = next(iter(played.values()), {})
-        games = [game for game in first if all(game in own for own in played.values())]
+        games = [game for game in first if all(game in by_game for by_game in played.values())]
         if not games:
             return None
         ranges = {first[game].group.solved.game.range for game in games}
         in_shares = len(ranges) > 1
         pooled = (
-            pool_games([own[game] for game in games], in_shares, experiment)
-            for own in played.values()
+            pool_games([by_game[game] for game in games], in_shares, experiment)
+            for by_game in played.values()
         )
         model = first[games[0]]
         return cls(tuple(pooled), tuple(games), in_shares and model.judged not in model.measures)
@@ -55,8 +57,8 @@ class Comparison:
     @cached_property
     def _seats(self) -> list[str]:
         """Those in which the pairings differ."""
-        groups = [one.group for one in self.entered]
-        return [seat for seat in "ab" if len({getattr(one, seat).name for one in groups}) > 1]
+        groups = [summary.group for summary in self.entered]
+        return [seat for seat in "ab" if len({getattr(group, seat).name for group in groups}) > 1]
 
     def agents_of(self, summary: GroupSummary) -> Sequence[Entrant]:
         """Who is compared. An opponent that all of them meet is left out."""
@@ -72,6 +74,6 @@ def comparisons_of(experiment: Experiment, groups: Iterable[GroupSummary]) -> li
     several = (
         members
         for members in alike.values()
-        if len({(one.group.a.name, one.group.b.name) for one in members}) > 1
+        if len({(member.group.a.name, member.group.b.name) for member in members}) > 1
     )
     return [found for members in several if (found := Comparison.of(experiment, members))]

@@ -29,7 +29,10 @@ def floor_of(group: Group) -> float:
     game = group.solved.game
     found = list(map(_class_named, game.views, group.solved.policies))
     # The store has only the name of a user's class. Stumps stand in for it.
-    a, b = (own or class_of(view, "stumps") for own, view in zip(found, game.views, strict=True))
+    a, b = (
+        policy_class or class_of(view, "stumps")
+        for policy_class, view in zip(found, game.views, strict=True)
+    )
     calculator = GapCalculator(game, (a, b))
     gains = (_gain_against(group, seat, calculator, found[1 - seat] is None) for seat in (0, 1))
     return max(sum(gains), 0.0) * calculator.unit
@@ -38,7 +41,7 @@ def floor_of(group: Group) -> float:
 def _gain_against(group: Group, seat: int, calculator: GapCalculator, stand_in: bool) -> float:
     """What the other player gains on average, by a best response to this one's frequencies."""
     solved, settings, slices = group.solved, group.settings, calculator.slices
-    own, other = calculator.classes[seat], calculator.classes[1 - seat]
+    policy_class, other = calculator.classes[seat], calculator.classes[1 - seat]
     entrant = (group.a, group.b)[seat]
     chances = solved.game.probs.reshape(-1, 1)
     mixes = probabilities((solved.strategy_a, solved.strategy_b)[seat].reshape(len(chances), -1))
@@ -52,9 +55,9 @@ def _gain_against(group: Group, seat: int, calculator: GapCalculator, stand_in: 
     visits = rng.multinomial(rounds, chances.ravel(), trials)
     expected = visits[..., None] * mixes
     played = expected if settings.plays_mixes else rng.multinomial(visits, mixes).astype(float)
-    if not on_slices and (own.per_signal or entrant.leaves_class):
+    if not on_slices and (policy_class.per_signal or entrant.leaves_class):
         # A table has frequencies for each signal, which are uniform where it never played.
-        view = own.view if own.per_signal else solved.game.views[seat]
+        view = policy_class.view if policy_class.per_signal else solved.game.views[seat]
         error = chances * (probabilities(view.total(played))[:, view.signals] - mixes)
     else:
         error = (played - expected) / rounds

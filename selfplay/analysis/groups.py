@@ -132,7 +132,7 @@ class GroupSummary:
 
     def _floor(self) -> float:
         games = self.members[:: -(-len(self.members) // FLOOR_GAMES) or 1] or (self,)
-        return float(np.mean([floor_of(one.group) for one in games]))
+        return float(np.mean([floor_of(summary.group) for summary in games]))
 
 
 def _gap_for(judged: str) -> str:
@@ -210,7 +210,9 @@ def pool_games(
         return curves / units
 
     def by_seed(part: GroupSummary) -> Floats:
-        curves = {one.seed: [*one.curves.values()] for one in experiment.results(part.group)}
+        curves = {
+            result.seed: [*result.curves.values()] for result in experiment.results(part.group)
+        }
         return scaled(np.array([curves[seed] for seed in seeds]), part)
 
     if by_game:

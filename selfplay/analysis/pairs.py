@@ -46,9 +46,9 @@ def paired(first: GroupSummary, second: GroupSummary, curve: str) -> Paired:
 def in_order(groups: Sequence[GroupSummary], curve: str) -> list[GroupSummary]:
     """The least mean first, each as a share of its game's range, and a missing one last."""
 
-    def share(one: GroupSummary) -> float:
-        mean = float(one.mean(curve)[-1])
-        return math.inf if math.isnan(mean) else mean / one.unit(curve)
+    def share(summary: GroupSummary) -> float:
+        mean = float(summary.mean(curve)[-1])
+        return math.inf if math.isnan(mean) else mean / summary.unit(curve)
 
     return sorted(groups, key=share)
 
@@ -56,10 +56,10 @@ def in_order(groups: Sequence[GroupSummary], curve: str) -> list[GroupSummary]:
 def least(groups: Sequence[GroupSummary], curve: str) -> tuple[GroupSummary, list[GroupSummary]]:
     """The best group, and those that are not clearly worse."""
     best, *others = in_order(groups, curve)
-    leads = [paired(best, one, curve) for one in others]
+    leads = [paired(best, other, curve) for other in others]
     p = np.array([lead.p if lead.first_is_less else 1.0 for lead in leads])
     worse = significant(np.nan_to_num(p, nan=1.0))
-    return best, [one for one, clear in zip(others, worse, strict=True) if not clear]
+    return best, [other for other, clear in zip(others, worse, strict=True) if not clear]
 
 
 def _estimate(samples: Floats) -> Estimate:
@@ -69,16 +69,20 @@ def _estimate(samples: Floats) -> Estimate:
 
 def _shared_samples(first: GroupSummary, second: GroupSummary, curve: str) -> list[Floats]:
     """Where the groups have none in common, any pairs are valid."""
-    drawn = [one for one in (first, second) if one.group.seed_matters]
-    by_key = [_samples(one, curve) for one in drawn]
+    drawn = [summary for summary in (first, second) if summary.group.seed_matters]
+    by_key = [_samples(summary, curve) for summary in drawn]
     if len(drawn) == 2 and (shared := [key for key in by_key[0] if key in by_key[1]]):
-        by_key = [{key: own[key] for key in shared} for own in by_key]
+        by_key = [{key: keyed[key] for key in shared} for keyed in by_key]
     count = min(map(len, by_key), default=2)  # if no seed matters, two equal ones give no error
-    samples = {one: list(own.values())[:count] for one, own in zip(drawn, by_key, strict=True)}
+    samples = {
+        summary: list(keyed.values())[:count] for summary, keyed in zip(drawn, by_key, strict=True)
+    }
     shares = []
-    for one in (first, second):
-        values = np.array(samples.get(one, [one.mean(curve)[-1]] * count))
-        shares.append(np.where(np.abs(values) <= one.zero(curve), 0.0, values) / one.unit(curve))
+    for summary in (first, second):
+        values = np.array(samples.get(summary, [summary.mean(curve)[-1]] * count))
+        shares.append(
+            np.where(np.abs(values) <= summary.zero(curve), 0.0, values) / summary.unit(curve)
+        )
     return shares
 
 

@@ -82,7 +82,7 @@ def _joined(head: Record, curves: Record, tail: Record) -> Record:
 
 def _held_out(held: HeldOut | None) -> Record:
     figures = held.record().items() if held else ()
-    return {f"holdout_{name}": math.nan if one is None else one for name, one in figures}
+    return {f"holdout_{name}": math.nan if figure is None else figure for name, figure in figures}
 
 
 def match_records(summaries: Iterable[GroupSummary]) -> Iterator[Record]:
@@ -148,8 +148,8 @@ def comparison_records(comparisons: Iterable[Comparison], every_pair: bool) -> I
     """The better of the two comes first. Without `every_pair`, that is always the best."""
     for comparison in comparisons:
         best, *others = ranked = comparison.ranked
-        for pair in combinations(ranked, 2) if every_pair else ((best, one) for one in others):
-            names = (" v ".join(a.name for a in comparison.agents_of(one)) for one in pair)
+        for pair in combinations(ranked, 2) if every_pair else ((best, other) for other in others):
+            names = (" v ".join(a.name for a in comparison.agents_of(summary)) for summary in pair)
             ratio, difference, p, _ = paired(*pair, best.judged)
             figures = *names, *ratio, p, *difference
             yield dict(zip(COMPARISON_COLUMNS, figures, strict=True)) | {

@@ -43,7 +43,7 @@ class Summary:
     @property
     def featured(self) -> Sequence[GroupSummary]:
         """The groups whose convergence matters: in a contest, those of self-play."""
-        alone = [one for one in self.pooled if one.group.a.name == one.group.b.name]
+        alone = [summary for summary in self.pooled if summary.group.a.name == summary.group.b.name]
         return alone if self.scoreboards or (self.rankings and alone) else self.pooled
 
     @cached_property
@@ -74,7 +74,9 @@ class Summary:
     @property
     def distinct_matches(self) -> int:
         """Of those that finished. A match that no seed can change counts once."""
-        return sum(len(one.seeds) if one.group.seed_matters else 1 for one in self.groups)
+        return sum(
+            len(summary.seeds) if summary.group.seed_matters else 1 for summary in self.groups
+        )
 
     def frame(self) -> "pd.DataFrame":
         """A row for each finished match."""
@@ -138,7 +140,9 @@ class Summary:
 def summarise(experiment: Experiment) -> Summary:
     """Read each finished match once, a group at a time."""
     judge = experiment.judge
-    summaries = (across_seeds(one, experiment.results(one), judge) for one in experiment.groups)
+    summaries = (
+        across_seeds(group, experiment.results(group), judge) for group in experiment.groups
+    )
     finished = {summary.group: summary for summary in summaries if summary}
     pooled, failures = pool_families(finished.values()), defaultdict(list)
     for failure in experiment.failures:

@@ -111,7 +111,9 @@ class Trial:
             )
             for seed in self.seeds
         )
-        runs = [(one.checkpoints, one.loss_curve, one.regret_curve) for one in outcomes]
+        runs = [
+            (outcome.checkpoints, outcome.loss_curve, outcome.regret_curve) for outcome in outcomes
+        ]
         rounds, losses, regrets = map(np.array, zip(*runs, strict=True))
         return Curves(rounds[0], losses, regrets)
 

@@ -80,7 +80,9 @@ class PlusBound(Claim):
 
     def judge(self, results: Results) -> Finding:
         adaptive, noisy, pennies = (
-            pooled([one for key, one in results.items() if key[0] == kind]).doublings(FIRST_SHOWN)
+            pooled([result for key, result in results.items() if key[0] == kind]).doublings(
+                FIRST_SHOWN
+            )
             for kind in ("adaptive", "noisy", "pennies")
         )
         rounds = pennies.rounds

@@ -36,19 +36,25 @@ class OwnAdversary:
 
     def __init__(self, adversary: Any, options: Options) -> None:
         rounds, seed = options.rounds, options.seed
-        own = self.own = fresh_copy(adversary() if isinstance(adversary, type) else adversary)
-        self.labelled, self.rounds = hasattr(own, "choose_label"), rounds
-        one_answer = self.labelled != hasattr(own, "choose_losses")
-        if not (hasattr(own, "start") and hasattr(own, "choose_input") and one_answer):
+        user_object = self.user_object = fresh_copy(
+            adversary() if isinstance(adversary, type) else adversary
+        )
+        self.labelled, self.rounds = hasattr(user_object, "choose_label"), rounds
+        one_answer = self.labelled != hasattr(user_object, "choose_losses")
+        if not (
+            hasattr(user_object, "start") and hasattr(user_object, "choose_input") and one_answer
+        ):
             raise InputError(
-                f"{type(own).__name__} is not an adversary. One has start(rounds, rng), "
+                f"{type(user_object).__name__} is not an adversary. One has start(rounds, rng), "
                 "choose_input(ask), and either choose_label(x, probabilities) or "
                 "choose_losses(x, probabilities)."
             )
-        own.start(rounds, np.random.default_rng(Seeds.of(seed).environment))
-        self.labels = whole_number(getattr(own, "labels", 2), "labels", 2, MAX_LABELS)
-        options = replace(options, features=getattr(own, "features", None))
-        self.learner = Stream(self.labels, self.labelled, options, getattr(own, "points", None))
+        user_object.start(rounds, np.random.default_rng(Seeds.of(seed).environment))
+        self.labels = whole_number(getattr(user_object, "labels", 2), "labels", 2, MAX_LABELS)
+        options = replace(options, features=getattr(user_object, "features", None))
+        self.learner = Stream(
+            self.labels, self.labelled, options, getattr(user_object, "points", None)
+        )
         seat, _, hypotheses, self.points = self.learner.player.seating
         assert hypotheses
         self.agent, self.hypotheses = seat.agent, hypotheses
@@ -58,18 +64,18 @@ class OwnAdversary:
 
     def play(self, progress: Progress) -> tuple[Script, Ints, Floats]:
         """The rounds as they went, with the learner's predictions and its losses."""
-        own, learner, rounds = self.own, self.learner, self.rounds
+        user_object, learner, rounds = self.user_object, self.learner, self.rounds
         features, ask = self.hypotheses.features, learner.player.probabilities
         inputs, losses = np.empty((rounds, len(features))), np.empty((rounds, self.labels))
         predictions, suffered = np.empty(rounds, dtype=np.int64), np.empty(rounds)
         for t in range(rounds):
-            x = own.choose_input(ask)
+            x = user_object.choose_input(ask)
             inputs[t], played = self._numbers(x, t + 1), copy.copy(x)
             losses[t] = self._losses(x, ask(x), t + 1)
             predictions[t] = learner.choose(played)
             suffered[t] = learner.charge(losses[t])
-            if hasattr(own, "see"):
-                own.see(int(predictions[t]))
+            if hasattr(user_object, "see"):
+                user_object.see(int(predictions[t]))
             if t % 1000 == 999 or t + 1 == rounds:
                 progress(t + 1)
         loss = "zero-one" if self.labelled else "given"
@@ -81,18 +87,18 @@ class OwnAdversary:
         numbers = np.array(self.learner.row_of(x), float)
         if (np.abs(numbers) >= -MISSING_X).any():
             raise InputError(
-                f"In round {round}, {type(self.own).__name__}'s input is {x!r}. An adversary "
-                "gives a finite number for each feature."
+                f"In round {round}, {type(self.user_object).__name__}'s input is {x!r}. An "
+                "adversary gives a finite number for each feature."
             )
         return numbers
 
     def _losses(self, x: Any, probabilities: Floats, round: int) -> Floats:
-        whose = f"In round {round}, {type(self.own).__name__}'s"
+        whose = f"In round {round}, {type(self.user_object).__name__}'s"
         if self.labelled:
-            label = finite_floats(self.own.choose_label(x, probabilities), f"{whose} label")
+            label = finite_floats(self.user_object.choose_label(x, probabilities), f"{whose} label")
             true = whole_number(label.tolist(), f"{whose} label", 0, self.labels - 1)
             return np.where(np.arange(self.labels) == true, 0.0, 1.0)
-        losses = finite_floats(self.own.choose_losses(x, probabilities), f"{whose} losses")
+        losses = finite_floats(self.user_object.choose_losses(x, probabilities), f"{whose} losses")
         if losses.shape != (self.labels,) or losses.min() < 0 or losses.max() > 1:
             raise InputError(
                 f"{whose} losses are {losses.tolist()}. Give {self.labels} numbers from 0 to 1, "

@@ -57,10 +57,12 @@ class Run:
 
     def on_own(self, adversary: object, rounds: int) -> Outcome:
         with self._isolated():
-            own = OwnAdversary(adversary, replace(self.options, rounds=rounds))
-            script, predictions, suffered = own.play(partial(self.watcher.advance, total=rounds))
-        finite, cells = _finite(own.hypotheses, script)
-        best, agent = hindsight(finite, cells, script.losses), own.agent
+            opponent = OwnAdversary(adversary, replace(self.options, rounds=rounds))
+            script, predictions, suffered = opponent.play(
+                partial(self.watcher.advance, total=rounds)
+            )
+        finite, cells = _finite(opponent.hypotheses, script)
+        best, agent = hindsight(finite, cells, script.losses), opponent.agent
         return self._outcome(agent, script, finite, predictions, suffered, best, [])
 
     @contextmanager

@@ -230,7 +230,9 @@ def study(
     given: dict[str, Any] = {**settings, "seeds": seeds, "seed": seed, "judge": judge}
     given |= {"move_timeout": move_timeout, "log": log or None, **reading}
     # A study's own paths start from its folder, but one that is typed starts from here.
-    given["tune"] = tune and [os.path.abspath(one) if os.path.isfile(one) else one for one in tune]
+    given["tune"] = tune and [
+        os.path.abspath(game) if os.path.isfile(game) else game for game in tune
+    ]
     changes = {key: value for key, value in given.items() if value is not None}
 
     def design() -> "Design":

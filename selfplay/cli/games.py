@@ -70,8 +70,8 @@ def solve(
     if holdout is not None:
         loaded, test = loaded.split(holdout)
     classes = classes_of(loaded, policies)
-    for own in classes if test else ():
-        check_generalises(own)
+    for policy_class in classes if test else ():
+        check_generalises(policy_class)
     solution = solve_classes(loaded, classes)
     advice = found.cautious if found else (solution, solution)
     held = evaluate(solution, test) if test else None
@@ -173,7 +173,9 @@ def _solution_json(
     """Each player's strategy is that of its own solution in `advice`."""
     low, high = solution.bounds
     fields = game.fields()
-    rules = [[rule._asdict() for rule in own] for own in (advice[0].rules[0], advice[1].rules[1])]
+    rules = [
+        [rule._asdict() for rule in rules] for rules in (advice[0].rules[0], advice[1].rules[1])
+    ]
     return {
         "game": game.name,
         "sense": game.sense,
@@ -185,7 +187,8 @@ def _solution_json(
         "bounds_payoff": [0.0 - high, 0.0 - low],
         "policies": solution.policies,
         "dimensions": [
-            {"value": own.dimension.value, "exact": own.dimension.exact} for own in classes
+            {"value": policy_class.dimension.value, "exact": policy_class.dimension.exact}
+            for policy_class in classes
         ],
         "rows": None if game.grid.is_product else game.grid.size,
         **{k: fields.get(k) for k in ("features", "labels", "edges", "actions_a", "actions_b")},
@@ -195,7 +198,9 @@ def _solution_json(
         "rules_b": rules[1],
         "importance_a": advice[0].importance[0],
         "importance_b": advice[1].importance[1],
-        "other_equilibria": [own.other_equilibria[seat] for seat, own in enumerate(advice)],
+        "other_equilibria": [
+            seat_solution.other_equilibria[seat] for seat, seat_solution in enumerate(advice)
+        ],
         "source": game.source,
         "notes": game.notes,
     }
@@ -220,15 +225,22 @@ def _show_solution(
     for note in game.notes:
         say(f"Note: {note}", "yellow")
     cut = False
-    for seat, own in enumerate(classes):
+    for seat, policy_class in enumerate(classes):
         lines, complete = advice[seat].lines(seat, whole)
-        title = f"{'AB'[seat]} plays, in the class {own.name}" + f" ({own.dimension})" * whole
+        title = (
+            f"{'AB'[seat]} plays, in the class {policy_class.name}"
+            + f" ({policy_class.dimension})" * whole
+        )
         say()
         print_table(TextTable(title, [], list(map(list, lines)), labels=2))
         if guarantees:
             say(guarantees[seat])
         cut |= not complete
-    others = ["AB"[seat] for seat, own in enumerate(advice) if own.other_equilibria[seat]]
+    others = [
+        "AB"[seat]
+        for seat, seat_solution in enumerate(advice)
+        if seat_solution.other_equilibria[seat]
+    ]
     remarks = (
         (cut, "This is not the whole equilibrium. Add --all or --json for the rest."),
         (
@@ -248,12 +260,12 @@ def _play_table(found: "Estimate", whole: bool) -> TextTable:
     game, records = found.game, found.play()
     rows = [
         [
-            *(one[key] for key in ("player", "context", "action")),
-            f"{one['plays']:,}",
-            *(percent(one[key]) for key in ("observed", "optimal")),
-            precise(one["mean"], game.range / 1000, zeros=True) if one["plays"] else MISSING,
+            *(row[key] for key in ("player", "context", "action")),
+            f"{row['plays']:,}",
+            *(percent(row[key]) for key in ("observed", "optimal")),
+            precise(row["mean"], game.range / 1000, zeros=True) if row["plays"] else MISSING,
         ]
-        for one in records[: None if whole else MOST_PLAYS]
+        for row in records[: None if whole else MOST_PLAYS]
     ]
     header = [
         "Player",

@@ -175,12 +175,14 @@ def replace_parameter(
 ) -> Callable[..., None]:
     """Have typer see the `added` options, each None by default, in place of one parameter."""
     signature = inspect.signature(command)
-    parameters = [own for own in signature.parameters.values() if own.name != name] + [
+    parameters = [
+        parameter for parameter in signature.parameters.values() if parameter.name != name
+    ] + [
         inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
         for key, option in added.items()
     ]
     command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {own.name: own.annotation for own in parameters}
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return command
 
 

@@ -24,7 +24,9 @@ def held_by(value: Any, with_globals: bool = True) -> Iterator[Any]:
             if not is_importable(item):
                 waiting += item.__defaults__, item.__kwdefaults__, item.__closure__, item.__code__
                 used = variables_of(item) if with_globals else {}
-                waiting += (one for name, one in used.items() if not name.startswith("__"))
+                waiting += (
+                    variable for name, variable in used.items() if not name.startswith("__")
+                )
         elif isinstance(item, CodeType):
             waiting += item.co_consts
         elif isinstance(item, CACHED_FUNCTION):

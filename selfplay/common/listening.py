@@ -172,7 +172,7 @@ class _Environment(os._Environ[str]):
         try:
             return (value := super().__getitem__(name))
         finally:
-            own = name in self._assigned and self._assigned[name] == value
-            if self._listed.pop(name, None) is not name and not own and _caller()[1]:
+            was_assigned = name in self._assigned and self._assigned[name] == value
+            if self._listed.pop(name, None) is not name and not was_assigned and _caller()[1]:
                 for listener in _listeners:
                     listener.asked(name)

@@ -41,6 +41,8 @@ def require_locks(folder: Path) -> None:
 def _mount_options(folder: Path) -> list[str]:
     import psutil
 
-    options = {Path(one.mountpoint): one.opts for one in psutil.disk_partitions(all=True)}
+    options = {
+        Path(partition.mountpoint): partition.opts for partition in psutil.disk_partitions(all=True)
+    }
     mounts = (place for place in (folder.resolve(), *folder.resolve().parents) if place in options)
     return next((options[mount].split(",") for mount in mounts), [])

@@ -28,8 +28,8 @@ def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
     for line in groups:
         _, controller, path = line.split(":", 2)
         if controller in files:
-            own = Path(path.lstrip("/"))
-            for group in (own, *own.parents):
+            innermost = Path(path.lstrip("/"))
+            for group in (innermost, *innermost.parents):
                 file = root / "sys/fs/cgroup" / controller / group / files[controller]
                 with suppress(OSError, ValueError):  # a group without a limit says "max"
                     yield int(file.read_text())

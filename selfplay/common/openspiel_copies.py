@@ -40,14 +40,14 @@ def reduce_openspiel(item: Any) -> tuple[Any, ...] | None:
 def _has_a_name(game: Any) -> bool:
     """Whether `load_game` makes it from its name and parameters alone."""
     pyspiel, known = import_module("pyspiel"), set(import_module("pyspiel").registered_names())
-    own = not type(game).__module__.startswith("pyspiel")
-    if own or isinstance(game, pyspiel.MatrixGame | pyspiel.TensorGame):
+    in_python = not type(game).__module__.startswith("pyspiel")
+    if in_python or isinstance(game, pyspiel.MatrixGame | pyspiel.TensorGame):
         return False
 
     def loads(name: str, parameters: dict[str, Any]) -> bool:
-        inner = [one for one in parameters.values() if isinstance(one, dict)]
+        inner = [value for value in parameters.values() if isinstance(value, dict)]
         whole = name != "efg_game" and (name != _REPEATED or "stage_game" in parameters)
-        return name in known and whole and all(loads(one["name"], one) for one in inner)
+        return name in known and whole and all(loads(wrapped["name"], wrapped) for wrapped in inner)
 
     return loads(game.get_type().short_name, game.get_parameters())
 

@@ -29,9 +29,9 @@ def listed_in(dist_info: Path) -> list[str]:
 
 def may_depend(package: str, others: set[str]) -> set[str]:
     """Those of the others that it declares, or all if nobody has noted that."""
-    if not (own := _all_dist_infos(package)):
+    if not (dist_infos := _all_dist_infos(package)):
         return others
-    lines = (line for notes in own for line in Distribution.at(notes).requires or ())
+    lines = (line for notes in dist_infos for line in Distribution.at(notes).requires or ())
     required = {_normal(re.split(r"[^\w.-]", line)[0]) for line in lines}
     return {
         other

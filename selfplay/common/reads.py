@@ -24,8 +24,8 @@ class Read(NamedTuple):
 
 
 def in_words(name: str) -> str:
-    kind, own = _split(name)
-    return f"{_KINDS[kind]} {own}" if kind else name
+    kind, subject = _split(name)
+    return f"{_KINDS[kind]} {subject}" if kind else name
 
 
 def changed_among(reads: Iterable[Read]) -> set[Read]:
@@ -36,13 +36,13 @@ def changed_among(reads: Iterable[Read]) -> set[Read]:
 
 
 def digest_of(name: str) -> str:
-    kind, own = _split(name)
+    kind, subject = _split(name)
     if kind == VARIABLE:
-        value = dict(os.environ).get(own)
+        value = dict(os.environ).get(subject)
         return "" if value is None else _hashed([value])
     if kind == PROGRAM:
-        return _path_digest(Path(found).absolute()) if (found := shutil.which(own)) else ""
-    return _package_digest(own) if kind == PACKAGE else _path_digest(Path(name).absolute())
+        return _path_digest(Path(found).absolute()) if (found := shutil.which(subject)) else ""
+    return _package_digest(subject) if kind == PACKAGE else _path_digest(Path(name).absolute())
 
 
 def stamp_of(path: str | Path) -> tuple[int, ...]:
@@ -92,6 +92,6 @@ def _package_digest(name: str) -> str:
     for place in places_of(name):
         listed = [line for notes in dist_infos_of(place) for line in listed_in(notes)]
         files = [place / "__init__.py"] if listed else sorted(place.rglob("*"))
-        own = (file for file in (place, *files) if file.is_file() and file.suffix != ".pyc")
-        parts += *listed, *map(_path_digest, own)
+        sources = (file for file in (place, *files) if file.is_file() and file.suffix != ".pyc")
+        parts += *listed, *map(_path_digest, sources)
     return _hashed(parts) if parts else ""

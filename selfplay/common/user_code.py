@@ -91,8 +91,8 @@ def _importing_from(folder: Path) -> Iterator[None]:
         yield
     finally:
         new = sys.modules.keys() - known
-        own = {name for name in new if is_users(name) and _lies_in(folder, name)}
-        forgotten = {name for name in new if name.partition(".")[0] in own}
+        local = {name for name in new if is_users(name) and _lies_in(folder, name)}
+        forgotten = {name for name in new if name.partition(".")[0] in local}
         for name in forgotten:
             del sys.modules[name]
         _disable_numba_caches(forgotten)

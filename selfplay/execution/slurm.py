@@ -121,18 +121,22 @@ def serve(step: Step) -> int:
 def own_ip(near: str) -> str:
     """This host's address on the network of `near`, or else its first. No packet is sent."""
     named, status = os.environ.get("SELFPLAY_INTERFACE"), psutil.net_if_stats()
-    own = [
+    interfaces = [
         IPv4Interface(f"{address.address}/{address.netmask or 32}")
         for name, addresses in psutil.net_if_addrs().items()
         if name == named or (not named and name in status and status[name].isup)
         for address in addresses
         if address.family == socket.AF_INET
     ]
-    if named and not own:
+    if named and not interfaces:
         raise InputError(f"SELFPLAY_INTERFACE is {named}, which has no IPv4 address on this host.")
     best = min(
-        own,
-        key=lambda one: (one.is_loopback, ip_address(near) not in one.network, one.is_link_local),
+        interfaces,
+        key=lambda interface: (
+            interface.is_loopback,
+            ip_address(near) not in interface.network,
+            interface.is_link_local,
+        ),
     )
     return str(best.ip)
 

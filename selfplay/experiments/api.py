@@ -243,7 +243,7 @@ def load_results(
 
 def _given(arguments: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
     """From the `locals()` of a function above."""
-    named = {key: one for key, one in arguments.items() if key in keys and one is not DEFAULT}
+    named = {key: value for key, value in arguments.items() if key in keys and value is not DEFAULT}
     return named | dict(arguments["reading"])
 
 

@@ -65,7 +65,9 @@ class Backlog:
             game_bytes += task.setup.game_bytes
             return game_bytes <= MAX_BYTES
 
-        tasks = self._batcher.take(fits, lambda one, other: self._party[one] == self._party[other])
+        tasks = self._batcher.take(
+            fits, lambda task, other: self._party[task] == self._party[other]
+        )
         for task in tasks:
             for part in task.setup.parts:
                 self._executor.share(part)

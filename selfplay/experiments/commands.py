@@ -25,13 +25,13 @@ def command_of(design: Design, groups: Sequence[Group]) -> str:
     if design.kind == "run":
         names = groups[0].a.name, groups[0].b.name
         agents = [
-            name if one is None else one
-            for one, name in zip(design.pairings[0], names, strict=True)
+            name if agent is None else agent
+            for agent, name in zip(design.pairings[0], names, strict=True)
         ]
         arguments, flagged = [*design.games, *agents], list(zip("ab", agents, strict=True))
     else:
         arguments = [design.games, design.agents]
-        flagged = [("agents" if _is_folder(one) else "agent", one) for one in design.agents]
+        flagged = [("agents" if _is_folder(agent) else "agent", agent) for agent in design.agents]
     shell = _shell(design.kind, design.games, [*flagged, *options.items()], design.reading)
     return shell or python_call(design.kind, arguments, options | dict(design.reading))
 
@@ -83,7 +83,7 @@ def _shell(
     flagged = []
     for name, value in options:
         repeated = name in ("against", "measures", "tune") and isinstance(value, list)
-        flagged += [(name.replace("_", "-"), one) for one in (value if repeated else [value])]
+        flagged += [(name.replace("_", "-"), item) for item in (value if repeated else [value])]
     typed = (*files, *(value for _, value in flagged))
     if not all(isinstance(value, str | int | float | os.PathLike) for value in typed):
         return None

@@ -59,7 +59,7 @@ def conduct(
         nonlocal executor, played
         found = look_up(plan, store.connection)
         tasks = missing(
-            plan, {s: one[-1] if s.has_own_code else one[0] for s, one in found.items()}
+            plan, {s: stored[-1] if s.has_own_code else stored[0] for s, stored in found.items()}
         )
         if tasks and isinstance(executor, ThisProcess):
             jobs, meanwhile = len(tasks) + later_matches, partial(compile_ahead, tasks[0])
@@ -93,10 +93,13 @@ def preview(design: Design, folder: Path, watcher: Watcher) -> dict[str, int]:
             Counter(task.setup for task in _to_play(plan, folder)),
         )
         setups = dict(zip(plan.experiment.groups, plan.descriptions, strict=True))
-        plans = [tuning.plan, tuning.likely_study(lambda one: waiting[plan.setups[setups[one]][0]])]
+        plans = [
+            tuning.plan,
+            tuning.likely_study(lambda group: waiting[plan.setups[setups[group]][0]]),
+        ]
     return {
-        "planned": sum(one.size for one in plans),
-        "to_play": sum(len(_to_play(one, folder)) for one in plans),
+        "planned": sum(plan.size for plan in plans),
+        "to_play": sum(len(_to_play(plan, folder)) for plan in plans),
     }
 
 
@@ -106,7 +109,7 @@ def _to_play(plan: Plan, folder: Path) -> list[Task]:
         found = look_up(plan, connection)
     changed = changed_among(all_reads(found))
     latest = {
-        setup: next((one for one in reversed(played) if not one.reads & changed), empty)
+        setup: next((stored for stored in reversed(played) if not stored.reads & changed), empty)
         for setup, (*played, empty) in found.items()
     }
     return missing(plan, latest)

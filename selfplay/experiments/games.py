@@ -53,7 +53,7 @@ class Loaded:
             strategy_a=unknown,
             strategy_b=unknown,
             log=self.log,
-            exact=all(own.exact for own in classes),
+            exact=all(policy_class.exact for policy_class in classes),
             family=self.family,
         )
 
@@ -103,8 +103,8 @@ def load_games(design: Design, skipped: dict[str, str]) -> list[Loaded]:
             train, test = (game, None) if design.holdout is None else game.split(design.holdout)
             try:
                 a, b = map(naming.apply, classes_of(train, policies))
-                for one in (a, b) if test else ():
-                    check_generalises(one)
+                for policy_class in (a, b) if test else ():
+                    check_generalises(policy_class)
             except InputError as error:
                 misfits.setdefault(place, []).append(error)
                 if design.kind != "study" or len(misfits[place]) == len(members):
@@ -112,8 +112,9 @@ def load_games(design: Design, skipped: dict[str, str]) -> list[Loaded]:
                 which = policies if isinstance(policies, str) else f"policies no. {place + 1}"
                 skipped[f"{which} on {family or name}"] = str(error)
                 continue
-            own = [policies.user_object for policies in (a, b)]
-            code = fingerprint(own) if any(one is not None for one in own) else ""
+            user_objects = [policies.user_object for policies in (a, b)]
+            has_code = any(user_object is not None for user_object in user_objects)
+            code = fingerprint(user_objects) if has_code else ""
             found[a.name, b.name] = Loaded(
                 name, given, family, PreparedGame(train, (a, b), test), log, code
             )

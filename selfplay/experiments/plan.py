@@ -42,7 +42,7 @@ class Plan:
     def only(self, is_kept: Callable[[Group], bool]) -> "Plan":
         described = zip(self.experiment.groups, self.descriptions, strict=True)
         kept = {group: text for group, text in described if is_kept(group)}
-        games = {(one.name, one.policies): one for one in self.games}
+        games = {(loaded.name, loaded.policies): loaded for loaded in self.games}
         replays = {group: text for group, text in self.experiment.replays.items() if group in kept}
         return replace(
             self,
@@ -55,7 +55,7 @@ class Plan:
     @property
     def classes(self) -> dict[tuple[str, tuple[str, str]], Any]:
         """By game and names."""
-        return {(one.name, one.policies): one.prepared.classes for one in self.games}
+        return {(loaded.name, loaded.policies): loaded.prepared.classes for loaded in self.games}
 
     @property
     def size(self) -> int:
@@ -85,15 +85,20 @@ def plan_of(design: Design) -> Plan:
             _ = loaded.prepared.solution  # here, so that no worker need find it again
 
     unsolved = cache(Loaded.unsolved)
-    game_part = cache(lambda one: Part.of("A policy class", one.prepared, one.code))
+    game_part = cache(lambda loaded: Part.of("A policy class", loaded.prepared, loaded.code))
     settings_part = cache(_settings_part)
     groups, descriptions, replays, short = [], [], {}, roster.short_names
     setups: dict[str, tuple[Setup, Group]] = {}
     for loaded, a, b, settings, memory in meetings:
         match = loaded.prepared, a, b, settings
         first, second = (
-            Entrant(one.name, one.written | one.options, one.leaves_class, short.get(one.name, ""))
-            for one in (a, b)
+            Entrant(
+                agent.name,
+                agent.written | agent.options,
+                agent.leaves_class,
+                short.get(agent.name, ""),
+            )
+            for agent in (a, b)
         )
         seeded = design.seeds, seed_matters(*match)
         on_slices = any(loaded.prepared.judged_on_slices((a, b)))
@@ -172,8 +177,8 @@ class _Checker:
         # Each value is read once, and must make sense by itself.
         values = {
             name: [
-                getattr(Settings.of(MAX_ROUNDS, **{name: design.located(one)}), name)
-                for one in given
+                getattr(Settings.of(MAX_ROUNDS, **{name: design.located(value)}), name)
+                for value in given
             ]
             for name, given in design.settings.items()
         }
@@ -189,7 +194,9 @@ class _Checker:
         games = load_games(self._design, self.skipped)
         found = [meeting for loaded in games for meeting in self._on(loaded)]
         out = self._roster.unloaded
-        found = [one for one in found if one.a.name not in out and one.b.name not in out]
+        found = [
+            pairing for pairing in found if pairing.a.name not in out and pairing.b.name not in out
+        ]
         if not found:
             what, why = next(iter((self.skipped | out).items()))
             raise InputError(f"Nothing is left to play. For example, {what}: {why}")
@@ -238,7 +245,9 @@ class _Checker:
             raise InputError(
                 f"In {game}: {error}" if len(design.games) > 1 else str(error)
             ) from None
-        policies = ",".join(dict.fromkeys(own.name for own in loaded.prepared.classes))
+        policies = ",".join(
+            dict.fromkeys(policy_class.name for policy_class in loaded.prepared.classes)
+        )
         crossed = [f"policies={policies}"] * (len(design.policies) > 1)
         crossed += [f"{name}={way[name]}" for name in self._crossed]
         self.skipped[", ".join([f"{who} on {game}", *crossed])] = str(error)

@@ -44,7 +44,9 @@ class Catcher:
             with redirect_stdout(_Tap(sys.stdout, keep)), redirect_stderr(_Tap(sys.stderr, keep)):
                 yield
         finally:
-            self.printouts += [Printout(bot, occasion, "".join(own)) for bot, own in parts.items()]
+            self.printouts += [
+                Printout(bot, occasion, "".join(texts)) for bot, texts in parts.items()
+            ]
 
 
 class _Tap:

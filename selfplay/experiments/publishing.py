@@ -58,9 +58,9 @@ def _files(report: Path) -> set[Path]:
     return {path.relative_to(report) for path in report.rglob("*") if path.is_file()}
 
 
-def _same(one: Path, other: Path) -> bool:
+def _same(path: Path, other: Path) -> bool:
     filecmp.clear_cache()
-    return one.is_file() and not one.is_symlink() and filecmp.cmp(one, other, shallow=False)
+    return path.is_file() and not path.is_symlink() and filecmp.cmp(path, other, shallow=False)
 
 
 def _keep(draft: Path, label: str) -> Path:

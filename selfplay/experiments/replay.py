@@ -40,14 +40,17 @@ def choose_revisions(
     held: set[Premise] = set()
     refuted: set[Premise] = set()
     replayed: dict[Task, Finished | Failed] = {}
-    recorded = {one.digest for one in all_reads(found)}
+    recorded = {reading.digest for reading in all_reads(found)}
 
     def repeats(outcome: Finished | Failed, row: int) -> bool:
         """What has no record may have been anything, as in a store of an earlier format. Those
         list no packages, and nearly all code uses some, so there the bits must do."""
         return (
             isinstance(outcome, Finished)
-            and all(one.digest in recorded or one.name.startswith(PACKAGE) for one in outcome.reads)
+            and all(
+                reading.digest in recorded or reading.name.startswith(PACKAGE)
+                for reading in outcome.reads
+            )
             and same_bits(outcome.arrays, read(row))
         )
 
@@ -90,7 +93,9 @@ def changed_code(
         for part in _own_parts(setup) if len(found[setup]) > 1 else ():
             key = part.name, setup.game
             lost[key] = lost.get(key, True) and not stored.matches
-            files[part.name] |= {in_words(one.name) for one in found[setup][-2].reads & changed}
+            files[part.name] |= {
+                in_words(reading.name) for reading in found[setup][-2].reads & changed
+            }
     return {name: files[name] for (name, _), all_lost in lost.items() if all_lost}
 
 
@@ -108,4 +113,6 @@ def _premises(setup: Setup, stored: Stored) -> set[Premise]:
 
 def _best(setup: Setup, revisions: list[Stored], refuted: set[Premise]) -> Stored:
     *played, empty = revisions
-    return next((one for one in reversed(played) if not _premises(setup, one) & refuted), empty)
+    return next(
+        (stored for stored in reversed(played) if not _premises(setup, stored) & refuted), empty
+    )

@@ -221,12 +221,12 @@ class Results:
 
     @cached_property
     def _starts(self) -> list[int]:
-        return [*accumulate((len(one.seeds) for one in self.summary.groups), initial=0)]
+        return [*accumulate((len(summary.seeds) for summary in self.summary.groups), initial=0)]
 
     def _matches_of(self, group: Group, skipped: int) -> Iterator[Result]:
-        own = self.classes.get((group.solved.name, group.solved.policies))
+        classes = self.classes.get((group.solved.name, group.solved.policies))
         for result in self.experiment.results(group, skipped):
-            yield result.with_policies(own) if own else result
+            yield result.with_policies(classes) if classes else result
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures):,} failed" if self.failures else ""

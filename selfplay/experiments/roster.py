@@ -64,7 +64,7 @@ class Candidate:
 
     @property
     def title(self) -> str:
-        names = (one if isinstance(one, str) else one.name for one in self.sweep)
+        names = (part if isinstance(part, str) else part.name for part in self.sweep)
         return " v ".join(dict.fromkeys(names))
 
     def record(self) -> dict[str, Any]:
@@ -87,7 +87,7 @@ class Roster:
         agents, against = (
             _told_apart(list(self._entries(given))) for given in (design.agents, design.against)
         )
-        seated = _told_apart([self._entry("", one) for pair in design.pairings for one in pair])
+        seated = _told_apart([self._entry("", agent) for pair in design.pairings for agent in pair])
         self._listed = [(entry, entry) for entry in agents if not design.contest]
         self._listed += zip(seated[::2], seated[1::2], strict=True)
         self._field: list[Agent] = []
@@ -113,7 +113,7 @@ class Roster:
         """Who meets whom, A first, if the agent that nobody named is `default`."""
         if self._design.against:
             meetings = itertools.product(self._field, self._opponents)
-            return [pair for one, other in meetings for pair in ((one, other), (other, one))]
+            return [pair for first, other in meetings for pair in ((first, other), (other, first))]
         if self._design.contest:
             return list(itertools.product(self._field, self._field))
         pairs = {}
@@ -225,18 +225,20 @@ class Roster:
 
 def _told_apart(entries: list[Nominee]) -> list[Nominee]:
     """Agents that share a label, as those of a sweep do, add the options in which they differ."""
-    texts = (one.given.label if isinstance(one.given, Agent) else one.text for one in entries)
+    texts = (
+        entry.given.label if isinstance(entry.given, Agent) else entry.text for entry in entries
+    )
     options = [re.findall(r"(?<=[:,])\w+=[^,:]*", text) for text in texts]
     shared: dict[str, set[str]] = {}
-    for entry, own in zip(entries, options, strict=True):
-        shared.setdefault(entry.label, set(own)).intersection_update(own)
+    for entry, entry_options in zip(entries, options, strict=True):
+        shared.setdefault(entry.label, set(entry_options)).intersection_update(entry_options)
     differing = (
-        ",".join(option for option in own if option not in shared[entry.label])
-        for entry, own in zip(entries, options, strict=True)
+        ",".join(option for option in entry_options if option not in shared[entry.label])
+        for entry, entry_options in zip(entries, options, strict=True)
     )
     return [
-        entry._replace(differing=own) if entry.label else entry
-        for entry, own in zip(entries, differing, strict=True)
+        entry._replace(differing=text) if entry.label else entry
+        for entry, text in zip(entries, differing, strict=True)
     ]
 
 
@@ -268,6 +270,6 @@ def _files_in(folder: Path) -> list[Nominee]:
     bots = {
         name
         for name, text in sources.items()
-        if all(one in text for one in methods) or function.search(text)
+        if all(method in text for method in methods) or function.search(text)
     }
     return [Nominee(file.stem, str(file), file.stem in imported - bots) for file in files]

@@ -60,7 +60,9 @@ def study_of(given: Mapping[str, Any]) -> Design:
     if contest and pairings is not None:
         raise InputError("A tournament makes its own pairings. Leave out pairings.")
     common["policies"] = _policies(*common["policies"])
-    common["settings"] = {name: _crossed(name, *one) for name, one in common["settings"].items()}
+    common["settings"] = {
+        name: _crossed(name, *setting) for name, setting in common["settings"].items()
+    }
     crossed = (common["policies"], *common["settings"].values())
     design = Design(
         kind="tournament" if contest and all(len(values) == 1 for values in crossed) else "study",
@@ -84,9 +86,9 @@ def _check_tunable(design: Design) -> None:
             "tune judges each agent against itself, or in its pairings, and not against a "
             "population. Leave out tune or against."
         )
-    named = [one.values() if isinstance(one, Mapping) else [one] for one in design.agents]
+    named = [agent.values() if isinstance(agent, Mapping) else [agent] for agent in design.agents]
     agents = itertools.chain(*named, *design.pairings)
-    if not any(isinstance(one, Swept) and one.sweep.size > 1 for one in agents):
+    if not any(isinstance(agent, Swept) and agent.sweep.size > 1 for agent in agents):
         raise InputError(
             "tune chooses among the options of a sweep, and this study has none. Write an agent "
             'as {name = "hedge", eta = [0.01, 0.1]}.'
@@ -177,7 +179,7 @@ def _sweep(table: Mapping[str, Any], label: str = "") -> list[Swept]:
 
 
 def _ends(values: list[Any]) -> tuple[Any, ...]:
-    numbers = sorted({one for one in values if not isinstance(one, str | bool)})
+    numbers = sorted({value for value in values if not isinstance(value, str | bool)})
     return (numbers[0], numbers[-1]) if numbers[1:] else ()
 
 

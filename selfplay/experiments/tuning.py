@@ -38,14 +38,16 @@ class Tuning:
 
     def tuned_study(self, summary: Summary, number: int) -> Plan:
         """`summary` is that of the tuning matches, which are the experiment `number`."""
-        finished = {one.group: one for one in summary.groups if one.seeds == one.group.seeds}
-        pooled = {member: one for one in summary.pooled for member in one.members or (one,)}
+        finished = {done.group: done for done in summary.groups if done.seeds == done.group.seeds}
+        pooled = {member: pool for pool in summary.pooled for member in pool.members or (pool,)}
         tried = self._by_choice(self.plan, summary.experiment.groups)
         chosen, rows = {}, []
         for choice, candidates in tried.items():
             # One that failed in some match cannot be judged by the others.
-            whole = {c: own for c, own in candidates.items() if all(g in finished for g in own)}
-            groups = (pooled[finished[group]] for own in whole.values() for group in own)
+            whole = {
+                c: played for c, played in candidates.items() if all(g in finished for g in played)
+            }
+            groups = (pooled[finished[group]] for played in whole.values() for group in played)
             if comparison := Comparison.of(summary.experiment, dict.fromkeys(groups)):
                 best = comparison.best
                 names = best.group.a.name, best.group.b.name
@@ -62,7 +64,7 @@ class Tuning:
         games = (group.solved for group in summary.experiment.groups)
         tuning = {
             "experiment": number,
-            "games": list(dict.fromkeys(one.family or one.name for one in games)),
+            "games": list(dict.fromkeys(game.family or game.name for game in games)),
             "judged": naming.figure(summary.groups[0]) if summary.groups else "",
             "shared_games": self._shared_games(),
             "tuned": rows,
@@ -75,7 +77,9 @@ class Tuning:
         tried = self._by_choice(self._study, self._study.experiment.groups)
         return self._keeping(
             {
-                choice: min(candidates, key=lambda one: sum(map(to_play, candidates[one])))
+                choice: min(
+                    candidates, key=lambda candidate: sum(map(to_play, candidates[candidate]))
+                )
                 for choice, candidates in tried.items()
             }
         )
@@ -99,8 +103,8 @@ class Tuning:
             a, b, condition = group.a.name, group.b.name, self._condition(group)
             return all(
                 any(
-                    one is None or chosen.get((one.sweep, condition)) == one
-                    for one in self._study.candidates[names]
+                    candidate is None or chosen.get((candidate.sweep, condition)) == candidate
+                    for candidate in self._study.candidates[names]
                 )
                 for names in ([(a, a), (b, b)] if self._design.contest else [(a, b)])
             )
@@ -115,8 +119,14 @@ class Tuning:
         for choice, candidates in self._by_choice(self._study, groups).items():
             if choice not in chosen:
                 candidate, (group, *_) = next(iter(candidates.items()))
-                own = {group for played in tried.get(choice, {}).values() for group in played}
-                errors = (one.error for one in summary.experiment.failures if one.group in own)
+                tried_groups = {
+                    group for played in tried.get(choice, {}).values() for group in played
+                }
+                errors = (
+                    failure.error
+                    for failure in summary.experiment.failures
+                    if failure.group in tried_groups
+                )
                 cause = next(errors, None) or next(
                     (why for _, why in self.plan.experiment.skipped), ""
                 )

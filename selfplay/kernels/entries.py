@@ -61,7 +61,7 @@ class Entry(NamedTuple):
 def entry(function: Callable[..., int], *arguments: Any) -> Entry:
     """`function` as a C function of these numba types. It gives an int, and can neither allocate
     nor raise. A change to any file in its own folder has it compiled again."""
-    for pointer in (one for one in arguments if isinstance(one, StructPointer)):
+    for pointer in (argument for argument in arguments if isinstance(argument, StructPointer)):
         _refuse_foreign(pointer.classes(), function)
     codegen = cpu_target.target_context.codegen()
     name = file_name(function.__name__, (function.__qualname__, arguments), function)
@@ -110,7 +110,9 @@ def finish(code: Any, library: Any) -> Any:
     """
     context, name, arguments = cpu_target.target_context, library.name, code.signature.args
     module = context.create_module(name)
-    kind = ir.FunctionType(ir.IntType(64), [context.get_value_type(one) for one in arguments])
+    kind = ir.FunctionType(
+        ir.IntType(64), [context.get_value_type(argument) for argument in arguments]
+    )
     outer = ir.Function(module, kind, name)
     builder = ir.IRBuilder(outer.append_basic_block())
     _, result = context.call_internal_no_propagate(builder, code.fndesc, code.signature, outer.args)

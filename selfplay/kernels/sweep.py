@@ -30,13 +30,13 @@ class Sweep(NamedTuple):
         for after in range(start + 1, stop):
             level = natural(after - 1)
             for most in range(len(savings) - 1, 0, -1):
-                own, fewer, so_far = natural(most), natural(most - 1), np.inf
+                row, fewer, so_far = natural(most), natural(most - 1), np.inf
                 for action in range(int(self.one_sided), actions):
                     so_far = min(so_far, costs[level, action] + savings[fewer, action])
                 if traces:
-                    self.note_switches(level, own, so_far)
+                    self.note_switches(level, row, so_far)
                 for action in range(actions):
-                    savings[own, action] = min(savings[own, action], so_far - costs[level, action])
+                    savings[row, action] = min(savings[row, action], so_far - costs[level, action])
             for action in range(actions):
                 costs[level + 1, action] += costs[level, action]
         action = self.cheapest(stop - 1, len(savings) - 1, 0)

@@ -33,7 +33,7 @@ def average_strategy(
     if training:
         return _in_game(training, seat.totals, actions)
     if isinstance(seat, SeatForEachInput):
-        rows, totals = [*seat.seats], [one.totals[0] for one in seat.seats.values()]
+        rows, totals = [*seat.seats], [inner.totals[0] for inner in seat.seats.values()]
     elif isinstance(seat, SeatOfCells):
         rows, totals = [*seat.known], [*seat.totals[[*seat.known.values()]]]
     elif rules.model.view.seen:  # its learner reads x, and keeps no table
@@ -67,8 +67,8 @@ def _in_class(
     )
     # The contexts may have a further word, which stands for all new ones.
     inputs = (
-        one._replace(labels=known) if one.labels else one
-        for one, known in zip(found.inputs, rules.reader.words, strict=True)
+        feature._replace(labels=known) if feature.labels else feature
+        for feature, known in zip(found.inputs, rules.reader.words, strict=True)
     )
     return replace(found, inputs=tuple(inputs))
 
@@ -80,7 +80,7 @@ def _trained_sample(training: Training, most: int) -> tuple[Floats, Floats, Floa
     if grid.continuous and training.predictor:
         slices = Slices(grid)
         grid, probs = slices.grid, probs[slices.bins] / slices.in_a_bin
-        columns = {one.name: grid.points[:, axis] for axis, one in enumerate(grid.features)}
+        columns = {feature.name: grid.points[:, axis] for axis, feature in enumerate(grid.features)}
         chances = training.predictor().predict_proba(columns)
     rows = np.where(np.isin(range(len(grid.features)), view.seen), grid.points, 0.0)
     if len(rows) > most:
@@ -91,10 +91,10 @@ def _trained_sample(training: Training, most: int) -> tuple[Floats, Floats, Floa
 
 def _in_game(training: Training, totals: Floats, actions: tuple[str, ...]) -> Predictor:
     """For a table on the game's contexts. `totals` has the live moves, [cell, action]."""
-    own = training.briefing.policies
+    policy_class = training.briefing.policies
     trained = training.played * training.probs[:, None] * training.frequencies
-    means = probabilities(own.view.total(trained + totals))[own.view.signals]
-    return Predictor.of(own, Play(means), actions)
+    means = probabilities(policy_class.view.total(trained + totals))[policy_class.view.signals]
+    return Predictor.of(policy_class, Play(means), actions)
 
 
 def _table(reader: Reader, rows: Floats, totals: Floats, actions: tuple[str, ...]) -> Predictor:

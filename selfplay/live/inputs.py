@@ -45,8 +45,10 @@ class Inputs(NamedTuple):
         import pandas as pd  # slow to import
 
         check_entries(rows * len(columns), "The data")
-        series = (one if isinstance(one, pd.Series) else pd.Series(one) for one in columns)
-        features = [coded(one, name) for one, name in zip(series, names, strict=True)]
+        series = (
+            column if isinstance(column, pd.Series) else pd.Series(column) for column in columns
+        )
+        features = [coded(column, name) for column, name in zip(series, names, strict=True)]
         x = np.array([values for values, _ in features]).reshape(len(columns), rows).T
         return cls(x, tuple(words for _, words in features))
 

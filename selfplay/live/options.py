@@ -41,10 +41,10 @@ class Options:
     @classmethod
     def of(cls, keywords: Mapping[str, Any], also: Sequence[str] = ()) -> "Options":
         """The keywords in `also` are allowed, and are the caller's to read."""
-        own = [option.name for option in fields(cls)]
-        for keyword in keywords.keys() - {*own, *also}:
-            raise unknown("keyword", keyword, [*own, *also])
-        given = {name: keywords[name] for name in own if name in keywords}
+        names = [option.name for option in fields(cls)]
+        for keyword in keywords.keys() - {*names, *also}:
+            raise unknown("keyword", keyword, [*names, *also])
+        given = {name: keywords[name] for name in names if name in keywords}
         if given.get("feedback", "full") not in FEEDBACKS:
             raise unknown("feedback", given["feedback"], FEEDBACKS)
         given["seed"] = whole_number(given.get("seed", 0), "seed", 0, MAX_SEED)

@@ -81,13 +81,17 @@ class Player:
     ) -> None:
         keywords = {"learner": learner, "policies": policies, "features": features}
         options = Options.of(keywords | {"feedback": feedback, "rounds": rounds, "seed": seed})
-        ends, own = checked_range(loss_range), _distinct(actions, "actions")
+        ends, own_actions = checked_range(loss_range), _distinct(actions, "actions")
         others = (
-            own if opponent_actions is None else _distinct(opponent_actions, "opponent_actions")
+            own_actions
+            if opponent_actions is None
+            else _distinct(opponent_actions, "opponent_actions")
         )
         reads_moves = options.agent is not None and options.agent.reads_moves
-        seating = new_seating(options, [*map(str, own)], len(others) * reads_moves, points, False)
-        self._begin(seating, own, others, ends, options.seed)
+        seating = new_seating(
+            options, [*map(str, own_actions)], len(others) * reads_moves, points, False
+        )
+        self._begin(seating, own_actions, others, ends, options.seed)
 
     @classmethod
     def of_labels(cls, count: int, options: Options, points: Any, labelled: bool) -> Self:
@@ -229,8 +233,10 @@ class Player:
         self._open, self.rounds = -1, self.rounds + 1
         for action in actions:
             seat.played += 1
-            chair, own = seat.chair.address, scaled[action]
-            self._learn(self._packed.address, chair, seat.cell, seat.played, action, other, own)
+            chair, scaled_loss = seat.chair.address, scaled[action]
+            self._learn(
+                self._packed.address, chair, seat.cell, seat.played, action, other, scaled_loss
+            )
             seat.learner.raise_failure()
 
     def _replayed(self, seat: Seat, move: Move) -> Iterator[int]:
@@ -317,7 +323,9 @@ class Player:
 
     def _state(self) -> dict[str, Any]:
         return {
-            name: one for name, one in vars(self).items() if name not in ("_act", "_ask", "_learn")
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_act", "_ask", "_learn")
         }
 
     def __repr__(self) -> str:
@@ -332,7 +340,7 @@ def _distinct(actions: Any, what: str) -> tuple[Hashable, ...]:
     )
     if (
         not given
-        or not all(isinstance(one, Hashable) for one in given)
+        or not all(isinstance(item, Hashable) for item in given)
         or len({*map(str, given)}) < len(given)
     ):
         raise InputError(f"{what} must be a list of different names, not {actions!r}.")

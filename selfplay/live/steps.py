@@ -84,9 +84,11 @@ def _ask(desk: Desk, chair: Chair, cell: int, t: int, begins_round: int) -> int:
     return 0
 
 
-def _learn(desk: Desk, chair: Chair, cell: int, t: int, own: int, other: int, loss: float) -> int:
+def _learn(
+    desk: Desk, chair: Chair, cell: int, t: int, action: int, other: int, loss: float
+) -> int:
     x = chair.sees(desk, cell, t).x
-    chair.learner.learn(Observation(t, cell, x, own, loss, desk.losses, other, True, False))
+    chair.learner.learn(Observation(t, cell, x, action, loss, desk.losses, other, True, False))
     return 0
 
 

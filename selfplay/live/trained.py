@@ -41,33 +41,37 @@ def trained_seating(training: Training) -> Seating:
     if agent.needs_game or agent.sees_mix or isinstance(agent, Deployed):
         why = "does not learn" if isinstance(agent, Deployed) else "relies on its game or opponent"
         raise InputError(f"{agent.name} {why}, so it cannot become a Player.")
-    own = briefing.policies
-    rules = Rules(own, briefing.view.seen, GameReader(briefing.view))
+    policy_class = briefing.policies
+    rules = Rules(policy_class, briefing.view.seen, GameReader(briefing.view))
     briefing = replace(briefing, feedback="informed" if briefing.bandit else "full", knowledge=None)
 
     seat: seats.Seat
     choices = learner.choices
-    if isinstance(agent, PoolingAgent) and _generalises(own):
+    if isinstance(agent, PoolingAgent) and _generalises(policy_class):
         seat, pause = _with_open_pool(agent, briefing, rules, training), played
     elif agent.reads_x:
         seat = _on_cells(agent, briefing, learner, briefing.view, "")
-    elif not isinstance(choices, Lookup) and not own.per_signal and agent.needs != "none":
-        seat = (seats.SeatOfLines if own.slanted else seats.Seat)(agent, briefing, learner)
-    elif isinstance(choices, Lookup) and _generalises(own):
-        functions = seats.functions_of(own, choices.actions.T)
+    elif not isinstance(choices, Lookup) and not policy_class.per_signal and agent.needs != "none":
+        seat = (seats.SeatOfLines if policy_class.slanted else seats.Seat)(agent, briefing, learner)
+    elif isinstance(choices, Lookup) and _generalises(policy_class):
+        functions = seats.functions_of(policy_class, choices.actions.T)
         seat = seats.SeatOfFunctions(agent, briefing, learner).use(functions)
     else:
         refusal = (
-            f"In the class {own.name}, {agent.name} knows only the game's own contexts, and this "
-            "input is none of them. Train it with a class such as stumps or trees:2."
+            f"In the class {policy_class.name}, {agent.name} knows only the game's own contexts, "
+            "and this input is none of them. Train it with a class such as stumps or trees:2."
         )
-        seat = _on_cells(agent, briefing, learner, own.view, refusal * (agent.needs != "none"))
+        seat = _on_cells(
+            agent, briefing, learner, policy_class.view, refusal * (agent.needs != "none")
+        )
     seat.played, seat.pause, seat.trained_for = played, pause, played
     return Seating(seat, rules)
 
 
-def _generalises(own: PolicyClass) -> bool:
-    return not own.per_signal and bool(own.fit(np.zeros((own.view.grid.size, own.view.actions))))
+def _generalises(policy_class: PolicyClass) -> bool:
+    return not policy_class.per_signal and bool(
+        policy_class.fit(np.zeros((policy_class.view.grid.size, policy_class.view.actions)))
+    )
 
 
 def _on_cells(
@@ -80,13 +84,17 @@ def _with_open_pool(
     agent: PoolingAgent, briefing: Briefing, rules: Rules, training: Training
 ) -> seats.Seat:
     """A match's pool holds only actions on its contexts, so find policies that play as it does."""
-    learner, own = training.learner, briefing.policies
+    learner, policy_class = training.learner, briefing.policies
     assert isinstance(learner, ExponentialLearner)
     learner.publish()
-    latest = nearest_predictor(own, training.probs, learner.latest().means, briefing.action_names)
+    latest = nearest_predictor(
+        policy_class, training.probs, learner.latest().means, briefing.action_names
+    )
     weights = np.array([weight for weight, _ in latest.rules])
     seat = seat_of_pool(agent, briefing, rules)
     seat.pool.seat(latest.policies, -np.log(weights) / learner.packed.state.weights.rate)
-    unseen = ~np.isin(range(len(own.view.grid.features)), briefing.view.seen)
-    seat.pool.remember(np.where(unseen, 0.0, own.view.grid.points), learner.weights.memory.sums)
+    unseen = ~np.isin(range(len(policy_class.view.grid.features)), briefing.view.seen)
+    seat.pool.remember(
+        np.where(unseen, 0.0, policy_class.view.grid.points), learner.weights.memory.sums
+    )
     return seat

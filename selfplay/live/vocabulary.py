@@ -203,12 +203,12 @@ class GameReader(Reader):
         features, self._seen = view.grid.features, view.seen
         names = tuple(feature.name for feature in features)
         super().__init__(tuple(names[axis] for axis in view.seen), names)
-        self._named, self._inputs = True, [Input.of(one, True) for one in features]
+        self._named, self._inputs = True, [Input.of(feature, True) for feature in features]
         self._coders = [ValueCoder(self._inputs[axis]) for axis in view.seen]
 
     @property
     def words(self) -> Sequence[Words]:
-        return [one.labels or () for one in self._inputs]
+        return [feature.labels or () for feature in self._inputs]
 
     def read(self, given: Any) -> tuple[Row, NewWords | None]:
         row = [0.0] * len(self.row_names)

@@ -46,7 +46,9 @@ def check_match(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) 
                 f"This game's curves have room for {MAX_ENTRIES // numbers:,} checkpoints, and "
                 f"there are {len(settings.checkpoints):,}. Use fewer."
             )
-    costs = [one.check(briefing_of(prepared, settings, seat, 0)) for seat, one in enumerate((a, b))]
+    costs = [
+        agent.check(briefing_of(prepared, settings, seat, 0)) for seat, agent in enumerate((a, b))
+    ]
     return 1.5 * sum(cost.memory for cost in costs)  # the learners, and their analysis
 
 
@@ -149,14 +151,14 @@ def briefing_of(
 
 def _initial(prepared: PreparedGame, settings: Settings, seat: int, seed: int) -> Floats | None:
     """One player's first mix, shaped [signal, action]."""
-    given, own = settings.initial and settings.initial[seat], prepared.classes[seat]
+    given, policy_class = settings.initial and settings.initial[seat], prepared.classes[seat]
     if given is None:
         return None
-    view, player = own.view, "AB"[seat]
-    if not own.per_signal:
+    view, player = policy_class.view, "AB"[seat]
+    if not policy_class.per_signal:
         raise InputError(
-            f"initial gives a distribution over actions, which the class {own.name} cannot start "
-            "from. Use tabular or constant, or leave out initial."
+            f"initial gives a distribution over actions, which the class {policy_class.name} "
+            "cannot start from. Use tabular or constant, or leave out initial."
         )
     if given == "random":
         rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(2 + seat,)))

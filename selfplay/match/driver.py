@@ -38,22 +38,24 @@ class Loop:
         self.function, self.state, self.learners = function, state, learners
         self.specialised, self.plays_mixes = specialised, plays_mixes
         self.packed = Packed(state)
-        self.handles = [Packed(one.handle) for one in learners]
+        self.handles = [Packed(learner.handle) for learner in learners]
 
     def compiled(self) -> Callable[[int, int], object]:
         """A function of start and stop, which keeps the packed state alive."""
         packs = [self.packed, *self._players()]
         pointers = [pack.pointer_type(specialised=self.specialised) for pack in packs]
         code = entry(self.function, *pointers, INT, INT)
-        call = code.call_with_gil if all(one.in_python for one in self.learners) else code.call
+        call = (
+            code.call_with_gil if all(learner.in_python for learner in self.learners) else code.call
+        )
         return lambda start, stop: call(*[pack.address for pack in packs], start, stop)
 
     def _players(self) -> list[Packed]:
         if not self.specialised:
             return self.handles
-        if len({one.packed.pointer_type() for one in self.learners}) == 1:
-            return [one.packed for one in self.learners]
-        return [Packed(light_handle(one, self.plays_mixes)) for one in self.learners]
+        if len({learner.packed.pointer_type() for learner in self.learners}) == 1:
+            return [learner.packed for learner in self.learners]
+        return [Packed(light_handle(learner, self.plays_mixes)) for learner in self.learners]
 
 
 class Driver:
@@ -74,7 +76,7 @@ class Driver:
         """Begin the epochs that are due. Until a round needs them, that would be waste."""
         if not self.pause_due:
             return
-        for seat, learner in sorted(enumerate(self.learners), key=lambda one: one[1].responds):
+        for seat, learner in sorted(enumerate(self.learners), key=lambda pair: pair[1].responds):
             if self._pauses[seat] == self.played:
                 learner.advance(self.played)
                 self._pauses[seat] = learner.next_pause(self.played)
@@ -102,7 +104,7 @@ class Driver:
                 for learner in driver.learners:
                     learner.resume()
             start, began = self.played, time.monotonic()
-            end = min(start + self._stride, stop, *(min(one._pauses) for one in drivers))
+            end = min(start + self._stride, stop, *(min(driver._pauses) for driver in drivers))
             for driver in drivers:
                 driver.played = end
             play_rounds(start, end)

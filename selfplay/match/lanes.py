@@ -62,7 +62,7 @@ def kind_of(loop: Loop) -> Hashable:
     packs = _packs(loop)
     types = tuple(pack.pointer_type(specialised=True) for pack in packs)
     shapes = tuple(getattr(field, "shape", ()) for pack in packs for field in fields_of(pack.state))
-    return loop.function.__name__, types, shapes, *(one.users_code for one in loop.learners)
+    return loop.function.__name__, types, shapes, *(learner.users_code for learner in loop.learners)
 
 
 def _packs(loop: Loop) -> list[Packed]:

@@ -181,7 +181,9 @@ class Match:
         seed = whole_number(seed, "seed", 0, MAX_SEED)
         agents = agent_of(a, seed, seat=0), agent_of(a if b is None else b, seed, seat=1)
         check_match(prepared, *agents, chosen)
-        self._borrows_classes = any(own.user_object is not None for own in prepared.classes)
+        self._borrows_classes = any(
+            policy_class.user_object is not None for policy_class in prepared.classes
+        )
         if record:
             check_recordable(chosen)
         self._begin(prepared, agents, chosen, seed, None, bool(record))
@@ -218,18 +220,20 @@ class Match:
         with self._seeded():
             self._driver = Driver(make_learners(prepared, agents, settings, seed, move_timeout))
         seated = zip(agents, self._driver.learners, strict=True)
-        if not settings.measures and all(one.users_code for agent, one in seated if agent.is_users):
+        if not settings.measures and all(
+            learner.users_code for agent, learner in seated if agent.is_users
+        ):
             self._generators = None  # a traced learner draws only in `start`
         keys = np.random.SeedSequence(seed).generate_state(5, np.uint64).view(np.int64).tolist()
         cells, learners = prepared.game.grid.size, self._driver.learners
         state = new_loop_state(prepared, agents, learners, settings, keys, record)
         steps = settings.rounds * (cells if settings.feedback == "exact" else 1)
-        specialised = steps >= WORTH_SPECIALISING and all(one.light for one in learners)
+        specialised = steps >= WORTH_SPECIALISING and all(learner.light for learner in learners)
         self._suits_lanes = lanes.suits(prepared.game, settings)
         self._loop = Loop(
             rounds_function(settings, cells), state, learners, specialised, settings.plays_mixes
         )
-        judge = Judge(prepared, any(one.leaves_class for one in agents))
+        judge = Judge(prepared, any(agent.leaves_class for agent in agents))
         self._history = History(judge, state.traced)
         self._now: tuple[int, Moment] | None = None
         self._measuring = False
@@ -272,7 +276,7 @@ class Match:
         others: Sequence["Match"] = (),
     ) -> None:
         while len(self._history) < len(self._stops):
-            stop, drivers = self._stops[len(self._history)], [one._driver for one in others]
+            stop, drivers = self._stops[len(self._history)], [match._driver for match in others]
             self._driver.play_until(min(stop, goal), play_rounds, progress, drivers)
             if self.round < stop:
                 break
@@ -359,7 +363,9 @@ class Match:
         return self._generators.in_use(keep_draws) if self._generators else nullcontext()
 
     def _record(self, history: History) -> None:
-        taken = {name: self._take(name, one) for name, one in self.settings.measures.items()}
+        taken = {
+            name: self._take(name, measure) for name, measure in self.settings.measures.items()
+        }
         history.add(self.round, self._moment(), taken)
 
     def _take(self, name: str, measure: Callable[["Match"], float]) -> float:

@@ -33,7 +33,7 @@ class Moment(NamedTuple):
 def moment_of(
     prepared: PreparedGame, state: LoopState, learners: Sequence[Learner], exact: bool, played: int
 ) -> Moment:
-    for learner in sorted(learners, key=lambda one: one.their_mix.size):
+    for learner in sorted(learners, key=lambda learner: learner.their_mix.size):
         learner.publish()
     plays, frequencies, latest = [], [], [learner.latest() for learner in learners]
     for side, learner, now in zip((state.a, state.b), learners, latest, strict=True):
@@ -122,10 +122,10 @@ class History:
             name: np.array([taken[name] for taken in self._taken]) for name in self._taken[0]
         }
         played, shape = (last.frequencies_a, last.frequencies_b), self.prepared.game.probs.shape
-        for seat, strategy, own in zip("ab", played, self.prepared.classes, strict=True):
+        for seat, strategy, policy_class in zip("ab", played, self.prepared.classes, strict=True):
             strategy = replace(strategy, means=strategy.means.copy())  # the match keeps its own
             arrays[f"frequencies_{seat}"] = strategy.means.reshape(*shape, -1)
-            arrays[f"profile_{seat}"] = profile_of(strategy, own.view)
+            arrays[f"profile_{seat}"] = profile_of(strategy, policy_class.view)
         for seat, strategy in zip("ab", (last.latest_a, last.latest_b), strict=True):
             arrays[f"latest_{seat}"] = strategy.means.reshape(*shape, -1).copy()
         return arrays

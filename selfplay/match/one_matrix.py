@@ -38,9 +38,9 @@ class _Party(NamedTuple):
     products: Products
 
     def match(self, lane: int) -> Any:
-        own = self.addresses[natural(lane)]
-        handles = struct_at(own[1], self.handle), struct_at(own[2], self.handle)
-        return struct_at(own[0], self.state), *handles
+        addresses = self.addresses[natural(lane)]
+        handles = struct_at(addresses[1], self.handle), struct_at(addresses[2], self.handle)
+        return struct_at(addresses[0], self.state), *handles
 
 
 def _rounds(party: _Party, start: int, stop: int) -> int:
@@ -69,7 +69,7 @@ def _rounds(party: _Party, start: int, stop: int) -> int:
 def rounds_of(loops: Sequence[Loop]) -> Rounds:
     """For loops with the same matrix."""
     packs = [(loop.packed, *loop.handles) for loop in loops]
-    addresses = np.array([[pack.address for pack in own] for own in packs])
+    addresses = np.array([[pack.address for pack in lane_packs] for lane_packs in packs])
     sides = [(loop.state.a, loop.state.b) for loop in loops]
     vectors = [(a.mixes[0], b.mixes[0], a.costs[0], b.costs[0]) for a, b in sides]
     products = new_products(loops[0].state.centred[0], vectors)

@@ -105,8 +105,11 @@ class PreparedGame:
 def default_rounds(prepared: PreparedGame) -> int:
     """A horizon that takes about a second. Each is the end of an epoch."""
     classes, continuous = prepared.classes, prepared.game.grid.continuous
-    if any(isinstance(own, Halfspaces) for own in classes):
+    if any(isinstance(policy_class, Halfspaces) for policy_class in classes):
         return 2**10
-    if any(not own.listable or (continuous and own.cut_axes) for own in classes):
+    if any(
+        not policy_class.listable or (continuous and policy_class.cut_axes)
+        for policy_class in classes
+    ):
         return 2**17
     return 2**20

@@ -138,16 +138,17 @@ class Result:
         return tuple(map(self._class_of, (0, 1)))
 
     def _class_of(self, seat: int) -> PolicyClass:
-        own, view = self.policies[seat], self.game.views[seat]
+        policy_class, view = self.policies[seat], self.game.views[seat]
         if self._classes:
             return self._classes[seat]
-        if is_built_in(own):
-            return class_of(view, own)
+        if is_built_in(policy_class):
+            return class_of(view, policy_class)
         if view.grid.is_product:  # whatever the class was, the frequencies say it all
             return class_of(view, "tabular")
         raise InputError(
-            f"The class {own} is your own code, which a stored match does not keep. Give it again, "
-            "as in result.with_policies(…), or run the experiment again: its matches are reused."
+            f"The class {policy_class} is your own code, which a stored match does not keep. Give "
+            "it again, as in result.with_policies(…), or run the experiment again: its matches are "
+            "reused."
         )
 
     def with_policies(self, policies: Any) -> "Result":

@@ -77,8 +77,8 @@ def _read_checkpoints(given: Any) -> tuple[int, ...]:
             f"checkpoints must list rounds, such as range(1, 1001) or 1..1000, not {given!r}."
         )
     for part in parts:
-        for count, one in enumerate(part):
-            rounds.add(whole_number(one, "A checkpoint", 1, MAX_ROUNDS))
+        for count, checkpoint in enumerate(part):
+            rounds.add(whole_number(checkpoint, "A checkpoint", 1, MAX_ROUNDS))
             if max(count + 1, len(rounds)) > MAX_CHECKPOINTS:
                 raise InputError(f"There can be at most {MAX_CHECKPOINTS:,} checkpoints.")
     if not rounds:
@@ -106,7 +106,11 @@ def _read_measures(given: Any) -> dict[str, Measure]:
     """Functions by name, from a dict, or from a list of functions and of "file.py:name"."""
     if isinstance(given, str) or not isinstance(given, Iterable):
         given = [given]
-    named = given.items() if isinstance(given, Mapping) else [(_name_of(one), one) for one in given]
+    named = (
+        given.items()
+        if isinstance(given, Mapping)
+        else [(_name_of(measure), measure) for measure in given]
+    )
     measures: dict[str, Measure] = {}
     for name, measure in named:
         if not isinstance(name, str) or not name or name in CURVES or name in measures:
@@ -211,8 +215,12 @@ class Settings:
 
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults, but for the measures. JSON can hold it."""
-        values = ((one, getattr(self, one.name)) for one in fields(self) if one.name != "measures")
-        return {one.name: value for one, value in values if value != one.default}
+        values = (
+            (option, getattr(self, option.name))
+            for option in fields(self)
+            if option.name != "measures"
+        )
+        return {option.name: value for option, value in values if value != option.default}
 
     @property
     def plays_mixes(self) -> bool:

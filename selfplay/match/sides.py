@@ -67,16 +67,22 @@ class DrawingSide(NamedTuple):
     def trial_move(self, learner: Any, seen: Observation) -> int:
         return natural(learner.act(on_trial(seen), random_bits(self.key, -seen.t), 0.0))
 
-    def teach(self, learner: Any, seen: Observation, cell: int, own: int, other: int) -> None:
+    def teach(self, learner: Any, seen: Observation, cell: int, action: int, other: int) -> None:
         losses = self.losses[cell, other]
-        loss = self.noise.added(seen.t, 0, own, losses[own]) if self.noise.present else losses[own]
+        loss = (
+            self.noise.added(seen.t, 0, action, losses[action])
+            if self.noise.present
+            else losses[action]
+        )
         if self.hides_losses:
             losses = self.hidden
         elif self.noise.present:
             self.noise.add(seen.t, 0, losses, self.noisy)
             losses = self.noisy
         other = -1 if self.hides_action else other
-        learner.learn(Observation(seen.t, seen.cell, seen.x, own, loss, losses, other, True, False))
+        learner.learn(
+            Observation(seen.t, seen.cell, seen.x, action, loss, losses, other, True, False)
+        )
 
 
 @struct
@@ -196,9 +202,9 @@ def mixing_side(
     uses_action: bool,
     samples: int,
 ) -> MixingSide:
-    game, own, calculator = prepared.game, prepared.classes[seat], prepared.calculator
+    game, policy_class, calculator = prepared.game, prepared.classes[seat], prepared.calculator
     view, rows, cells, chances = (
-        own.view,
+        policy_class.view,
         np.zeros(0, dtype=np.int64),
         np.zeros(0, np.int64),
         np.ones(1),
@@ -207,7 +213,7 @@ def mixing_side(
         rows, cells = view.signals, view.first_cells
         chances = np.bincount(rows, game.probs.ravel()).astype(float)
     # A table learns each signal on its own. In another class, a policy's loss is its expected loss.
-    shares = np.ones(len(chances)) if own.per_signal else chances
+    shares = np.ones(len(chances)) if policy_class.per_signal else chances
     order, sign = np.flatnonzero(chances), -1 if seat else 1
     slopes = np.zeros(len(chances))
     slopes[order] = sign * calculator.unit / prepared.span / chances[order]

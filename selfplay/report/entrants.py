@@ -26,7 +26,7 @@ def write_entrant_pages(summary: Summary, folder: Path) -> dict[str, str]:
     experiment = summary.experiment
     if experiment.kind != "tournament":
         return {}
-    finished = {one.group: one for one in summary.groups}
+    finished = {done.group: done for done in summary.groups}
     meetings: defaultdict[str, defaultdict[str, list[Group]]] = defaultdict(
         lambda: defaultdict(list)
     )
@@ -39,14 +39,14 @@ def write_entrant_pages(summary: Summary, folder: Path) -> dict[str, str]:
     stems, files = text.file_stems(names), {}
     (folder / FOLDER).mkdir(exist_ok=True)
     for name in (name for name in names if name not in experiment.population):
-        own = meetings[name]
+        played = meetings[name]
         page = render(
             "entrant.html",
             brief=Brief(name, _standing(summary, name, failures[name])),
-            results=_results(name, own, finished) if own else None,
+            results=_results(name, played, finished) if played else None,
             unloaded=experiment.unloaded.get(name),
             errors=_errors(experiment, failures[name]),
-            replay=_worst_match(experiment, name, own, finished),
+            replay=_worst_match(experiment, name, played, finished),
         )
         files[name] = f"{FOLDER}/{stems[name]}.html"
         (folder / files[name]).write_bytes(page.encode(errors="backslashreplace"))
@@ -58,14 +58,20 @@ def _standing(summary: Summary, name: str, failures: Sequence[Failure]) -> str:
         return f"{name} played no match."
     if failures:
         return f"{name} {DID_NOT_FINISH}: it failed in {text.counted(len(failures), 'match')}."
-    for one in summary.ranking:
-        if one.agent == name and one.status == FINISHED and summary.rankings[0].comparison:
+    for standing in summary.ranking:
+        if (
+            standing.agent == name
+            and standing.status == FINISHED
+            and summary.rankings[0].comparison
+        ):
             field = len(summary.rankings[0].finishers)
-            score, _ = text.signed_percents(one.score, one.low, one.high)
-            return f"{name} ranked {standings.rank(one)} of {field:,}, with a score of {score}."
+            score, _ = text.signed_percents(standing.score, standing.low, standing.high)
+            return (
+                f"{name} ranked {standings.rank(standing)} of {field:,}, with a score of {score}."
+            )
     for board in summary.scoreboards[: len(summary.scoreboards) == 1]:
-        for own in (own for own in board.scores if own.agent == name and own.returns):
-            aggregate, _ = text.with_interval(own.aggregate, *own.aggregate_interval)
+        for entry in (entry for entry in board.scores if entry.agent == name and entry.returns):
+            aggregate, _ = text.with_interval(entry.aggregate, *entry.aggregate_interval)
             return f"{name} had an aggregate score of {aggregate}."
     return f"{name} had no errors."
 
@@ -87,7 +93,7 @@ def _results(
         matches = f"{sum(map(len, by_seed)):,} of {sum(len(g.seeds) for g in groups):,}"
         mean = error = np.nan
         if seeds:
-            samples = np.array([[own[seed] for own in by_seed] for seed in seeds])
+            samples = np.array([[values[seed] for values in by_seed] for seed in seeds])
             (mean,), (error,) = mean_and_error(samples.mean(1, keepdims=True))
         advantage, interval = text.signed_percents(mean, mean - error, mean + error)
         rows.append((np.nan_to_num(mean, nan=np.inf), [opponent, advantage, interval, matches]))
@@ -104,8 +110,8 @@ def _results(
 
 def _errors(experiment: Experiment, failures: Sequence[Failure]) -> list[dict[str, Any]]:
     return [
-        {"failure": one, "replay": _replay(experiment, one.group, one.seed)}
-        for one in first_of_each_kind(failures)
+        {"failure": failure, "replay": _replay(experiment, failure.group, failure.seed)}
+        for failure in first_of_each_kind(failures)
     ]
 
 

@@ -59,7 +59,7 @@ def tabular(table: TextTable) -> str:
     names = list(range(table.labels))
     parts = [[*names]]
     for place in range(table.labels, len(columns)):
-        if parts[-1] != names and sum(widths[one] for one in [*parts[-1], place]) > PAGE:
+        if parts[-1] != names and sum(widths[index] for index in [*parts[-1], place]) > PAGE:
             parts.append([*names])
         parts[-1].append(place)
     drawn = (_tabular([columns[i] for i in part], [kinds[i] for i in part]) for part in parts)

@@ -96,6 +96,6 @@ def shared(groups: Sequence[Group]) -> str:
 def name(group: Group, differing: Sequence[str], agents: str | None = None) -> str:
     """A group's agents, unless other text stands for them, and the traits that tell it apart."""
     described = traits(group)
-    own = (_phrase(trait, described[trait]) for trait in differing)
+    phrases = (_phrase(trait, described[trait]) for trait in differing)
     agents = pairing(group.a.title, group.b.title) if agents is None else agents
-    return ", ".join(filter(None, [agents, *own]))
+    return ", ".join(filter(None, [agents, *phrases]))

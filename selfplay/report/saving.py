@@ -67,7 +67,9 @@ def _spare_cores() -> int:
 
     Our own threads hold none that saving needs.
     """
-    foreign = [one for one in threading.enumerate() if not one.name.startswith("selfplay ")]
+    foreign = [
+        thread for thread in threading.enumerate() if not thread.name.startswith("selfplay ")
+    ]
     if sys.platform != "linux" or len(foreign) > 1:
         return 0
     return 0 if multiprocessing.current_process().daemon else len(os.sched_getaffinity(0)) - 1

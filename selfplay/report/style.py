@@ -197,7 +197,8 @@ def rounded(labels: Sequence[str]) -> Sequence[str]:
     """The labels, with long decimals cut to the fewest digits that keep them apart."""
     for digits in range(3, 13):
         cut = [
-            number(float(one), digits) if _LONG_DECIMAL.fullmatch(one) else one for one in labels
+            number(float(label), digits) if _LONG_DECIMAL.fullmatch(label) else label
+            for label in labels
         ]
         if len(set(cut)) == len(set(labels)):
             return cut

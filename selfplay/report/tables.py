@@ -34,7 +34,7 @@ def main_tables(summary: Summary, most: int) -> list[TextTable]:
     """The comparison of a study's agents, and its groups unless that has shown them all."""
     comparisons = summary.leading_comparisons
     shown = [comparison_table(comparisons, most)] if comparisons else []
-    if sum(len(one.entered) for one in comparisons) < len(summary.pooled):
+    if sum(len(comparison.entered) for comparison in comparisons) < len(summary.pooled):
         shown.append(_verdict_table(summary, most))
     return shown
 
@@ -55,8 +55,14 @@ def comparison_table(comparisons: Sequence[Comparison], most: int) -> TextTable:
     leaders = [comparison.best.group for comparison in comparisons]
     differing, judged = naming.varying(leaders), comparisons[0].best.judged
     each = max(most // len(comparisons), 2)
-    shown = [(one, summary) for one in comparisons for summary in one.ranked[:each]][:most]
-    behind = [one.against_best(summary) for one, summary in shown if summary is not one.best]
+    shown = [
+        (comparison, summary) for comparison in comparisons for summary in comparison.ranked[:each]
+    ][:most]
+    behind = [
+        comparison.against_best(summary)
+        for comparison, summary in shown
+        if summary is not comparison.best
+    ]
     by_ratio = not any(math.isnan(lead.ratio.mean) for lead in behind)
     margins = iter(_margin(lead, by_ratio) for lead in behind)
     rows = [
@@ -70,15 +76,21 @@ def comparison_table(comparisons: Sequence[Comparison], most: int) -> TextTable:
         ]
         for comparison, summary in shown
     ]
-    share = " / range" * any(one.in_shares for one in comparisons)
+    share = " / range" * any(comparison.in_shares for comparison in comparisons)
     figures = [_heading(judged) + share, "Ratio to best" if by_ratio else "Above best", "Rate"]
     header = ["Agent", *map(str.capitalize, differing), *figures, "Verdict"]
-    samples = " or ".join({"games" if one.best.members else "seeds": 0 for one in comparisons})
+    samples = " or ".join(
+        {"games" if comparison.best.members else "seeds": 0 for comparison in comparisons}
+    )
     note = f"Means over {samples}, with 95% intervals. Comparisons with the best are paired"
     note += ", and a ratio is a geometric mean." if by_ratio else "."
     note *= any(summary.score.low < summary.score.high for _, summary in shown)
-    note += cut_note(len(rows), sum(len(one.ranked) for one in comparisons), "rows", "groups.csv")
-    bold = [place for place, (one, summary) in enumerate(shown) if summary is one.best]
+    note += cut_note(
+        len(rows), sum(len(comparison.ranked) for comparison in comparisons), "rows", "groups.csv"
+    )
+    bold = [
+        place for place, (comparison, summary) in enumerate(shown) if summary is comparison.best
+    ]
     table = TextTable(naming.shared(leaders), header, rows, 1 + len(differing), note.strip(), bold)
     empty = (header[i] for i in (-2, -1) if {row[i] for row in rows} <= {text.MISSING, "scheduled"})
     return table.without(*empty)
@@ -100,19 +112,20 @@ def _verdict_table(summary: Summary, most: int) -> TextTable:
     alone = len(summary.experiment.groups) == 1
     table = groups_table(groups, most, intervals=alone)
     hidden = ["Regret A", "Regret B"]
-    if all(one.verdict.status == "scheduled" for one in groups):
+    if all(row.verdict.status == "scheduled" for row in groups):
         hidden = ["Verdict", "Nash gap", "Last-iterate gap", "V"]
     # The latest strategies are what a study of mixes is about, and noise in any other.
-    if not all(one.group.settings.plays_mixes for one in groups):
+    if not all(row.group.settings.plays_mixes for row in groups):
         hidden.append("Last-iterate gap")
     hidden = [heading for heading in hidden if heading != _heading(groups[0].judged)]
     if alone:  # the title names the players, and words give the rate
         hidden += ["A v B", "Rate"]
     title = table.title
-    if len({(len(one.seeds), len(one.group.seeds)) for one in groups}) == 1:
+    seed_counts = {(len(row.seeds), len(row.group.seeds)) for row in groups}
+    if len(seed_counts) == 1:
         seeds = table.rows[0][table.header.index("Seeds")]
         title, hidden = f"{title}, {seeds} seed{'s' * (seeds != '1')}", [*hidden, "Seeds"]
-    values = {naming.equation(one.group.solved) for one in groups}
+    values = {naming.equation(row.group.solved) for row in groups}
     if len(values) == 1 and "V" not in hidden:
         title, hidden = f"{title}: {values.pop()}", [*hidden, "V"]
     return table.without(*hidden)._replace(title=title.lstrip(", "))
@@ -125,9 +138,10 @@ def groups_table(groups: Sequence[GroupSummary], most: int, intervals: bool = Tr
     interval even without `intervals`.
     """
     judged, alike = groups[0].judged, defaultdict(list)
-    for one in groups:
-        alike[one.group.solved.name, one.group.solved.policies, one.group.settings].append(one)
-    groups = [one for rivals in alike.values() for one in pairs.in_order(rivals, judged)]
+    for summary in groups:
+        group = summary.group
+        alike[group.solved.name, group.solved.policies, group.settings].append(summary)
+    groups = [summary for rivals in alike.values() for summary in pairs.in_order(rivals, judged)]
     everything = [summary.group for summary in groups]
     differing = naming.varying(everything)
     senses = {group.solved.game.sense for group in everything}
@@ -154,7 +168,7 @@ def groups_table(groups: Sequence[GroupSummary], most: int, intervals: bool = Tr
                 *map(figure, others),
             ]
         )
-    varied = any(one.score.low < one.score.high for one in groups[:most])
+    varied = any(summary.score.low < summary.score.high for summary in groups[:most])
     note = "Means over seeds, with 95% intervals." * varied
     note += cut_note(most, len(groups), "groups", "groups.csv")
     if any(summary.members for summary in groups):
@@ -224,7 +238,7 @@ def _holdout_row(
 ) -> list[str]:
     game, losses = solved.game, (loss, held.average_loss)
     averages = (
-        text.precise(game.in_own_sense(one), game.range / 1000, zeros=True) for one in losses
+        text.precise(game.in_own_sense(amount), game.range / 1000, zeros=True) for amount in losses
     )
     return [*name, gap, held.gap_text(), *averages]
 

@@ -26,13 +26,13 @@ def describe(
     """`codes` are the fingerprints of users' code in the classes, each agent and the settings."""
     game, classes = prepared.game, prepared.classes
     in_classes, *in_agents, in_settings = codes
-    reads_text = any(own.reads_text for own in classes) or any(
+    reads_text = any(policy_class.reads_text for policy_class in classes) or any(
         agent.reads_text(view) for agent, view in zip(agents, game.views, strict=True)
     )
     description: dict[str, Any] = {
         "algorithms": settings.version,
         "game": game.digest if reads_text else game.numbers_digest,
-        "policies": [[own.key, own.view.seen] for own in classes],
+        "policies": [[policy_class.key, policy_class.view.seen] for policy_class in classes],
         "agents": list(map(_agent_key, agents, in_agents)),
         "settings": {name: getattr(settings, name) for name in _ALWAYS_SPELLED}
         | settings.changed(),
@@ -40,11 +40,11 @@ def describe(
     if any(prepared.judged_on_slices(agents)):
         description["on_slices"] = True
     if test := prepared.test:  # its rows are coded by the training rows' labels
-        labels = [[feature.labels for feature in one.grid.features] for one in (game, test)]
+        labels = [[feature.labels for feature in part.grid.features] for part in (game, test)]
         description["holdout"] = key_of(json.dumps([test.digest, labels]))
     if in_classes or in_settings:
         description["code"] = [code for code in (in_classes, in_settings) if code]
-    if in_settings or any(one.reads_names or not is_ours(type(one)) for one in agents):
+    if in_settings or any(agent.reads_names or not is_ours(type(agent)) for agent in agents):
         description["names"] = key_of(json.dumps(_names(prepared, agents)))
     return json.dumps(description)
 
@@ -60,7 +60,7 @@ def _names(prepared: PreparedGame, agents: Sequence[Agent]) -> list[Any]:
     return [
         [game.name, game.sense, game.source, game.notes, game.actions_a, game.actions_b],
         [(feature.name, feature.labels) for feature in game.grid.features],
-        [own.name for own in prepared.classes],
+        [policy_class.name for policy_class in prepared.classes],
         [agent.name for agent in agents],
     ]
 

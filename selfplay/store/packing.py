@@ -32,9 +32,9 @@ def result_fields(data: bytes) -> dict[str, Any]:
     return arrays | {"measures": measures}
 
 
-def same_bits(one: bytes, other: bytes) -> bool:
+def same_bits(packed: bytes, other: bytes) -> bool:
     """Whether two packs agree in all the arrays that both have."""
-    first, second = unpack(one), unpack(other)
+    first, second = unpack(packed), unpack(other)
     return all(first[name].tobytes() == second[name].tobytes() for name in first.keys() & second)
 
 

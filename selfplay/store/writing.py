@@ -104,7 +104,7 @@ class Store:
         """For the games of the plan, in its order. The experiment keeps its key."""
         with self.connection:
             plain = zip(self._plan["games"], games, strict=True)
-            solved = [game | self._describe_solution(one) for game, one in plain]
+            solved = [game | self._describe_solution(solved) for game, solved in plain]
             text = json.dumps(self._plan | {"games": solved})
             self.connection.execute("UPDATE experiments SET plan = ? WHERE id = ?", [text, number])
 
@@ -146,7 +146,7 @@ class Store:
             "anchor": experiment.anchor,
             "tuning": experiment.tuning,
             "short_names": {
-                name: one.short_name for name, one in entrants.items() if one.short_name
+                name: entrant.short_name for name, entrant in entrants.items() if entrant.short_name
             },
             "replays": [experiment.replays[group] for group in groups if experiment.replays],
         }
@@ -156,8 +156,8 @@ class Store:
             "seeds": groups[0].seeds,
             "on_slices": [place for place, group in enumerate(groups) if group.on_slices],
             "games": [
-                {"name": one.name, "game": game_key(one.game), "policies": one.policies}
-                for one in places
+                {"name": solved.name, "game": game_key(solved.game), "policies": solved.policies}
+                for solved in places
             ],
             "agents": {name: dict(entrant.options) for name, entrant in entrants.items()},
             "groups": [

@@ -52,22 +52,22 @@ def test_each_keyword_tells_the_truth_and_hides_the_opponents_card(learner, feed
     a, b = match.learner_a, match.learner_b
     assert a.told == (3, len(KUHN.actions_a), "a", 1, len(KUHN.actions_b), ROUNDS)
     assert b.told == (3, len(KUHN.actions_b), "b", 1, len(KUHN.actions_a), ROUNDS)
-    (card_a, i), (card_b, j) = (one.facts[:, 1:3].T.astype(int) for one in (a, b))
+    (card_a, i), (card_b, j) = (seated.facts[:, 1:3].T.astype(int) for seated in (a, b))
     scaled = (KUHN.loss[card_a, card_b] - KUHN.loss.min()) / KUHN.range
     rounds = np.arange(ROUNDS)
-    for one, card, own, other, losses in [
+    for seated, card, own_actions, other, losses in [
         (a, card_a, i, j, scaled[rounds, :, j]),
         (b, card_b, j, i, 1 - scaled[rounds, i, :]),
     ]:
-        t, _, _, probability, loss, opponent_action = one.facts.T
+        t, _, _, probability, loss, opponent_action = seated.facts.T
         assert t.tolist() == list(range(1, ROUNDS + 1))
-        assert one.x[:-1].tolist() == one.asked_at[:-1].tolist() == card[:, None].tolist()
+        assert seated.x[:-1].tolist() == seated.asked_at[:-1].tolist() == card[:, None].tolist()
         assert opponent_action.tolist() == other.tolist()
-        assert probability == pytest.approx(one.mixes[rounds, own])
-        assert loss == pytest.approx(losses[rounds, own])
+        assert probability == pytest.approx(seated.mixes[rounds, own_actions])
+        assert loss == pytest.approx(losses[rounds, own_actions])
         if feedback == "informed":
-            losses = np.eye(losses.shape[1])[own] * (loss / probability)[:, None]
-        assert one.losses[:-1] == pytest.approx(losses)
+            losses = np.eye(losses.shape[1])[own_actions] * (loss / probability)[:, None]
+        assert seated.losses[:-1] == pytest.approx(losses)
     assert match.average_loss == pytest.approx(KUHN.loss[card_a, card_b, i, j].mean())
 
 
@@ -92,7 +92,9 @@ def test_on_rows_text_is_a_code_and_a_gap_is_nan(learner):
 
 @pytest.mark.parametrize("policies", ["constant", "stumps", "trees:2"])
 def test_with_x_it_chooses_among_actions_and_the_class_only_measures_its_regret(policies):
-    free, match = (played(ROWS, policies=(one, "tabular")) for one in ("tabular", policies))
+    free, match = (
+        played(ROWS, policies=(policy_class, "tabular")) for policy_class in ("tabular", policies)
+    )
     assert match.learner_a.facts.tolist() == free.learner_a.facts.tolist()
     contexts, actions, others = match.learner_a.facts[:, [1, 2, 5]].T.astype(int)
     counts = np.zeros((5, 3))
@@ -155,7 +157,7 @@ def test_without_x_its_actions_are_the_classs_policies():
 def test_a_softmax_is_hedge_under_every_setting(learner, settings):
     game = sp.Game(loss=5 * GAME.loss - 3)
     ours, hedge = (
-        sp.play(game, one, rounds=200, **settings) for one in (learner(0.1), "hedge:eta=0.1")
+        sp.play(game, agent, rounds=200, **settings) for agent in (learner(0.1), "hedge:eta=0.1")
     )
     for name, curve in hedge.curves.items():
         assert ours.curves[name] == pytest.approx(curve, abs=1e-9), name
@@ -167,16 +169,20 @@ def test_in_the_games_units_a_loss_is_minus_the_payoff(feedback):
     match = played(UNEVEN, feedback=feedback, units="game")
     a, b = match.learner_a, match.learner_b
     payoffs = UNEVEN.payoff[tuple(a.facts[:, [1, 2, 5]].T.astype(int))]
-    for one, expected in ((a, -payoffs), (b, payoffs)):
-        _, _, action, probability, loss, _ = one.facts.T
+    for learner, expected in ((a, -payoffs), (b, payoffs)):
+        _, _, action, probability, loss, _ = learner.facts.T
         assert loss == pytest.approx(expected)
         weight = 1 / probability if feedback == "informed" else 1
-        assert one.losses[np.arange(ROUNDS), action.astype(int)] == pytest.approx(weight * expected)
+        assert learner.losses[np.arange(ROUNDS), action.astype(int)] == pytest.approx(
+            weight * expected
+        )
 
 
 def test_compiled_or_not_it_gives_the_same_bits():
     settings = {"updates": "alternating", "noise": "bernoulli", "feedback": "informed"}
-    plain, compiled = (played(ROWS, one, **settings).result() for one in (Asking, CompiledAsking))
+    plain, compiled = (
+        played(ROWS, learner_type, **settings).result() for learner_type in (Asking, CompiledAsking)
+    )
     assert differences(plain, compiled) == ["a", "b"]  # the names
 
 

@@ -54,11 +54,11 @@ def test_on_rows_it_plays_the_cheapest_policy(game, policies, feedback):
     settings = {"policies": ("tabular", policies), "feedback": feedback, "rounds": 300}
     match = sp.Match(game, fixed, "best-response", **settings).advance()
     gains = np.einsum("ra,rab->rb", mix, game.loss)
-    own = class_of(game.views[1], policies)
+    policy_class = class_of(game.views[1], policies)
     if policies in ("stumps", "thresholds", "one-sided", "piecewise:2"):
-        best = gains[np.arange(14), own.listing()].sum(1).max()
+        best = gains[np.arange(14), policy_class.listing()].sum(1).max()
     else:
-        best = -own.least_cost(-gains)
+        best = -policy_class.least_cost(-gains)
     assert (gains * match.frequencies_b).sum() == pytest.approx(best)
     assert (gains * match.latest_b).sum() == pytest.approx(best)
 

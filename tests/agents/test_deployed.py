@@ -51,10 +51,10 @@ def test_a_study_takes_its_file_and_notices_a_new_one(model, tmp_path):
     path, out, losses = tmp_path / "buyer.json", tmp_path / "out", []
     other = sp.play(TRAIN, "uniform", policies="stumps", rounds=2).predictor("a")
     keywords = {"rounds": 200, "seeds": 1, "workers": 0}
-    for one in (model, other):
-        one.save(path, overwrite=True)
+    for predictor in (model, other):
+        predictor.save(path, overwrite=True)
         frame = sp.run(TEST, str(path), "hedge", out=out, **keywords).frame()
-        direct = sp.run(TEST, one, "hedge", **keywords).frame()
+        direct = sp.run(TEST, predictor, "hedge", **keywords).frame()
         assert frame["a"].tolist() == ["buyer.json"]
         assert frame["average_loss"].tolist() == direct["average_loss"].tolist()
         losses += frame["average_loss"].tolist()

@@ -57,8 +57,8 @@ class Setting:
         self.kind, self.grid = kind, self.game.grid
 
     def learner(self, agent, rounds=ROUNDS):
-        own = class_of(self.game.views[0], self.policies)
-        return agent_of(agent).learner(Briefing(own, rounds=rounds))
+        policy_class = class_of(self.game.views[0], self.policies)
+        return agent_of(agent).learner(Briefing(policy_class, rounds=rounds))
 
     def draw(self, rng):
         if not self.grid.continuous:

@@ -141,7 +141,9 @@ def test_the_watching_thread_ends_with_its_last_watchdog_and_starts_again():
         with pytest.raises(OutOfTime):
             Watchdog(0.1).call(loop)
         gc.collect()
-        for thread in [one for one in threading.enumerate() if one.name == "selfplay watchdog"]:
+        for thread in [
+            thread for thread in threading.enumerate() if thread.name == "selfplay watchdog"
+        ]:
             thread.join(10)
             assert not thread.is_alive()
 

@@ -74,7 +74,7 @@ def test_the_moves_so_far_are_the_matchs_and_survive_a_copy():
     copies = copy.deepcopy(match), pickle.loads(pickle.dumps(match))
     _, theirs, mine = match.advance().recorded.T.tolist()
     assert mine == [echo(mine[:t], theirs[:t], t + 1) for t in range(40)]
-    assert all((one.advance().recorded == match.recorded).all() for one in copies)
+    assert all((copied.advance().recorded == match.recorded).all() for copied in copies)
     with pytest.raises(sp.LearnerError, match="cannot be changed"):
         moves_of(lambda their_moves: their_moves.pop() if their_moves else 0)
 

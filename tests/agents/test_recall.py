@@ -9,7 +9,11 @@ from tests.agents import twins
 from tests.match.support import differences
 from tests.small_games import ROWS, UNEVEN
 
-ON_A_TABLE = [n for n, one in built_in().items() if one.needs != "none" and not one.leaves_class]
+ON_A_TABLE = [
+    n
+    for n, agent_type in built_in().items()
+    if agent_type.needs != "none" and not agent_type.leaves_class
+]
 
 
 class RememberingTwin:

@@ -72,8 +72,10 @@ class Whimsical:
 def test_a_best_response_to_it_is_the_built_in_one(bot, settings, seat):
     learner = "exp3" if settings.get("feedback") == "bandit" else "hedge:eta=0.3"
     ours, built_in = (
-        sp.play(sp.Game(loss=LOSS), *[one, learner][:: 1 - 2 * seat], **{"rounds": 300} | settings)
-        for one in (bot(LOSS), "best-response")
+        sp.play(
+            sp.Game(loss=LOSS), *[agent, learner][:: 1 - 2 * seat], **{"rounds": 300} | settings
+        )
+        for agent in (bot(LOSS), "best-response")
     )
     assert [name for name in differences(ours, built_in) if "gap" not in name] == ["ab"[seat]]
     for name, curve in ours.curves.items():  # the gaps of play outside a class round otherwise

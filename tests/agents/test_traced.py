@@ -54,12 +54,12 @@ def test_learners_from_papers_agree_with_their_plain_python(cls, settings):
     plain, traced = (
         sp.Match(
             game,
-            one,
+            agent,
             "exp4-ix" if settings.get("feedback") in ("bandit", "informed") else "regret-matching",
             rounds=300,
             **settings,
         ).advance()
-        for one in (cls, compiled(cls))
+        for agent in (cls, compiled(cls))
     )
     assert is_traced(traced)
     assert_alike(plain, traced)
@@ -77,7 +77,7 @@ def test_it_can_be_read_copied_and_pickled_in_mid_play(cls):
 
 def test_what_the_user_changes_in_mid_play_counts():
     matches = [
-        sp.Match(GAME, one, rounds=60) for one in (MagneticDescent, compiled(MagneticDescent))
+        sp.Match(GAME, agent, rounds=60) for agent in (MagneticDescent, compiled(MagneticDescent))
     ]
     for match in matches:
         learner = match.advance(20).learner_a

@@ -12,7 +12,7 @@ class Twin:
     def start(self, contexts, actions, rng, *, opponent_actions):
         self.sums, self.visits = np.zeros((2, contexts, actions, opponent_actions))
         self.regrets = [np.zeros((contexts, count)) for count in (actions, opponent_actions)]
-        self.mixes = [one + 1 / one.shape[1] for one in self.regrets]
+        self.mixes = [regrets + 1 / regrets.shape[1] for regrets in self.regrets]
 
     def strategy(self, context):
         return self.mixes[0][context]

@@ -35,7 +35,7 @@ def test_a_small_lead_in_nearly_every_sample_is_clear(games, keys, sample):
     results = study(games, [{"name": "hedge", "eta": [0.01, 0.0105]}], rounds=300, **keys)
     gaps = results.frame().pivot(index=sample, columns="a_eta", values="nash_gap")
     assert ttest_rel(*np.log(gaps.T.to_numpy())).pvalue < 0.01
-    first, second = (one.gap for one in results.summary.pooled)
+    first, second = (summary.gap for summary in results.summary.pooled)
     assert max(first.low, second.low) < min(first.high, second.high)
     assert f"lowest at eta = {gaps.mean().idxmin()}." in said(results)
 

@@ -143,12 +143,12 @@ class Replaying:
 
 @pytest.mark.parametrize("feedback", ["full", "bandit"])
 def test_an_adversary_of_the_users_meets_the_same_learner(feedback):
-    own, built_in = (
+    users, built_in = (
         classify(adversary, feedback=feedback, rounds=700, seed=4)
         for adversary in (Replaying(), "adaptive:labels=3")
     )
-    assert own.predictions.tolist() == built_in.predictions.tolist()
-    assert own.regret_curve.tolist() == built_in.regret_curve.tolist()
+    assert users.predictions.tolist() == built_in.predictions.tolist()
+    assert users.regret_curve.tolist() == built_in.regret_curve.tolist()
 
 
 class Spiteful:

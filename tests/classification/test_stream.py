@@ -112,9 +112,9 @@ def test_a_copy_plays_on_as_the_original_does(name):
     stream.predict(X[50])
     copies = [copy.copy(stream), copy.deepcopy(stream), pickle.loads(pickle.dumps(stream))]
     played = []
-    for one in (stream, *copies):
-        one.learn(truths[50])
-        played.append(play(one, X[51:200], truths[51:200]))
+    for model in (stream, *copies):
+        model.learn(truths[50])
+        played.append(play(model, X[51:200], truths[51:200]))
     assert played[1:] == [played[0]] * 3
 
 

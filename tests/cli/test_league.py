@@ -41,7 +41,7 @@ def test_contexts_come_from_the_options_or_else_from_the_file(selfplay):
     Path("bots.py").write_text(f"{FILE}contexts = {{'sea': 1, 'land': 2}}\n")
     for options, names in (("", ["sea", "land"]), ("--context up --context down", ["up", "down"])):
         answer = json.loads(selfplay(f"{LEAGUE} --within 0.1 --json {options}")[1])
-        assert [one["context"] for one in answer["contexts"]] == names
+        assert [context["context"] for context in answer["contexts"]] == names
 
 
 def test_a_failed_battle_exits_with_1_and_bad_input_with_2(selfplay):

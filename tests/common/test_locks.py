@@ -9,7 +9,9 @@ import selfplay as sp
 
 
 def mounted(monkeypatch, options):
-    mounts = [SimpleNamespace(mountpoint=str(place), opts=own) for place, own in options.items()]
+    mounts = [
+        SimpleNamespace(mountpoint=str(place), opts=flags) for place, flags in options.items()
+    ]
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
 
 

@@ -56,8 +56,8 @@ def test_no_copy_sees_what_an_earlier_one_did(way):
 
 def test_two_copies_of_a_closure_do_not_share_it():
     original = Original(defined(COUNTERS["closure"]))
-    one, other = original.copy(), original.copy()
-    assert [one(), other(), one()] == [1, 1, 2]
+    first, other = original.copy(), original.copy()
+    assert [first(), other(), first()] == [1, 1, 2]
 
 
 def test_classes_plain_functions_and_caches_stay_the_same_objects():

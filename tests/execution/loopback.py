@@ -28,11 +28,14 @@ class Nodes:
         }
         self.kernels = folder / "cache"
         # On PYTHONPATH, site-packages gives the libraries but not an editable install.
-        own = {"PYTHONPATH": sysconfig.get_path("purelib"), "SELFPLAY_CACHE": str(self.kernels)}
+        variables = {
+            "PYTHONPATH": sysconfig.get_path("purelib"),
+            "SELFPLAY_CACHE": str(self.kernels),
+        }
         self.process = subprocess.Popen(
             [folder / "bare/bin/python", "-P", Path(__file__).with_name("nodes.py")],
             cwd=folder,
-            env=os.environ | self.environment | own,
+            env=os.environ | self.environment | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

@@ -29,7 +29,7 @@ def selfplay(selfplay):
 
 
 def commands_on(page):
-    return [html.unescape(one) for one in re.findall(r"<pre>selfplay (.*?)</pre>", page)]
+    return [html.unescape(command) for command in re.findall(r"<pre>selfplay (.*?)</pre>", page)]
 
 
 def test_each_page_has_its_own_results_and_errors_and_nobody_elses(selfplay):

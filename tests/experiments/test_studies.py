@@ -77,9 +77,9 @@ def test_a_list_is_one_value_where_it_can_be(planned):
     def settings(text):
         return [group.settings for group in planned(KICKS + text).experiment.groups]
 
-    assert [one.checkpoints for one in settings("checkpoints = [10, 20]")] == [(10, 20)]
-    assert [one.rounds for one in settings("checkpoints = [[10], '1..20']")] == [10, 20]
-    assert [one.noise for one in settings("noise = ['default', 'bernoulli']")] == [
+    assert [setting.checkpoints for setting in settings("checkpoints = [10, 20]")] == [(10, 20)]
+    assert [setting.rounds for setting in settings("checkpoints = [[10], '1..20']")] == [10, 20]
+    assert [setting.noise for setting in settings("noise = ['default', 'bernoulli']")] == [
         None,
         "bernoulli",
     ]

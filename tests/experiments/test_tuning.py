@@ -91,7 +91,7 @@ def test_pairings_and_tournaments_are_tuned_too():
     paired = sp.study(pairings=[["uniform", sweep]], judge="regret_b", **keys)
     assert set(paired.frame().b) == set(paired.tuned.b) == {"hedge:eta=1"}
     contest = sp.study(agents=[sweep, "uniform"], tournament=True, **keys | {"games": "oneill"})
-    assert [one.agent for one in contest.ranking] == ["hedge:eta=1", "uniform"]
+    assert [standing.agent for standing in contest.ranking] == ["hedge:eta=1", "uniform"]
 
 
 def test_an_agent_that_is_also_listed_alone_plays_on():

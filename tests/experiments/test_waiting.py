@@ -83,7 +83,7 @@ def test_a_long_solve_shows_bounds_that_hold_v_and_close(game, policies, monkeyp
 
 def test_a_quick_solve_is_silent_and_has_one_thread_only_meanwhile(capsys):
     def threads():
-        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
     class Watching:
         def best_response(self, x, costs):

@@ -44,8 +44,10 @@ def on_rows(seed=0, actions=(2, 2), **keywords):
 def test_every_class_has_the_value_of_its_listing(policies, seed):
     game = on_rows(seed)
     assert_value(game, policies, class_value(game, *policies))
-    for seat, own in enumerate(classes_of(game, policies)):
-        assert sorted({*map(tuple, own.listing())}) == policies_of(game, seat, policies[seat])
+    for seat, policy_class in enumerate(classes_of(game, policies)):
+        assert sorted({*map(tuple, policy_class.listing())}) == policies_of(
+            game, seat, policies[seat]
+        )
 
 
 def test_halfspaces_on_rows_whether_listed_or_not(monkeypatch):

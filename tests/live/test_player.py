@@ -217,8 +217,8 @@ def used(player):
 @pytest.mark.parametrize("policies", ["stumps", "trees:2"])
 def test_a_refused_call_changes_nothing(policies):
     player, clean = (new_player(policies=policies, feedback="bandit") for _ in range(2))
-    for one in (player, clean):
-        play(one, parcels(62))
+    for each_player in (player, clean):
+        play(each_player, parcels(62))
     (old, _), _ = used(player), used(clean)
     move, twin = player.act(HEAVY), clean.act(HEAVY)
     for call, message in [
@@ -261,8 +261,8 @@ def test_a_saved_player_takes_the_moves_that_waited_when_it_was_saved():
     player = new_player()
     move = player.act(LIGHT)
     twin = pickle.loads(pickle.dumps(player))
-    for one in (player, twin):
-        one.learn(move, losses=[0, 2, 4])
+    for each_player in (player, twin):
+        each_player.learn(move, losses=[0, 2, 4])
     assert twin.rounds == 1
 
 
@@ -301,7 +301,7 @@ def test_the_seed_decides_a_bots_own_draws():
         (lambda: new_player("hedge", feedback="bandit"), "loss of every action"),
         (lambda: new_player("hedge", "trees:2"), "oracle-estochad"),
         (lambda: new_player().predictor(), "no move yet"),
-        (lambda: (one := new_player()).learn(one.act(LIGHT), 1), 'feedback="bandit"'),
+        (lambda: (fresh := new_player()).learn(fresh.act(LIGHT), 1), 'feedback="bandit"'),
     ],
 )
 def test_bad_players_are_refused(make, message):
@@ -313,7 +313,7 @@ def test_bad_players_are_refused(make, message):
 def test_the_predictor_is_the_mean_of_what_was_played(policies):
     player, inputs, played = new_player(policies=policies), parcels(3000), []
     for t, x in enumerate(inputs):
-        played.append([player.probabilities(one) for one in (LIGHT, HEAVY)])
+        played.append([player.probabilities(parcel) for parcel in (LIGHT, HEAVY)])
         player.learn(player.act(x), losses=losses_at(x) if t < 1000 else [4, 4, 0])
     predicted = player.predictor().predict_proba([LIGHT, HEAVY])
     assert predicted == pytest.approx(np.mean(played, 0), abs=0.08)

@@ -59,7 +59,9 @@ def assert_same_in_lanes(a, b, shape, seeds, **settings):
         np.testing.assert_array_equal(match.recorded, alone.recorded)
 
 
-@pytest.mark.parametrize("agent", [*RULES, *PAPERS], ids=lambda one: getattr(one, "__name__", one))
+@pytest.mark.parametrize(
+    "agent", [*RULES, *PAPERS], ids=lambda value: getattr(value, "__name__", value)
+)
 def test_every_learner_keeps_its_bits(agent):
     """Each meets one of the settings, and one of the ways to fill the lanes."""
     number = [*RULES, *PAPERS].index(agent)
@@ -179,7 +181,7 @@ def test_a_learner_that_fails_in_one_lane_names_its_round_and_harms_no_other(wid
         "report": False,
     }
     (game,) = games((2, 3), 1)
-    results = sp.study(games=game, pairings=[[one, "hedge"] for one in agents.values()], **keys)
+    results = sp.study(games=game, pairings=[[agent, "hedge"] for agent in agents.values()], **keys)
     assert max(widths) == 4
     found = [(failure.round, failure.traceback) for failure in results.failures]
     assert [round for round, _ in found] == [5000, 5001, 5000]

@@ -111,11 +111,11 @@ def arrays_in(struct):
 def test_the_arrays_of_a_light_learner_do_not_overlap(agent):
     """The compiler is told so. Two fields may hold one array only if nothing writes to it."""
     played = sp.Match(UNEVEN, agent, rounds=40).advance(17)
-    light = [one.packed.state for one in played._driver.learners if one.light]
+    light = [learner.packed.state for learner in played._driver.learners if learner.light]
     pairs = itertools.combinations(arrays_in((played._loop.state, *light)), 2)
-    shared = [(one, one.copy()) for one, other in pairs if np.shares_memory(one, other)]
+    shared = [(array, array.copy()) for array, other in pairs if np.shares_memory(array, other)]
     played.advance(15)
-    assert all(np.array_equal(one, before, equal_nan=True) for one, before in shared)
+    assert all(np.array_equal(array, before, equal_nan=True) for array, before in shared)
 
 
 def test_bandit_feedback_passes_on_no_other_loss():
@@ -125,7 +125,8 @@ def test_bandit_feedback_passes_on_no_other_loss():
     played._begin(prepared, (reader, reader), Settings(200, "bandit"), 0)
     played._loop.compiled()(0, 200)
     assert all(
-        np.isnan(one.player.rule.regrets).all() for one in (played.learner_a, played.learner_b)
+        np.isnan(learner.player.rule.regrets).all()
+        for learner in (played.learner_a, played.learner_b)
     )
 
 
@@ -164,7 +165,7 @@ def test_the_bounds_on_the_gap_of_halfspaces_hold_the_gap_on_a_fine_grid():
     places = np.array(list(itertools.product(steps, steps)))
     x = places * [1, 8] + [0, -5]
     loss = SQUARE.loss[tuple((places * [3, 4]).astype(int).T)] / len(x)
-    mixes = (one.frequencies().lines for one in (played.learner_a, played.learner_b))
+    mixes = (learner.frequencies().lines for learner in (played.learner_a, played.learner_b))
     a, b = ((x @ mix.lines[:, :2].T > mix.lines[:, 2]) @ mix.weights for mix in mixes)
     least_a = least_loss_of_a_line(x, np.einsum("pab,bp->pa", loss, [1 - b, b]))
     least_b = least_loss_of_a_line(x, -np.einsum("pab,ap->pb", loss, [1 - a, a]))
@@ -216,16 +217,18 @@ def test_every_learner_plays_hard_games(payoff):
 
 def test_an_offset_and_a_scale_change_nothing_but_the_units():
     loss = np.random.default_rng(0).integers(9, size=(3, 2, 3))
-    plain, moved = (sp.play(sp.Game(loss=one), rounds=4000) for one in (loss, 4.0 * loss + 1e13))
+    plain, moved = (
+        sp.play(sp.Game(loss=losses), rounds=4000) for losses in (loss, 4.0 * loss + 1e13)
+    )
     assert moved.nash_gap == pytest.approx(4 * plain.nash_gap, rel=1e-12)
     assert moved.regret_b == pytest.approx(4 * plain.regret_b, rel=1e-12)
 
 
 def test_estochad_plus_needs_memory_for_the_root_of_the_rounds():
-    own = class_of(LINE.views[0], "thresholds")
+    policy_class = class_of(LINE.views[0], "thresholds")
 
     def held(rounds):
-        learner = agent_of("estochad+").learner(Briefing(own, rounds=rounds))
+        learner = agent_of("estochad+").learner(Briefing(policy_class, rounds=rounds))
         learner.advance(0)
         return learner.weights.memory.sums.nbytes
 

@@ -79,8 +79,8 @@ def test_a_match_and_its_copies_end_with_the_bits_of_play(game, a, b, settings):
     assert not differences(match.advance().result(), whole)
     del match  # a copy that still pointed into it would now read freed memory
     gc.collect()
-    for one in copies:
-        assert not differences(one.advance().result(), whole)
+    for copied in copies:
+        assert not differences(copied.advance().result(), whole)
 
 
 @pytest.mark.slow

@@ -19,8 +19,8 @@ def test_the_contexts_come_in_order_and_the_regrets_are_exact(sees, rounds):
     cells, a, b = match.recorded.T
     assert cells.tolist() == np.resize(ORDER, rounds).tolist()
     signals = cells if sees is None else 0 * cells
-    best_a = sum(LOSS[cells, :, b][signals == one].sum(0).min() for one in range(3))
-    best_b = sum(LOSS[cells, a][signals == one].sum(0).max() for one in range(3))
+    best_a = sum(LOSS[cells, :, b][signals == signal].sum(0).min() for signal in range(3))
+    best_b = sum(LOSS[cells, a][signals == signal].sum(0).max() for signal in range(3))
     total = LOSS[cells, a, b].sum()
     assert (match.regret_a, match.regret_b) == pytest.approx((total - best_a, best_b - total))
 
@@ -51,7 +51,13 @@ def test_the_probabilities_are_the_shares():
     assert game.replace(schedule=[2]).probs.tolist() == [0, 0, 1]
     assert game.replace(schedule=None).probs.tolist() == [0.25, 0.75, 0]
     assert (
-        len({game.replace(schedule=one).digest for one in (None, [0, 1, 1, 1], [1, 1, 0, 1])}) == 3
+        len(
+            {
+                game.replace(schedule=schedule).digest
+                for schedule in (None, [0, 1, 1, 1], [1, 1, 0, 1])
+            }
+        )
+        == 3
     )
 
 

@@ -20,7 +20,9 @@ MATRIX = sp.Game(payoff=PAYOFF)
 STARTS = ([0.5, 0.2, 0.3], [0.1, 0.4, 0.3, 0.2])
 
 
-@pytest.mark.parametrize("agent", [name for name, one in built_in().items() if one.takes_initial])
+@pytest.mark.parametrize(
+    "agent", [name for name, agent_type in built_in().items() if agent_type.takes_initial]
+)
 def test_a_learner_that_takes_initial_starts_there(agent):
     match = sp.Match(MATRIX, agent, initial=STARTS, rounds=1000)
     for latest, start in zip((match.latest_a, match.latest_b), map(np.array, STARTS), strict=True):

@@ -43,12 +43,12 @@ def played(game, agent="hedge", policies="tabular", seeds=2, rounds=2048, feedba
 def with_profiles(game, profile, equilibrium):
     """An experiment in which both players have this profile and this equilibrium."""
     prepared = SolvedGame("game", game, ("stumps",) * 2, 0.5, (0.5, 0.5), True, *[equilibrium] * 2)
-    one = group(prepared, seeds=1)
-    match = result(replace(one, solved=solved()), 0)
+    single = group(prepared, seeds=1)
+    match = result(replace(single, solved=solved()), 0)
     curve = np.tile(equilibrium.reshape(game.grid.size, -1)[:1], (len(match.checkpoints), 1, 1))
     match = replace(match, profile_a=profile, frequencies_a_curve=curve)
     match = replace(match, profile_b=profile, frequencies_b_curve=curve)
-    return experiment([one], lambda *_: match)
+    return experiment([single], lambda *_: match)
 
 
 def test_the_loss_is_drawn_in_the_games_own_sense():
@@ -234,7 +234,7 @@ def test_the_trajectory_has_whole_titles_and_a_legend(tmp_path):
     groups = [group(a=name, feedback="expected") for name in names]
     game = solved(loss=np.eye(3))
     game = replace(game, strategy_a=game.strategy_b)
-    groups = [replace(one, solved=game) for one in groups]
+    groups = [replace(original, solved=game) for original in groups]
     figure = plates(experiment(groups))["trajectory"]()
     shown = " ".join(texts(figure)).replace("\n", "")
     assert all(name in shown for name in [*names, "start", "end", "equilibrium"])
@@ -261,9 +261,9 @@ def test_both_players_contexts_are_in_one_order():
     rng = np.random.default_rng(0)
     game, mix = sp.Game(loss=rng.random((60, 2, 2))), np.eye(2)[rng.integers(2, size=60)]
     made = with_profiles(game, mix, mix)
-    (one,) = made.groups
-    one = replace(one, solved=replace(one.solved, strategy_b=1 - mix))
-    halves = plates(replace(made, groups=(one,), results=lambda _: made.results(made.groups[0])))
+    (only,) = made.groups
+    only = replace(only, solved=replace(only.solved, strategy_b=1 - mix))
+    halves = plates(replace(made, groups=(only,), results=lambda _: made.results(made.groups[0])))
     a, b = (half.axes[0].collections[0].get_paths()[0] for half in halves["strategy"]().subfigs)
     np.testing.assert_array_equal(a.vertices, b.vertices)
 
@@ -296,9 +296,9 @@ def test_a_report_on_rows_shows_rules_and_features_and_owns_up_to_a_heuristic(tm
     np.testing.assert_allclose(dots.get_offsets()[:, 0], x["size"])
     np.testing.assert_allclose(dots.get_array(), x["size"] >= 0.5, atol=1e-9)
 
-    (one,) = results.experiment.groups
-    rough = replace(one, solved=replace(one.solved, exact=False, certified=False))
-    rough = replace(rough, a=one.a._replace(leaves_class=True))
+    (only,) = results.experiment.groups
+    rough = replace(only, solved=replace(only.solved, exact=False, certified=False))
+    rough = replace(rough, a=only.a._replace(leaves_class=True))
     summary = summarise(replace(results.experiment, groups=(rough,), results=lambda _: results))
     assert not any(summary.to_json()[key][0]["exact"] for key in ("games", "groups", "matches"))
     for name, said in (("loss", "estimate"), ("gap", "lower bound"), ("regret", "lower bound")):

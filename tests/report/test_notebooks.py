@@ -52,7 +52,7 @@ def test_results_are_indexed_as_the_rows_of_their_frame():
     )
     rows = results.frame()[["a", "seed", "nash_gap"]].to_numpy().tolist()
     assert len(results) == len(rows) == 12
-    assert [[one.a, one.seed, one.nash_gap] for one in results[::-1]] == rows[::-1]
+    assert [[result.a, result.seed, result.nash_gap] for result in results[::-1]] == rows[::-1]
     assert results[-12].nash_gap == rows[0][2]
     with pytest.raises(IndexError):
         results[12]

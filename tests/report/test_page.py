@@ -54,7 +54,7 @@ def test_a_class_tournament_has_one_table_and_a_line_for_each_failure():
     assert brief.answer.endswith("8 agents did not finish.")
     assert sentences(brief.answer) == 2
     assert [[row[1] for row in table.rows] for table in brief.tables] == [["c", "b", "a"]]
-    assert [one.line[-7:] for one in brief.failures] == [f"Error {i}" for i in range(8)]
+    assert [failure.line[-7:] for failure in brief.failures] == [f"Error {i}" for i in range(8)]
     assert "equilibrium" not in " ".join(brief.details)
     assert shown(summary) == ["ranking", "head-to-head"]
 
@@ -99,7 +99,7 @@ def test_the_latest_strategies_are_judged_with_nothing_played_again(tmp_path):
     average, latest = sp.study(**keys), sp.study(**keys, judge="latest")
     assert (average.played, latest.played) == (2, 0)
     groups = [results.to_json()["groups"] for results in (average, latest)]
-    assert [[one["verdict"] for one in each] for each in groups] == [
+    assert [[record["verdict"] for record in each] for each in groups] == [
         ["reached", "reached"],
         ["exploitable", "reached"],
     ]
@@ -107,7 +107,7 @@ def test_the_latest_strategies_are_judged_with_nothing_played_again(tmp_path):
     late = match.checkpoints >= match.rounds // 64
     slope = np.polyfit(np.log(match.checkpoints[late]), np.log(match.nash_gap_curve[late]), 1)[0]
     assert groups[0][0]["rate"] == pytest.approx(slope)
-    assert [one["rate"] for one in groups[1]] == [None, None]  # a cycle, and a geometric fall
+    assert [record["rate"] for record in groups[1]] == [None, None]  # a cycle, and a geometric fall
     assert brief_of(latest.summary).answer.startswith(f"{agents[1]} did best: the last-iterate gap")
     assert latest.plot().axes[0].get_ylabel() == "last-iterate gap"
     assert sp.load_results(tmp_path).to_json()["groups"] == groups[1]
@@ -178,7 +178,9 @@ def test_a_log_scale_of_regret_is_marked():
 def test_brackets_are_explained_only_where_they_are_drawn(agents, noise, explained):
     strengths = {f"a{i}": i / 100 for i in range(agents)}
     made = experiment(round_robin(strengths), by_strength(strengths, noise / 10), "tournament")
-    (plate,) = [one for one in gallery_of(summarise(made)).plates if one.name == "head-to-head"]
+    (plate,) = [
+        plate for plate in gallery_of(summarise(made)).plates if plate.name == "head-to-head"
+    ]
     drawn = any("(" in cell.get_text() for cell in plate.draw().axes[0].texts)
     assert drawn == ("brackets" in plate.caption) == explained
 
@@ -191,7 +193,7 @@ def test_a_latex_table_has_intervals_and_fits_the_page(name, tmp_path):
     groups = [group(game, name, "other", rounds=n) for game in games for n in (100, 10**6)]
     source = latex.tabular(tables.groups_table(summarise(experiment(groups, noisy)).groups, 9))
     assert len(re.findall(r"\([^()]+ to [^()]+\)", source)) == 3 * len(groups)  # gaps and measure
-    rivals = [replace(one, b=one.a) for one in groups]
+    rivals = [replace(original, b=original.a) for original in groups]
     for played in (groups, groups + rivals):
         table = tables.paper_table(summarise(experiment(played, noisy)), 9)
         source += f"\n{latex.one_tabular(table, 'Rate')}"

@@ -82,8 +82,8 @@ def test_games_that_share_a_key_have_one_value_and_play_alike(policies):
 def test_an_agent_to_which_words_matter_says_so(family):
     for game in (numbered(3), numbered(130)):
         pair = game, in_wins(game)
-        alike = len({played(one, family, "tabular") for one in pair}) == 1
-        assert alike == (len({key(one, family, "tabular") for one in pair}) == 1)
+        alike = len({played(variant, family, "tabular") for variant in pair}) == 1
+        assert alike == (len({key(variant, family, "tabular") for variant in pair}) == 1)
         assert alike != agent_of(family).reads_text(game.views[0])
 
 

@@ -57,15 +57,15 @@ def least_loss_bounds(
 
 
 def _with_lines(
-    own: Halfspaces, weighted: Floats, opponent: Strategy, costs: Floats, effort: int
+    policy_class: Halfspaces, weighted: Floats, opponent: Strategy, costs: Floats, effort: int
 ) -> tuple[float, float]:
-    grid = own.view.grid
+    grid = policy_class.view.grid
     lines = 1 if opponent.lines is None else len(opponent.lines.lines)
     cells = effort * min(128, max(48, 200_000 // lines))
-    parts = {axis: _parts(grid, axis, cells, opponent) for axis in own.axes}
+    parts = {axis: _parts(grid, axis, cells, opponent) for axis in policy_class.axes}
     extra = weighted[:, 1:] - weighted[:, :1]
     fine, errors = _project(grid, parts, extra, opponent, cells)
-    xs, ys = (fine_edges(grid, axis, parts[axis]) for axis in own.axes)
+    xs, ys = (fine_edges(grid, axis, parts[axis]) for axis in policy_class.axes)
     tolerance = _TOLERANCE / effort * float(np.abs(extra).max((1, 2)).sum())
     beam = max(100, 40_000 // max(len(xs), len(ys), 64)) * (2 * effort - 1)
     low, high, _ = cheapest_line(xs, ys, fine[0], errors[0], tolerance, beam)
@@ -74,16 +74,21 @@ def _with_lines(
 
 
 def _with_cuts(
-    own: Piecewise, axis: int, weighted: Floats, opponent: Strategy, costs: Floats, effort: int
+    policy_class: Piecewise,
+    axis: int,
+    weighted: Floats,
+    opponent: Strategy,
+    costs: Floats,
+    effort: int,
 ) -> tuple[float, float]:
-    grid = own.view.grid
+    grid = policy_class.view.grid
     lines = 1 if opponent.lines is None else len(opponent.lines.lines)
     parts = _parts(grid, axis, effort * min(1024, max(128, 200_000 // lines)), opponent)
     middles = (weighted.max(1, keepdims=True) + weighted.min(1, keepdims=True)) / 2
     fine, errors = _project(grid, {axis: parts}, weighted - middles, opponent, 16)
-    high = float(own.least_along(fine) + (middles[:, 0] * opponent.means).sum())
+    high = float(policy_class.least_along(fine) + (middles[:, 0] * opponent.means).sum())
     # On the fine grid the best switches lie on edges. A switch errs for each of its two actions.
-    return high - 2 * own.switches * float(errors.max()), high
+    return high - 2 * policy_class.switches * float(errors.max()), high
 
 
 def fine_edges(grid: Contexts, axis: int, parts: int) -> Floats:

@@ -79,7 +79,7 @@ class Halfspaces(ListableClass):
 
     def least_cost(self, costs: Floats) -> Floats:
         batch = costs.reshape(-1, *costs.shape[-2:])
-        return np.array([self._cheapest(one)[0] for one in batch]).reshape(costs.shape[:-2])
+        return np.array([self._cheapest(table)[0] for table in batch]).reshape(costs.shape[:-2])
 
     def best_response(self, costs: Floats) -> Ints:
         return self._cheapest(costs)[1][self.view.signals]

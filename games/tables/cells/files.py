@@ -85,7 +85,7 @@ def parquet_parts(path: Path) -> list[Path]:
     """The files of a table that Spark, Dask or pandas wrote as a folder."""
     found = path.rglob("*.parquet") if os.path.isdir(path) else ()
     shown = (
-        own for own in found if not re.search(r"/[._]", f"/{own.relative_to(path).as_posix()}")
+        file for file in found if not re.search(r"/[._]", f"/{file.relative_to(path).as_posix()}")
     )
     return sorted(filter(Path.is_file, shown))
 

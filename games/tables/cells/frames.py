@@ -41,7 +41,8 @@ def _as_text(values: Any) -> Any:
         return texts(values.astype("string").fillna("").to_numpy(object))
     except (UnicodeError, pa.ArrowException):
         cells = (
-            "" if absent else str(own) for own, absent in zip(values, values.isna(), strict=True)
+            "" if absent else str(value)
+            for value, absent in zip(values, values.isna(), strict=True)
         )
         return texts([cell.encode(errors="backslashreplace").decode() for cell in cells])
 

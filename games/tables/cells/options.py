@@ -106,8 +106,8 @@ def reading_flags(reading: Mapping[str, Any]) -> list[str]:
         elif isinstance(value, bool):
             words += [f"--{key}"] if value else ["--no-header"] * (key == "header")
         elif value is not None:
-            for own in value if isinstance(value, list | tuple) else [value]:
-                words += [f"--{key}", str(own)]
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words += [f"--{key}", str(item)]
     return words
 
 
@@ -117,7 +117,7 @@ def _by_word(outcomes: Any, ties: Sequence[str]) -> dict[str, str]:
     for meaning in outcomes.values():
         if meaning not in (meanings := ("a", "b", "draw", "skip")):
             raise unknown("meaning of an outcome", meaning, meanings)
-    words = {"" if word is None else str(word): own for word, own in outcomes.items()}
+    words = {"" if word is None else str(word): meaning for word, meaning in outcomes.items()}
     return dict.fromkeys(ties, "draw") | words
 
 

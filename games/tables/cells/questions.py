@@ -31,8 +31,8 @@ class Question(InputError):
 
     def __str__(self) -> str:
         if self.call:
-            wholes = (_arguments(combined(self.given, own)) for own in self.answers)
-            return self._listing([f"{self.call}, {own})" for own in wholes])
+            wholes = (_arguments(combined(self.given, answer)) for answer in self.answers)
+            return self._listing([f"{self.call}, {arguments})" for arguments in wholes])
         flags = " or ".join(shlex.join(reading_flags(answer)) for answer in self.answers)
         keywords = " or ".join(map(_arguments, self.answers))
         return f"{self.args[0]} Add {flags} (in Python, {keywords})." if flags else self.args[0]
@@ -41,10 +41,10 @@ class Question(InputError):
         """The message for whoever typed these words."""
         # A study's options replace the keys of its file, so those have to be said again.
         answers = (
-            combined(self.given if "study" in words[1:2] else {}, own) for own in self.answers
+            combined(self.given if "study" in words[1:2] else {}, answer) for answer in self.answers
         )
         end = words.index("--") if "--" in words else len(words)
-        commands = ([*words[:end], *reading_flags(own), *words[end:]] for own in answers)
+        commands = ([*words[:end], *reading_flags(answer), *words[end:]] for answer in answers)
         return self._listing([*map(shlex.join, commands)])
 
     def _listing(self, commands: list[str]) -> str:
@@ -101,12 +101,12 @@ def _news(given: Keywords, answer: Keywords) -> dict[str, Any]:
     for key, value in answer.items():
         said = given.get(key)
         if isinstance(value, Mapping) and said:
-            if any(own in said and not _fits(said[own], new) for own, new in value.items()):
+            if any(name in said and not _fits(said[name], new) for name, new in value.items()):
                 return {}
             value = {
-                own: new
-                for own, new in value.items()
-                if own not in said or not _fits(new, said[own])
+                name: new
+                for name, new in value.items()
+                if name not in said or not _fits(new, said[name])
             }
         elif said is not None and said != value:
             return {}
@@ -117,7 +117,8 @@ def _news(given: Keywords, answer: Keywords) -> dict[str, Any]:
 def _fits(said: Any, new: Any) -> bool:
     """Whether a name is the one that was said, or a list of names only goes on from those."""
     old, more = (
-        [*map(str, own)] if isinstance(own, list | tuple) else [str(own)] for own in (said, new)
+        [*map(str, setting)] if isinstance(setting, list | tuple) else [str(setting)]
+        for setting in (said, new)
     )
     return old == more[: max(1, len(old))] or old == more
 

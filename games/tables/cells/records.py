@@ -67,21 +67,23 @@ def _json(text: str) -> Sheet:
         return frame_sheet(
             pd.DataFrame(whole["data"], whole.get("index"), whole["columns"], object)
         )
-    if lists := {key: own for key, own in _fields(whole, twos=False) if own and _are_records(own)}:
-        largest = max(lists.values(), key=lambda own: len(own) * len(own[0]))
-        keys = [key for key, own in lists.items() if own[0].keys() == largest[0].keys()]
+    if lists := {
+        key: field for key, field in _fields(whole, twos=False) if field and _are_records(field)
+    }:
+        largest = max(lists.values(), key=lambda records: len(records) * len(records[0]))
+        keys = [key for key, records in lists.items() if records[0].keys() == largest[0].keys()]
         note = f"Of the file's lists, only those under {quoted_list(keys)} were read."
         sheet = _of_records([record for key in keys for record in lists[key]])
         return replace(sheet, notes=(note,) * (len(keys) < len(lists)))
-    if all(isinstance(own, list) for own in whole.values()):
+    if all(isinstance(value, list) for value in whole.values()):
         return frame_sheet(pd.DataFrame(whole, dtype=object))
     if not _are_records([*whole.values()]):
         return _of_records([whole])
-    if all(_are_records([*own.values()]) for own in whole.values()):
-        pairs = ((a, b, record) for a, own in whole.items() for b, record in own.items())
+    if all(_are_records([*row.values()]) for row in whole.values()):
+        pairs = ((a, b, record) for a, row in whole.items() for b, record in row.items())
         return _of_records([{"entrant": a, "opponent": b, **record} for a, b, record in pairs])
     # pandas puts a column under each key, and most other programs a row.
-    inner = {key for own in whole.values() for key in own}
+    inner = {key for row in whole.values() for key in row}
     check_cell_count(len(inner) * len(whole))
     frame = pd.DataFrame(whole, dtype=object)
     numbered = [all(map(str.isdecimal, keys)) for keys in (whole, inner)]
@@ -113,10 +115,10 @@ def _flat(record: dict[str, Any]) -> dict[str, Any]:
     """{"a": "Ann", "b": "Bo", "wins": {"Ann": 3, "Bo": 1}} has the fields wins.a and wins.b."""
     if {dict, list}.isdisjoint(map(type, record.values())):
         return record
-    holders = {own: key for key, own in [*_fields(record)][::-1] if isinstance(own, str)}
-    for key, own in record.items():
-        if isinstance(own, dict) and len(own.keys() & holders) == 2:
-            record[key] = {holders.get(name, name): value for name, value in own.items()}
+    holders = {value: key for key, value in [*_fields(record)][::-1] if isinstance(value, str)}
+    for key, field in record.items():
+        if isinstance(field, dict) and len(field.keys() & holders) == 2:
+            record[key] = {holders.get(name, name): value for name, value in field.items()}
     return dict(_fields(record))
 
 

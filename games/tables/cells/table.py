@@ -119,15 +119,15 @@ def _fit(body: Sheet, rows: Mask, width: int) -> bool:
     chosen, rest = body[rows], body[~rows]
     labels = rest.cells(0, width).unique()
     for index in range(width):
-        own, others = chosen.cells(index, index + 1), rest.cells(index, index + 1)
+        cells, others = chosen.cells(index, index + 1), rest.cells(index, index + 1)
         if not len(others):
             return False
         if not np.isnan(written_numbers(others)).any():
-            alike = ~np.isnan(written_numbers(own))
+            alike = ~np.isnan(written_numbers(cells))
         elif len(others.unique()) == len(others) > HEAD / 10:
             continue  # such as a date, which says nothing
         else:
-            alike = np.asarray(pc.is_in(own, labels))
+            alike = np.asarray(pc.is_in(cells, labels))
         if not alike.all():
             return False
     return True

@@ -58,7 +58,7 @@ class Matrix(NamedTuple):
         """The values with the same entrants on both sides, in one order, and their names."""
         height, width = self.values.shape
         rows, columns = (
-            [name.casefold() for name in own or ()] for own in (self.rows, self.columns)
+            [name.casefold() for name in labels or ()] for labels in (self.rows, self.columns)
         )
         shared = set(rows) & set(columns)
         aligned = all(a == b for a, b in zip(rows, columns, strict=False) if {a, b} & shared)
@@ -70,7 +70,9 @@ class Matrix(NamedTuple):
         places = {key: place for place, key in enumerate(spelled)}
         if (len(set(rows)), len(set(columns))) == (height, width):
             chart = np.full((len(places), len(places)), np.nan)
-            chart[np.ix_(*([places[key] for key in own] for own in (rows, columns)))] = self.values
+            chart[np.ix_(*([places[key] for key in keys] for keys in (rows, columns)))] = (
+                self.values
+            )
             # A triangle may leave out its first column and its last row.
             triangle = (
                 len(places) <= len(shared) + 2
@@ -156,10 +158,10 @@ def read_grid(
 
     dropped = summaries_of(values, rows, columns, reading)
     left_out = [
-        f"the summary {what}{'s' * int(out.sum() > 1)} {quoted_list([*compress(own, out)])}"
-        if own
+        f"the summary {what}{'s' * int(out.sum() > 1)} {quoted_list([*compress(labels, out)])}"
+        if labels
         else f"the last {what}"
-        for what, own, out in zip(("row", "column"), (rows, columns), dropped, strict=True)
+        for what, labels, out in zip(("row", "column"), (rows, columns), dropped, strict=True)
         if out.any()
     ]
     if columns:  # an empty column may set the summaries apart
@@ -170,7 +172,8 @@ def read_grid(
         check_percentages(cells, played, lambda cell: f"{place(cell).capitalize()},")
     values, places = values[kept], [np.flatnonzero(~out) for out in dropped]
     rows, columns = (
-        own and [own[i] for i in at] for own, at in zip((rows, columns), places, strict=True)
+        labels and [labels[i] for i in at]
+        for labels, at in zip((rows, columns), places, strict=True)
     )
     if rows and "" in rows:
         raise InputError(
@@ -212,10 +215,10 @@ def _check_one_grid(values: Floats, lines: Ints, has_header: bool, left: int) ->
     """Rows without names may be a list of cells, or several matrices one below the other."""
     as_grid = {"columns": {"a": ""}}
     if _lists_cells(values, has_header):
-        *contexts, a, b, last = (str(left + 1 + own) for own in range(values.shape[1]))
+        *contexts, a, b, last = (str(left + 1 + offset) for offset in range(values.shape[1]))
         roles = {"a": a, "b": b} | ({"context": contexts} if contexts else {})
         lists = [
-            {"header": has_header, "columns": roles | {own: last}} for own in ("payoff", "loss")
+            {"header": has_header, "columns": roles | {sense: last}} for sense in ("payoff", "loss")
         ]
         cause = f"The rows from line {lines[0]} on may list entries, or may be one grid."
         raise Question(cause, [*lists, as_grid])
@@ -245,7 +248,7 @@ def _check_mirror_matches(values: Floats) -> None:
 
 
 def _size(values: Floats, sense: str, rows: list[str] | None, columns: list[str] | None) -> str:
-    sides = " and ".join(what for what, own in (("rows", rows), ("columns", columns)) if own)
+    sides = " and ".join(what for what, labels in (("rows", rows), ("columns", columns)) if labels)
     return (
         f"a grid of {len(values):,} × {values.shape[1]:,} {plural(sense)}, "
         f"with {f'names for its {sides}' if sides else 'no names'}"

@@ -32,7 +32,7 @@ _NAMES: dict[str, tuple[_Statistic, ...]] = {
     "max maxs maximum maxima maximums highest": (np.nanmax,),
     "maximin maxmin minimax minmax worst best security": (np.nanmin, np.nanmax),
 }
-_STATISTICS = {word: own for words, own in _NAMES.items() for word in words.split()}
+_STATISTICS = {word: statistics for words, statistics in _NAMES.items() for word in words.split()}
 _FILLERS = {"row", "rows", "col", "column", "columns", "grand", "of", "case", "level", "payoff"}
 _JOINED = re.compile(
     r"\b(?:row|col|column)(?=min|max|sum|mean|avg)|\B(?=minim[ua]m?\b|maxim[ua]m?\b|total)"
@@ -54,25 +54,32 @@ def summaries_of(
     matrix: Floats, rows: list[str] | None, columns: list[str] | None, reading: Reading
 ) -> tuple[Mask, Mask]:
     """The rows and the columns to leave out."""
-    names = [own or [""] * size for own, size in zip((rows, columns), matrix.shape, strict=True)]
+    names = [
+        labels or [""] * size for labels, size in zip((rows, columns), matrix.shape, strict=True)
+    ]
     if reading.summaries == "keep":
         return np.zeros(len(names[0]), dtype=bool), np.zeros(len(names[1]), dtype=bool)
     entrants = _entrants(matrix, *names)
-    names = [[f"entrant {entrants.index(n)}" if n in entrants else n for n in own] for own in names]
+    names = [
+        [f"entrant {entrants.index(n)}" if n in entrants else n for n in labels] for labels in names
+    ]
     found = []
-    for what, lines, (own, across) in (("row", matrix, names), ("column", matrix.T, names[::-1])):
+    for what, lines, (labels, across) in (
+        ("row", matrix, names),
+        ("column", matrix.T, names[::-1]),
+    ):
         plain = ~named_as_summaries(across)  # where two summaries cross, anything may stand
         core = lines[:, plain] if plain.sum() > 1 else lines
         drop = reading.summaries == "drop"
         with _quietly():
-            chosen = _subtotals(core, own, what, drop)
+            chosen = _subtotals(core, labels, what, drop)
             chosen = _certain(
-                core, own, chosen | _beside_chart(core, own, across, reading.symmetric)
+                core, labels, chosen | _beside_chart(core, labels, across, reading.symmetric)
             )
-            chosen = _with_doubtful(core, own, chosen, what, drop)
-            extra = ~chosen & _beside_win_rates(core, own, [*compress(across, plain)])
+            chosen = _with_doubtful(core, labels, chosen, what, drop)
+            extra = ~chosen & _beside_win_rates(core, labels, [*compress(across, plain)])
         if extra.any():
-            _settle(what, own[extra.argmax()], "stands beside a chart of the others", drop)
+            _settle(what, labels[extra.argmax()], "stands beside a chart of the others", drop)
         found.append(chosen | extra)
     return found[0], found[1]
 
@@ -87,12 +94,12 @@ def _entrants(matrix: Floats, rows: list[str], columns: list[str]) -> list[str]:
     if not suspects:
         return []
     plain = [name for name in names if not _is_blend(name)]
-    chart = matrix[np.ix_(*([own.index(name) for name in plain] for own in (rows, columns)))]
+    chart = matrix[np.ix_(*([labels.index(name) for name in plain] for labels in (rows, columns)))]
     sums = (chart + chart.T)[~np.eye(len(plain), dtype=bool)]
     with _quietly():
         spreads = [
-            np.nanmax(own, initial=-np.inf) - np.nanmin(own, initial=np.inf)
-            for own in (sums, chart)
+            np.nanmax(values, initial=-np.inf) - np.nanmin(values, initial=np.inf)
+            for values in (sums, chart)
         ]
     return suspects if len(plain) > 2 and spreads[0] <= spreads[1] / 4 else []
 
@@ -221,7 +228,9 @@ def _subsets(items: list[int]) -> list[list[int]]:
 
 
 def _statistics(name: str) -> tuple[_Statistic, ...]:
-    return tuple(own for word in sorted(_words(name)) for own in _STATISTICS.get(word, ()))
+    return tuple(
+        statistic for word in sorted(_words(name)) for statistic in _STATISTICS.get(word, ())
+    )
 
 
 def _is_blend(name: str) -> bool:
@@ -237,11 +246,13 @@ def _words(name: str) -> set[str]:
 
 def _only_summary_words(names: Sequence[str]) -> Mask:
     """Which names are like "Row total", and not like "All in"."""
-    return np.array([bool(own := _words(name)) and own <= _STATISTICS.keys() for name in names])
+    return np.array([bool(words := _words(name)) and words <= _STATISTICS.keys() for name in names])
 
 
 def _agrees(line: Floats, rest: Floats, statistics: Sequence[_Statistic], rounded: bool) -> bool:
-    return len(rest) > 1 and any(_close(line, rest, own, rounded).all() for own in statistics)
+    return len(rest) > 1 and any(
+        _close(line, rest, statistic, rounded).all() for statistic in statistics
+    )
 
 
 def _close(line: Floats, rest: Floats, statistic: _Statistic, rounded: bool) -> Mask:

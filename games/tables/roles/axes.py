@@ -66,7 +66,7 @@ def _sort_keys(labels: list[str]) -> list[Any]:
         if set(plain) <= set(scale):
             return [scale.index(label) for label in plain]
     pieces = (re.split(r"(\d+(?:\.\d+)?)", label) for label in plain)
-    return [[float(piece) if i % 2 else piece for i, piece in enumerate(own)] for own in pieces]
+    return [[float(piece) if i % 2 else piece for i, piece in enumerate(parts)] for parts in pieces]
 
 
 def action_axes(roles: Roles, merge: bool = False) -> tuple[Axis, Axis]:
@@ -92,8 +92,8 @@ def one_spelling(written: Levels, notes: list[str]) -> Levels:
     # 3 and 3.0 may meet, if each column merely has its own way to write a number.
     if len(np.unique(numbers.codes[: len(first)])) == len(np.unique(first)):
         first, second = np.split(numbers.codes, 2)
-    one, other = np.split(spelled.codes, 2)
-    if ((one == other) & (first != second)).any():
+    first_codes, other = np.split(spelled.codes, 2)
+    if ((first_codes == other) & (first != second)).any():
         return written
     return merged(written, notes, "the names")
 

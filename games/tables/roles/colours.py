@@ -13,7 +13,9 @@ from selfplay.games.tables.roles.roles import Roles, naming_columns
 from selfplay.games.tables.roles.sides import header_words, is_for_a, side_named
 from selfplay.games.tables.roles.words import folded, margin_of
 
-_ORDERS = [own.split() for own in ("white black", "home away", "first second", "x o", "w b", "h a")]
+_ORDERS = [
+    pair.split() for pair in ("white black", "home away", "first second", "x o", "w b", "h a")
+]
 
 
 def by_colour(roles: Roles, winners: Levels, decisive: np.ndarray) -> Floats:
@@ -50,13 +52,13 @@ def _colours(roles: Roles, column: Column) -> tuple[np.ndarray, list[str]]:
     header = header_words(column.name)
     if order := _order_in(header):
         sides = np.array([side_named(name, a, b) for name in names])[codes]
-        as_a, as_b = (np.asarray(column.cells) == np.asarray(own.cells) for own in (a, b))
+        as_a, as_b = (np.asarray(column.cells) == np.asarray(side.cells) for side in (a, b))
         if (as_a | as_b | ~np.isnan(sides)).all():
             first = (as_a | (sides == 1)) == (order[0] in header)
             return np.where(first, *order), order
     labels = [*map(folded, names)]
-    return np.array(labels)[codes], next((own for own in _ORDERS if {*labels} <= {*own}), [])
+    return np.array(labels)[codes], next((order for order in _ORDERS if {*labels} <= {*order}), [])
 
 
 def _order_in(header: Collection[str]) -> list[str]:
-    return next((own for own in _ORDERS[:4] if {*own} & {*header}), [])
+    return next((order for order in _ORDERS[:4] if {*order} & {*header}), [])

@@ -56,7 +56,7 @@ def named_roles(table: Table, reading: Reading) -> Roles:
         named["winner"] = named.pop(scores[0])
     elif len(scores) == 1:
         raise InputError("Name both sides' scores, with --column score_a= and --column score_b=.")
-    twice = [own for role, own in named.items() if role not in ("winner", "side_a")]
+    twice = [column for role, column in named.items() if role not in ("winner", "side_a")]
     if len(set(itertools.chain(*twice))) < sum(map(len, twice)):
         raise InputError("One column is given two roles. Name each column once.")
     roles = Roles(table, reading, named)
@@ -106,11 +106,11 @@ def _with_outcome(roles: Roles) -> Roles:
             roles = _by_name(roles, role, names)
     for column in () if results else roles.others:
         if key_of(column.name).startswith(SENSES) and column.numeric:
-            own = [roles[role] for role in SENSES if role in roles]
+            outcomes = [roles[role] for role in SENSES if role in roles]
             raise Question(
                 f"It is unclear whose numbers column {quoted(column.name)} holds. Name it "
                 "'payoff b' or 'loss b' if they are B's.",
-                [naming_columns(**{role: c}) for c in (*own, column) for role in SENSES],
+                [naming_columns(**{role: c}) for c in (*outcomes, column) for role in SENSES],
             )
     return roles
 
@@ -133,11 +133,13 @@ def _fillings(roles: Roles, outcomes: list[str]) -> Iterator[Keywords]:
     free = free if len(free) > 2 else roles.others[:HEAD]
     ends = [{role: roles[role]} for role in outcomes] or [
         {role: column}
-        for column in sorted(roles.others[:HEAD], key=lambda own: (own.text, -own.index))[:3]
+        for column in sorted(roles.others[:HEAD], key=lambda column: (column.text, -column.index))[
+            :3
+        ]
         for role in (SENSES if not column.text else ["winner"] * (len(column.labels) < 6))
     ]
     seats = [seat for seat in "ab" if seat not in roles]
-    free.sort(key=lambda own: not own.text)
+    free.sort(key=lambda column: not column.text)
     for columns in itertools.combinations(free, len(seats)):
         for end, order in itertools.product(ends, dict.fromkeys((columns, columns[::-1]))):
             if not {*end.values()} & {*order}:

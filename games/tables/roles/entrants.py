@@ -28,7 +28,7 @@ def with_entrants(roles: Roles) -> Roles:
         a, b = bare[:2]
     else:
         likely, others = entrant_pairs(roles)
-        matched = {own for pair in likely if headers_match(*pair) for own in pair}
+        matched = {column for pair in likely if headers_match(*pair) for column in pair}
         pairs = [
             pair for pair in likely if headers_match(*pair) or matched.isdisjoint(pair)
         ] or others
@@ -38,7 +38,9 @@ def with_entrants(roles: Roles) -> Roles:
         sole = len(pairs) == 1 and (len(others) < 3 or not _meet_themselves(*pairs[0]))
         if len(best) != 1 or not (sole or any(max(proofs)[1:])):
             tried = dict.fromkeys([*best, *likely, *others * (len(pairs) == 1)])
-            answers = [naming_columns(a=a, b=b) for a, b in (_seated(roles, *own) for own in tried)]
+            answers = [
+                naming_columns(a=a, b=b) for a, b in (_seated(roles, *pair) for pair in tried)
+            ]
             raise roles.question("which two hold the entrants", answers, "a=NAME --column b=NAME")
         a, b = _seated(roles, *best[0])
     roles = roles.having("a", a).having("b", b)
@@ -67,7 +69,7 @@ def entrant_pairs(roles: Roles) -> tuple[list[_Pair], list[_Pair]]:
         if 2 * len(labels[a] & labels[b]) >= min(len(labels[a]), len(labels[b]))
     ]
     matched = [pair for pair in pairs if headers_match(*pair)]
-    both = sorted({*shared, *matched}, key=lambda own: (own not in shared, pairs.index(own)))
+    both = sorted({*shared, *matched}, key=lambda pair: (pair not in shared, pairs.index(pair)))
     likely = [
         (a, b) for a, b in both if (a.text and b.text) or (_headed(a, b) and headers_match(a, b))
     ]
@@ -95,14 +97,14 @@ def _hold_winners(roles: Roles, a: Column, b: Column) -> bool:
     if "winner" not in roles or {*map(str.casefold, a.labels[:HEAD])} <= _COLOURS:
         return False
     rows = zip(
-        *(own.cells[: 20 * HEAD].to_pylist() for own in (roles["winner"], a, b)), strict=True
+        *(column.cells[: 20 * HEAD].to_pylist() for column in (roles["winner"], a, b)), strict=True
     )
     named = [winner in both for winner, *both in rows if winner]
     return roles["winner"] not in (a, b) and 2 * sum(named) > len(named)
 
 
 def _meet_themselves(a: Column, b: Column) -> bool:
-    rows = zip(*(own.cells[: 20 * HEAD].to_pylist() for own in (a, b)), strict=True)
+    rows = zip(*(column.cells[: 20 * HEAD].to_pylist() for column in (a, b)), strict=True)
     return not headers_match(a, b) and any(first == second != "" for first, second in rows)
 
 

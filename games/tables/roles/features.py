@@ -64,7 +64,9 @@ def needed_columns(others: list[Column], known: Ints) -> list[Column]:
     """The columns without which two rows would be one cell."""
     codes = {column: column.levels(allow_empty=True).codes for column in others}
     if known.max() > 0:  # then a context takes several rows, and a row number is none
-        codes = {column: own for column, own in codes.items() if own.max() + 1 < len(own)}
+        codes = {
+            column: levels for column, levels in codes.items() if levels.max() + 1 < len(levels)
+        }
     # Those most like remarks are the first to go.
     order = sorted(codes, key=lambda c: (c.filled.all(), not c.numeric, -c.index))
     later = [*itertools.accumulate((codes[c] for c in order[::-1]), _join, initial=known)][::-1]
@@ -109,12 +111,12 @@ def _check_not_weights(
     total = np.nansum(values[firsts])
     sums_up = min(abs(total - 1), abs(total / 100 - 1)) <= 0.01 + 1e-9
     if np.nanmin(values) >= 0 and (not is_feature or sums_up or key_of(column.name) in _WEIGHTS):
-        rest = [own.handle for own in (*needed, *extra * is_feature) if own != column]
+        rest = [other.handle for other in (*needed, *extra * is_feature) if other != column]
         raise Question(
             f"Column {quoted(column.title)} has one number for each context. Those may be the "
             "contexts' probabilities, a feature, or neither.",
             [
-                {"columns": {"probability": own, "context": rest + more}}
-                for own, more in ((column.handle, []), ("", [column.handle]), ("", []))
+                {"columns": {"probability": handle, "context": rest + more}}
+                for handle, more in ((column.handle, []), ("", [column.handle]), ("", []))
             ],
         )

@@ -127,7 +127,7 @@ def _possible(roles: Roles) -> Iterator[Keywords]:
     yield from [{"header": False}] * bool(headed and (like_data or are_numbers(header).any()))
     rest = [c for c in roles.others[:HEAD] if c.name and not header_words(c.name) & _BOOKKEEPING]
     rest = rest or roles.others[:HEAD]
-    hinted = [own for own in rest if header_words(own.name) & (_VERDICTS | _SHARES)]
+    hinted = [other for other in rest if header_words(other.name) & (_VERDICTS | _SHARES)]
     rest = [*dict.fromkeys([*hinted, *rest])]
     numbers, entrants = [*filter(_holds_numbers, rest)], {*a.labels, *b.labels}
     for column in rest:
@@ -145,7 +145,7 @@ def _possible(roles: Roles) -> Iterator[Keywords]:
     for column in rest:
         if column in lone and len(scores) < 2:
             as_words = [
-                combined(naming_columns(winner=column), own) for own in coded(roles, column)
+                combined(naming_columns(winner=column), answer) for answer in coded(roles, column)
             ]
             as_numbers = [naming_columns(payoff=column), naming_columns(loss=column)]
             as_numbers = as_numbers[: 1 + (roles.owner(column) is not None)]
@@ -179,9 +179,9 @@ def _with_draws(roles: Roles) -> Roles:
     share = says_percent(column.name) or _largest(column) <= 1
     named = share and bool(header_words(column.name) & _WINS)
     partial = numeric and (named or (_is_flag(column) and not twin))
-    stems = {own: stem(own, a, b) - _WINS - _RATES for own in numbers}
-    losses = [own for own in twin if own != column]
-    losses = losses or [own for own in numbers if stems[own] in ({"loss"}, {"losses"})]
+    stems = {other: stem(other, a, b) - _WINS - _RATES for other in numbers}
+    losses = [other for other in twin if other != column]
+    losses = losses or [other for other in numbers if stems[other] in ({"loss"}, {"losses"})]
     if losses and (tallies or partial) and "losses" not in roles.columns:
         roles = roles.having("losses", losses[0])
     elif twin and numeric and np.nanstd(_numbers(twin[0]) + _numbers(twin[1])) > 1e-9:
@@ -192,14 +192,14 @@ def _with_draws(roles: Roles) -> Roles:
         )
     if "draws" in roles.columns:
         return roles
-    draws = [own for own in numbers if stems[own] and stems[own] <= TIES]
-    draws = [own for own in draws if tallies or partial or (_is_flag(own) and not numeric)]
+    draws = [other for other in numbers if stems[other] and stems[other] <= TIES]
+    draws = [other for other in draws if tallies or partial or (_is_flag(other) and not numeric)]
     if len(draws) == 1:
         return roles.having("draws", *draws)
     if column == a or (partial and _is_flag(column) and "losses" not in roles):
         others = roles.others[:HEAD]
-        answers = [naming_columns(draws=own) for own in others if says_draw(own).any()]
-        scores = [own for own in numbers if header_words(own.name) & _SCORES and column == a]
+        answers = [naming_columns(draws=other) for other in others if says_draw(other).any()]
+        scores = [other for other in numbers if header_words(other.name) & _SCORES and column == a]
         for x, y in itertools.permutations(scores[:6], 2):
             if np.fmin.reduce(_numbers(x) - _numbers(y)) == 0:
                 answers.append(naming_columns(score_a=x, score_b=y))
@@ -217,7 +217,7 @@ def _with_count(roles: Roles) -> Roles:
     if "count" in roles.reading.columns or ("count" in roles and roles.outcome in SENSES):
         return roles
     keys = [roles[role] for role in ("a", "b", roles.outcome)] + roles.columns["context"]
-    kinds = joined(own.levels(allow_empty=True).codes for own in keys)
+    kinds = joined(key.levels(allow_empty=True).codes for key in keys)
     distinct = kinds.max() + 1 == len(kinds)
     if "count" in roles and "score_a" in roles:
         scores = roles["score_a"], roles["score_b"]
@@ -236,7 +236,7 @@ def _with_count(roles: Roles) -> Roles:
     if doubtful := [*roles.columns.get("count", ()), *doubtful]:
         raise Question(
             f"Column {quoted(doubtful[0].title)} may count how many battles each row stands for.",
-            [naming_columns(count=own) for own in (*doubtful, None)],
+            [naming_columns(count=choice) for choice in (*doubtful, None)],
         )
     return roles
 

@@ -20,7 +20,9 @@ def missing_numbers(roles: Roles) -> Mask:
     """The rows that count no battle, or that lack a number of their outcome."""
     counts = counts_of(roles)
     missing = np.zeros(len(roles.table), dtype=bool) if counts is None else counts == 0
-    skipped = {folded(word) for word, own in roles.reading.outcomes.items() if own == "skip"}
+    skipped = {
+        folded(word) for word, meaning in roles.reading.outcomes.items() if meaning == "skip"
+    }
     columns = [roles[roles.outcome], *roles.columns.get("score_b", ())]
     for column in columns * (roles.outcome not in WORDED):
         names, codes = column.levels(allow_empty=True)

@@ -96,13 +96,17 @@ class Roles:
 
     def in_words(self) -> "Roles":
         """A column of payoffs holds words, if the options give its cells meanings."""
-        drawn = {word for word, own in self.reading.outcomes.items() if own == "draw"} - {"0.5"}
+        drawn = {word for word, meaning in self.reading.outcomes.items() if meaning == "draw"} - {
+            "0.5"
+        }
         if self.outcome in SENSES and (self.reading.gives_meanings or drawn):
             return self.without(*SENSES).having("winner", self[self.outcome])
         return self
 
     def without(self, *roles: str) -> "Roles":
-        return replace(self, columns={k: own for k, own in self.columns.items() if k not in roles})
+        return replace(
+            self, columns={k: columns for k, columns in self.columns.items() if k not in roles}
+        )
 
     def having(self, role: str, *columns: Column) -> "Roles":
         return replace(self, columns=self.columns | {role: list(columns)})
@@ -111,13 +115,16 @@ class Roles:
         """The same roles, in some of the table's rows."""
         table = self.table.only(rows)
         columns = {
-            role: [table.at(column.index) for column in own] for role, own in self.columns.items()
+            role: [table.at(column.index) for column in columns]
+            for role, columns in self.columns.items()
         }
         return Roles(table, self.reading, columns)
 
     def line(self, name: str, size: str, *left_out: str) -> str:
         """The line that says what was read."""
-        titles = {role: [column.title for column in own] for role, own in self.columns.items()}
+        titles = {
+            role: [column.title for column in columns] for role, columns in self.columns.items()
+        }
         unused = [column.title for column in self.unused]
         phrases = [columns_phrase(unused)] if unused else []
         return read_line(name, size, titles, [*phrases, *left_out, *self.table.left_out])
@@ -125,7 +132,7 @@ class Roles:
 
 def naming_columns(**roles: Column | None) -> Keywords:
     """The answer that gives these columns their roles. None says that no column has one."""
-    return {"columns": {role: own.handle if own else "" for role, own in roles.items()}}
+    return {"columns": {role: column.handle if column else "" for role, column in roles.items()}}
 
 
 def feature_name(column: Column) -> str:

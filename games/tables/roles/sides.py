@@ -65,9 +65,9 @@ def own_order(a: Column, b: Column) -> bool | None:
     first, second = marks(a, b)
     if "opponent" in first | second:
         return "opponent" in second
-    for one, other in map(str.split, _ORDERS.split(", ")):
-        if (one in first and other in second) or (one in second and other in first):
-            return one in first
+    for earlier, other in map(str.split, _ORDERS.split(", ")):
+        if (earlier in first and other in second) or (earlier in second and other in first):
+            return earlier in first
     return None
 
 
@@ -78,7 +78,7 @@ def are_seats(a: Column, b: Column) -> bool:
 
 def is_for_a(name: str, a: Column, b: Column) -> bool | None:
     """Whether a header such as home_score speaks of A or of B, if it names one of them."""
-    of_a, of_b = (bool(header_words(name) & own) for own in marks(a, b))
+    of_a, of_b = (bool(header_words(name) & side_words) for side_words in marks(a, b))
     return None if of_a == of_b else of_a
 
 
@@ -86,7 +86,7 @@ def side_named(word: str, a: Column, b: Column) -> float:
     """1 if the word stands for A's column, as "home win" does for "home team", and 0 for B's."""
     words = header_words(word) - {"win", "wins", "won"}
     plain = bool(words) and not re.match(r"[-−–+.]|\d+[.,]", word)  # -1 is not seat 1
-    of_a, of_b = (plain and words <= header_words(own.name) for own in (a, b))
+    of_a, of_b = (plain and words <= header_words(side.name) for side in (a, b))
     return math.nan if of_a == of_b else float(of_a)
 
 
@@ -100,7 +100,7 @@ def twins(columns: list[Column], a: Column, b: Column) -> list[list[Column]]:
         alike[header_words(column.name).difference(*marks(a, b))].append(column)
     found = []
     for pair in alike.values():
-        sides = [{True: 0, None: 1, False: 2}[is_for_a(own.name, a, b)] for own in pair]
+        sides = [{True: 0, None: 1, False: 2}[is_for_a(column.name, a, b)] for column in pair]
         if len(pair) == len(set(sides)) == 2:
             found.append(pair if sides[0] < sides[1] else pair[::-1])
     return found

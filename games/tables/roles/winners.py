@@ -77,14 +77,16 @@ def by_words(roles: Roles, drawn: Mask) -> Floats:
 
 
 def _first_of(*choices: Floats) -> Floats:
-    return np.select([~np.isnan(own) for own in choices], choices, np.nan)
+    return np.select([~np.isnan(choice) for choice in choices], choices, np.nan)
 
 
 def _with_stand_ins(roles: Roles) -> Levels:
     """Where there is no winner, a column that says "draw" or "abandoned" there speaks for it."""
     names, codes = levels = roles[roles.outcome].levels(allow_empty=True)
     known = {*map(folded, [*roles.reading.outcomes, *roles["a"].labels, *roles["b"].labels])}
-    blank = (matches(texts(names), NO_NUMBER) & [folded(own) not in known for own in names])[codes]
+    blank = (matches(texts(names), NO_NUMBER) & [folded(name) not in known for name in names])[
+        codes
+    ]
     for other in roles.others[:HEAD] if blank.any() else ():
         told = blank & ~matches(other.cells, NO_NUMBER)
         if (told & (says_draw(other) | matches(other.cells, UNFINISHED))).any():
@@ -106,9 +108,9 @@ def _said(roles: Roles, words: list[str], sides: list[Floats]) -> Floats:
             raise InputError(f"Column {quoted(column.title)} never holds {quoted(win)}. {holds}")
         given[folded(win)] = 1
         if roles.reading.symmetric:  # there A is whichever side the word speaks of
-            own = {way[words.index(folded(win))] for way in sides} & {0, 1}
-            sided = len(own) == 1 and not roles.seats_named
-            given[folded(win)] = own.pop() if sided else roles.first_is_a(column)
+            seats = {way[words.index(folded(win))] for way in sides} & {0, 1}
+            sided = len(seats) == 1 and not roles.seats_named
+            given[folded(win)] = seats.pop() if sided else roles.first_is_a(column)
     return np.array([given.get(word, np.nan) for word in words], dtype=np.float64)
 
 
@@ -144,7 +146,9 @@ def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
     if (np.abs(leads := np.array([*map(margin_of, words)])) > 0).any():
         leads *= 1 if _score_starts_with_a(roles) else -1
         yield np.select([leads > 0, leads < 0], [1, 0], np.nan)
-    first, second = ({word[0] for word in own if word.isalpha()} for own in marks(a, b))
+    first, second = (
+        {word[0] for word in side_words if word.isalpha()} for side_words in marks(a, b)
+    )
     meanings = [dict.fromkeys(first - second, 1.0) | dict.fromkeys(second - first, 0.0)]
     gains = {word for word in words if word in GAINS}
     if gains and (roles.owner(column) is not None or not gains <= meanings[0].keys()):
@@ -152,12 +156,12 @@ def _by_side(roles: Roles, words: list[str]) -> Iterator[Floats]:
         meanings.append({word: gain if mine else 1 - gain for word, gain in GAINS.items()})
     if are_seats(a, b) and is_for_a(column.name, a, b) is None:
         taken, a_first = first.union(second, *marks(a, b)), bool(own_order(a, b))
-        for one, two in _SEATS:  # alone, 1 may count from 0; and "first" may be who moved first
-            if taken.isdisjoint((one, two)) and (two in words or one != "1"):
-                unsure = one == "first" and one in words and colour_answers(roles)
-                meanings += [{one: float(a_first), two: float(not a_first)}] * (not unsure)
-    for own in meanings:
-        yield np.array([own.get(word, np.nan) for word in words], dtype=np.float64)
+        for former, two in _SEATS:  # alone, 1 may count from 0; and "first" may be who moved first
+            if taken.isdisjoint((former, two)) and (two in words or former != "1"):
+                unsure = former == "first" and former in words and colour_answers(roles)
+                meanings += [{former: float(a_first), two: float(not a_first)}] * (not unsure)
+    for meaning in meanings:
+        yield np.array([meaning.get(word, np.nan) for word in words], dtype=np.float64)
 
 
 def _score_starts_with_a(roles: Roles) -> bool:
@@ -167,7 +171,7 @@ def _score_starts_with_a(roles: Roles) -> bool:
         return "score_a" in said
     seats, order = frozenset.union(*marks(a, b)), own_order(a, b)
     answers = [] if seats & {"white", "home"} else colour_answers(roles)
-    if "away" in header_words(min(a, b, key=lambda own: own.index).name):
+    if "away" in header_words(min(a, b, key=lambda column: column.index).name):
         answers = [naming_columns(score_b=column)]
     if answers:
         cause = f"Nothing says whose points come first in column {quoted(column.title)}."
@@ -195,7 +199,7 @@ def _unexplained(roles: Roles, levels: Levels, best: Floats, said: Floats) -> In
         # One number that fits no seat puts the others in doubt too.
         sure = ~np.isnan(said) | matches(texts(names), UNFINISHED) | [*map(is_draw, names)]
         left = [*dict.fromkeys([*itertools.compress(names, ~sure), *left])]
-    known = {_MEANING[own] for own in np.unique(best[~np.isin(names, left)[codes]])}
+    known = {_MEANING[code] for code in np.unique(best[~np.isin(names, left)[codes]])}
     return Question(
         f"{place}, and nothing says what that means for {quoted(roles['a'].title)} (--outcome "
         f"WORD=a, =b, =draw or =skip). The column holds {quoted_list(names, 8)}.",

@@ -34,7 +34,9 @@ def margin_of(cell: str) -> float:
     """By how much the first number of a score such as 2-1 or ½-½ is ahead. NaN for other text."""
     if not (found := SCORE.fullmatch(cell)):
         return np.nan
-    first, second = (float(re.sub("1/2|½", ".5", own).replace(",", ".")) for own in found.groups())
+    first, second = (
+        float(re.sub("1/2|½", ".5", score).replace(",", ".")) for score in found.groups()
+    )
     return first - second
 
 
@@ -76,22 +78,25 @@ def meanings_to_offer(
 ) -> list[Keywords]:
     """The plausible meanings of these words, beside others that have the `known` meanings."""
     a, b, numbers = roles["a"], roles["b"], written_numbers(texts(words))
-    sides = [own for own in "ab" if own not in known]
+    sides = [seat for seat in "ab" if seat not in known]
     if len(sides) == 2 <= len(words) and not np.isnan(numbers).any():
         offers: list[Sequence[str]] = [*_of_numbers(numbers.tolist())]
     else:
         offers = [*_of_words([_hunch(word, a, b) for word in words], sides)]
     seats = {} if roles.owner(column) is not None else naming_columns(a=a, b=b)
     return [
-        {**(seats if {"a", "b"} & {*own} else {}), "outcomes": dict(zip(words, own, strict=True))}
-        for own in dict.fromkeys(map(tuple, offers))
+        {
+            **(seats if {"a", "b"} & {*offer} else {}),
+            "outcomes": dict(zip(words, offer, strict=True)),
+        }
+        for offer in dict.fromkeys(map(tuple, offers))
     ]
 
 
 def _hunch(word: str, a: Column, b: Column) -> str:
     """What a word such as A>>B seems to mean. It decides what is offered, never what is read."""
     score, parts = SCORE.search(word), re.findall(r"[^\W\d_]+|\d+", word.casefold())
-    first, second = ({*own, *(w[0] for w in own)} for own in marks(a, b))
+    first, second = ({*side_words, *(w[0] for w in side_words)} for side_words in marks(a, b))
     if not are_seats(a, b) or first & second:
         first, second = {"a", "w"}, {"b"}
     leads = [(part in first) - (part in second) for part in parts]
@@ -107,23 +112,23 @@ def _of_words(hunches: list[str], sides: list[str]) -> Iterator[Sequence[str]]:
     if {"a", "b"} & {*hunches} and {*sides} <= {*hunches}:
         yield hunches
         if len(sides) == 2:
-            yield [{"a": "b", "b": "a"}.get(own, own) for own in hunches]
+            yield [{"a": "b", "b": "a"}.get(guess, guess) for guess in hunches]
             return
     if spare <= (1 if sides else 2):
         for rest in itertools.product(("draw", "skip"), repeat=max(0, spare)):
             yield from itertools.permutations([*sides, *rest], len(hunches))
     if len(sides) < 2:
-        yield from ([own] * len(hunches) for own in ("draw", "skip"))
+        yield from ([meaning] * len(hunches) for meaning in ("draw", "skip"))
 
 
 def _of_numbers(numbers: list[float]) -> Iterator[list[str]]:
     """Two numbers for the sides and perhaps a third for the rest, or a scale from side to side."""
     for seats in ({1.0: "a", 2.0: "b"}, {0.0: "a", 1.0: "b"}, {1.0: "a", 0.0: "b"}):
         if seats.keys() <= {*numbers} and len(numbers) <= 3 and max(numbers) < 3:
-            yield [seats.get(own, "draw") for own in numbers]
+            yield [seats.get(number, "draw") for number in numbers]
     low, high = min(numbers), max(numbers)
     middle = 0 if low < 0 < high else sorted(numbers)[1] if len(numbers) == 3 else (low + high) / 2
     for meanings in (("draw", "a", "b"), ("draw", "b", "a")):
-        yield [meanings[int(np.sign(own - middle))] for own in numbers]
+        yield [meanings[int(np.sign(number - middle))] for number in numbers]
     if {*numbers} == {-1, 0, 1}:
-        yield [("a", "b", "skip")[int(own)] for own in numbers]
+        yield [("a", "b", "skip")[int(number)] for number in numbers]

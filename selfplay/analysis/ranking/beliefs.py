@@ -22,8 +22,8 @@ MOST_DRAWN = 500  # entrants of a table that is drawn whole
 
 def _tally(results: Results, size: int) -> Tally:
     pairs, counts = results.first * size + results.second, results.counts
-    sums = (np.bincount(pairs, own, size**2) for own in (results.rates * counts, counts))
-    return Tally(*(own.reshape(size, size).astype(np.float64) for own in sums))
+    sums = (np.bincount(pairs, weights, size**2) for weights in (results.rates * counts, counts))
+    return Tally(*(total.reshape(size, size).astype(np.float64) for total in sums))
 
 
 def from_chart(entrants: Sequence[str], results: Results, span: float) -> Belief:
@@ -111,8 +111,8 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
 
 def _weighed(tally: Tally, noise: float) -> Tally:
     """Where results vary little each counts for more, but not a newcomer's first few."""
-    own = (tally.battles.sum(0) + tally.battles.sum(1)) / SETTLED
-    settled = np.minimum.outer(own, own).clip(max=1) ** 2
+    evidence = (tally.battles.sum(0) + tally.battles.sum(1)) / SETTLED
+    settled = np.minimum.outer(evidence, evidence).clip(max=1) ** 2
     weights = np.minimum(1 / noise, 1 + (1 / noise - 1) * settled)
     return Tally(tally.wins * weights, tally.battles * weights)
 
@@ -123,8 +123,8 @@ def _ratings(best: Fit, model: Model, noise: Noise) -> Ratings:
     The usual interval is too narrow where winners were paired with winners. The model's pulls
     ratings towards the field, which is unfair to an entrant far from it. So both are taken in.
     """
-    points = [one.ratings for one in (best, *model.untwisted)]
-    of_model = (one.covariance[:-1, :-1] + noise.luck_covariance for one in model.untwisted)
+    points = [fit.ratings for fit in (best, *model.untwisted)]
+    of_model = (fit.covariance[:-1, :-1] + noise.luck_covariance for fit in model.untwisted)
     covariances = [noise.rating_covariance(best), *of_model]
     return Ratings(ELO * np.array(points), ELO**2 * np.array(covariances))
 

@@ -113,9 +113,9 @@ def compare(belief: Belief, evolution: Evolution) -> Comparison:
     estimates = _figures(whole, weights, evolution) | {"nash_average": averages}
     draws = _draws(belief, weights, evolution)
     bands = {"rating": belief.ratings.band()} | {
-        one.key: _band(one, estimates[one.key], draws.figures.get(one.key), belief)
-        for one in METHODS
-        if one.key in estimates
+        method.key: _band(method, estimates[method.key], draws.figures.get(method.key), belief)
+        for method in METHODS
+        if method.key in estimates
     }
     if belief.modelled and draws.figures:
         # Among near equals, few draws give any one all the weight, although one may well have it.
@@ -165,12 +165,12 @@ def _draws(belief: Belief, likely: Floats, evolution: Evolution) -> _Draws:
         return _Draws({}, places, (places == 1).mean(0), wins, math.nan)
     batches = defaultdict(list)
     for tables in belief.draws():
-        mixes = np.array([quick_weights(one, likely) for one in tables])
+        mixes = np.array([quick_weights(table, likely) for table in tables])
         for key, values in _figures(tables, mixes, evolution).items():
             batches[key].append(values)
         wins += (tables > 0).sum(0)
         cyclic += int(have_cycles(tables > 0).sum())
-    figures = {key: np.concatenate(own) for key, own in batches.items()}
+    figures = {key: np.concatenate(parts) for key, parts in batches.items()}
     mixes = figures["nash_weight"]
     places = _places(np.where(mixes > RESOLUTION, mixes, figures["nash_average"]))
     return _Draws(figures, places, mixes.mean(0), wins / len(mixes), cyclic / len(mixes))

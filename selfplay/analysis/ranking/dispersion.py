@@ -59,13 +59,13 @@ def noise_of(results: Results, best: Fit) -> Noise:
             of_battles = plain.of_battles * _effect_on_pairs(results, codes)
             luck = _luck(np.tile(codes, 2), entrants, both, best, of_battles, freedom)
             found.append(Noise(of_battles, luck, name))
-    found.sort(key=lambda one: -np.log(one.rating_covariance(best).diagonal()).sum())
+    found.sort(key=lambda candidate: -np.log(candidate.rating_covariance(best).diagonal()).sum())
     passed_over = None
-    for one in found:
-        codes = results.clusters[str(one.cluster)]
+    for candidate in found:
+        codes = results.clusters[str(candidate.cluster)]
         if results.clusters_certain or not _may_repeat_result(codes, results, surplus):
-            return one._replace(passed_over=passed_over)
-        passed_over = passed_over or one.cluster
+            return candidate._replace(passed_over=passed_over)
+        passed_over = passed_over or candidate.cluster
     return plain._replace(passed_over=passed_over)
 
 
@@ -79,7 +79,7 @@ def _may_repeat_result(codes: Ints, results: Results, surplus: Floats) -> bool:
     labels = sizes[sizes > 1].sum() ** 2 / (sizes[sizes > 1] ** 2).sum()  # how many, in effect
     pairings = np.unique([codes, results.first, results.second], axis=1, return_inverse=True)[1]
     surplus = surplus - surplus.mean()
-    of_labels, of_pairings = (_products(own.ravel(), surplus) for own in (codes, pairings))
+    of_labels, of_pairings = (_products(groups.ravel(), surplus) for groups in (codes, pairings))
     if labels >= MANY_LABELS:
         return _correlated(of_labels - of_pairings, least=0.1)
     return labels < FEWEST_LABELS or _correlated(of_labels) or _correlated(of_pairings, least=0.5)
@@ -124,7 +124,9 @@ def _luck(
 
     A few clusters tell little about one entrant, so all share one variance a cluster.
     """
-    sums, sizes = (csr_array((own, (codes, entrants))) for own in (surplus, np.ones(len(codes))))
+    sums, sizes = (
+        csr_array((values, (codes, entrants))) for values in (surplus, np.ones(len(codes)))
+    )
     clusters = sizes.sum(0) ** 2 / (sizes * sizes).sum(0)  # how many each entrant has, in effect
     bread, plain = best.covariance[:-1, :-1], of_battles * best.errors**2
     sandwich = ((sums.T @ sums @ bread) * bread).sum(0)

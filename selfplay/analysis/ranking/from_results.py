@@ -38,9 +38,9 @@ def ranking_of(battles: "Battles", evolution: Evolution) -> Ranking:
     widest = 2 * float(np.abs(battles.result[rows] - battles.total / 2).max())
     span = max(battles.total, widest) or 1.0
     contexts = {
-        name: _ranking(battles, own, span, evolution, f"{battles.name}, context {name}")
+        name: _ranking(battles, context_rows, span, evolution, f"{battles.name}, context {name}")
         for i, name in enumerate(battles.contexts)
-        if len(own := rows[battles.context[rows] == i])
+        if len(context_rows := rows[battles.context[rows] == i])
     }
     whole = _ranking(battles, rows, span, evolution, battles.name)
     return replace(whole, parts=contexts, notes=tuple(battles.notes))

@@ -14,7 +14,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
 from scipy.special import expit, ndtri, softmax
 
-from selfplay.analysis.ranking.ratings import WEAK, Fit, Prior, Tally, differences, fit
+from selfplay.analysis.ranking.ratings import WEAK, Fit, Prior, Tally, differences
+from selfplay.analysis.ranking.ratings import fit as fit_ratings
 from selfplay.common.arrays import Floats, Ints
 
 # The twists' possible deviations in log odds, with how likely each is beforehand.
@@ -41,11 +42,11 @@ class Model:
 
     @classmethod
     def of(cls, tally: Tally, seats: bool, luck: Floats) -> "Model":
-        weak = fit(tally, Prior(WEAK))
+        weak = fit_ratings(tally, Prior(WEAK))
         untwisted = [_like_the_field(tally, weak)]
         weighed, shows = _with_twists(tally, untwisted[0]), False
         if seats and _seat_can_be_told(tally, weak):
-            with_seat = _like_the_field(tally, fit(tally, Prior(WEAK, seat=SEAT), weak))
+            with_seat = _like_the_field(tally, fit_ratings(tally, Prior(WEAK, seat=SEAT), weak))
             seated = _with_twists(tally, with_seat)
             shows = _seat_shows(seated, SEAT_LEVEL)
             untwisted = untwisted * (not shows) + [with_seat] * _seat_shows(seated, HINT_LEVEL)
@@ -56,67 +57,67 @@ class Model:
     def mean_rates(self) -> Floats:
         """Each entrant's expected result against each, by MacKay's formula for a logistic mean."""
         rates = np.zeros_like(self.tally.wins)
-        for chance, one in zip(self.chances, self.fits, strict=True):
-            kept = self._kept(one)
-            variances = kept**2 * one.difference_variances() + np.square(one.prior.twists) * kept
-            share, doubt = self._of_luck(one)
+        for chance, fit in zip(self.chances, self.fits, strict=True):
+            kept = self._kept(fit)
+            variances = kept**2 * fit.difference_variances() + np.square(fit.prior.twists) * kept
+            share, doubt = self._of_luck(fit)
             variances += doubt[:, None] + doubt
-            odds = one.odds - differences(share * one.ratings)
+            odds = fit.odds - differences(share * fit.ratings)
             rates += chance * expit(odds / np.sqrt(1 + np.pi * variances / 8))
         return rates
 
     def rating_draws(self, rng: Generator, draws: int) -> Floats:
         """Shaped [draw, entrant]."""
         found = []
-        for one, count in self._shared(draws):
-            fitted = one.ratings + _shifts(one, rng, count)[:, :-1]
-            found.append(fitted - self._luck_draws(one, fitted, rng))
+        for fit, count in self._shared(draws):
+            fitted = fit.ratings + _shifts(fit, rng, count)[:, :-1]
+            found.append(fitted - self._luck_draws(fit, fitted, rng))
         ratings = np.concatenate(found)
         return np.asarray(ratings - ratings.mean(1, keepdims=True))
 
     def rate_draws(self, rng: Generator, draws: int, batch: int) -> Iterator[Floats]:
         """Tables that may be the true one, in batches shaped [draw, entrant, opponent]."""
-        for one, count in self._shared(draws):
-            kept, curve = self._kept(one), self._curve(one)
-            deviations = one.prior.twists * np.sqrt(kept)
+        for fit, count in self._shared(draws):
+            kept, curve = self._kept(fit), self._curve(fit)
+            deviations = fit.prior.twists * np.sqrt(kept)
             by_seat = (curve.T - curve) * deviations**2  # a twist makes up for part of the seat
-            for shifts in np.array_split(_shifts(one, rng, count), math.ceil(count / batch)):
-                luck = self._luck_draws(one, one.ratings + shifts[:, :-1], rng)
-                odds = one.odds + kept * differences(shifts[:, :-1]) - differences(luck)
+            for shifts in np.array_split(_shifts(fit, rng, count), math.ceil(count / batch)):
+                luck = self._luck_draws(fit, fit.ratings + shifts[:, :-1], rng)
+                odds = fit.odds + kept * differences(shifts[:, :-1]) - differences(luck)
                 if deviations.any():
                     odds += by_seat * shifts[:, -1, None, None]
                     upper = rng.normal(size=odds.shape) * np.triu(deviations, 1)
                     odds += upper - upper.transpose(0, 2, 1)
                 yield expit(odds)
 
-    def _of_luck(self, one: Fit) -> tuple[Floats, Floats]:
+    def _of_luck(self, fit: Fit) -> tuple[Floats, Floats]:
         """What share of each fitted rating to put down to luck, and the variance that remains."""
-        share = self.luck / (self.luck + one.prior.ratings**2)
+        share = self.luck / (self.luck + fit.prior.ratings**2)
         return share, (1 - share) * self.luck
 
-    def _luck_draws(self, one: Fit, fitted: Floats, rng: Generator) -> Floats:
-        share, doubt = self._of_luck(one)
+    def _luck_draws(self, fit: Fit, fitted: Floats, rng: Generator) -> Floats:
+        share, doubt = self._of_luck(fit)
         return share * fitted + np.sqrt(doubt) * rng.normal(size=fitted.shape)
 
     def _shared(self, draws: int) -> list[tuple[Fit, int]]:
         counts: Ints = np.diff((draws * self.chances.cumsum()).round().astype(int), prepend=0)
-        return [(one, int(count)) for one, count in zip(self.fits, counts, strict=True) if count]
+        return [(fit, int(count)) for fit, count in zip(self.fits, counts, strict=True) if count]
 
-    def _curve(self, one: Fit) -> Floats:
-        return self.tally.against(one.odds + one.seat)[1]
+    def _curve(self, fit: Fit) -> Floats:
+        return self.tally.against(fit.odds + fit.seat)[1]
 
-    def _kept(self, one: Fit) -> Floats:
+    def _kept(self, fit: Fit) -> Floats:
         """How far each pair's log odds follow the ratings, and not that pair's own battles."""
-        curve = self._curve(one)
-        return np.asarray(1 / (1 + np.square(one.prior.twists) * (curve + curve.T)))
+        curve = self._curve(fit)
+        return np.asarray(1 / (1 + np.square(fit.prior.twists) * (curve + curve.T)))
 
 
-def _shifts(one: Fit, rng: Generator, count: int) -> Floats:
+def _shifts(fit: Fit, rng: Generator, count: int) -> Floats:
     """Errors that the ratings and the seat may have. Half mirror the others, to steady the mean."""
-    size = len(one.covariance)
-    ridge = np.eye(size) * one.covariance.max() * 1e-9  # the ratings' mean has no variance
+    size = len(fit.covariance)
+    ridge = np.eye(size) * fit.covariance.max() * 1e-9  # the ratings' mean has no variance
     half = rng.normal(size=(math.ceil(count / 2), size))
-    half = half @ np.linalg.cholesky(one.covariance + ridge).T
+    half = half @ np.linalg.cholesky(fit.covariance + ridge).T
     return np.concatenate([half, -half])[:count]
 
 
@@ -135,7 +136,7 @@ def _spread(tally: Tally, plain: Fit) -> float:
 
 
 def _like_the_field(tally: Tally, weak: Fit) -> Fit:
-    return fit(tally, weak.prior._replace(ratings=_spread(tally, weak)), weak)
+    return fit_ratings(tally, weak.prior._replace(ratings=_spread(tally, weak)), weak)
 
 
 def _with_twists(tally: Tally, plain: Fit) -> Weighed:
@@ -148,12 +149,12 @@ def _with_twists(tally: Tally, plain: Fit) -> Weighed:
         if count == MOST_UPSETS or surprise[i, j] < cost:
             break
         deviations[i, j] = deviations[j, i] = UPSET
-        more = fit(tally, plain.prior._replace(twists=deviations), upset)
+        more = fit_ratings(tally, plain.prior._replace(twists=deviations), upset)
         if more.evidence < upset.evidence + cost - 1:
             break
         upset = more
     if count:
-        weighed += [(odds - count * cost, one) for odds, one in _by_size(tally, upset)]
+        weighed += [(odds - count * cost, fit) for odds, fit in _by_size(tally, upset)]
     return _likely(weighed)
 
 
@@ -163,7 +164,7 @@ def _by_size(tally: Tally, start: Fit) -> Weighed:
     for size, weight in TWISTS.items():
         if size:
             prior = start.prior._replace(twists=np.maximum(start.prior.twists, size))
-            latest = fit(tally, prior, latest)
+            latest = fit_ratings(tally, prior, latest)
         weighed = _likely([*weighed, (latest.evidence + math.log(weight), latest)])
         if weighed[-1][1] is not latest:
             break  # larger twists only explain less
@@ -172,12 +173,12 @@ def _by_size(tally: Tally, start: Fit) -> Weighed:
 
 def _likely(weighed: Weighed) -> Weighed:
     best = max(odds for odds, _ in weighed)
-    return [(odds, one) for odds, one in weighed if odds > best - NEGLIGIBLE]
+    return [(odds, fit) for odds, fit in weighed if odds > best - NEGLIGIBLE]
 
 
-def _surprises(tally: Tally, one: Fit) -> Floats:
+def _surprises(tally: Tally, fit: Fit) -> Floats:
     """Roughly the log odds that each pair would gain from a twist of its own."""
-    surplus, curve = tally.against(one.odds + one.seat)
+    surplus, curve = tally.against(fit.odds + fit.seat)
     return np.asarray((surplus - surplus.T) ** 2 / (curve + curve.T + UPSET**-2) / 2)
 
 
@@ -186,13 +187,13 @@ def _seat_can_be_told(tally: Tally, plain: Fit) -> bool:
     lost = tally.battles - tally.wins
     if (tally.wins >= lost).all() and lost.sum() < tally.wins.sum() / 4:
         return False
-    seated = fit(tally, Prior(10 * WEAK, seat=WEAK), plain)
+    seated = fit_ratings(tally, Prior(10 * WEAK, seat=WEAK), plain)
     return bool(seated.covariance[-1, -1] < (0.7 * SEAT) ** 2)
 
 
 def _seat_shows(seated: Weighed, level: float) -> bool:
     chances = softmax([odds for odds, _ in seated])
-    seats, variances = np.array([(one.seat, one.covariance[-1, -1]) for _, one in seated]).T
+    seats, variances = np.array([(fit.seat, fit.covariance[-1, -1]) for _, fit in seated]).T
     mean = chances @ seats
     error = math.sqrt(chances @ (variances + (seats - mean) ** 2))
     return bool(abs(mean) > ndtri((1 + level) / 2) * error)

@@ -68,8 +68,8 @@ class Scoreboard:
     @property
     def is_benchmark(self) -> bool:
         """Whether the scores can be set beside the RoShamBo bots' published ones."""
-        first, entrants = self.groups[0], (one for g in self.groups for one in (g.a, g.b))
-        bots = {one.name for one in entrants if one.options == {"bot": one.name}}
+        first, entrants = self.groups[0], (entrant for g in self.groups for entrant in (g.a, g.b))
+        bots = {entrant.name for entrant in entrants if entrant.options == {"bot": entrant.name}}
         usual = np.array_equal(first.solved.game.flat_loss, [_THROW_LOSSES])
         whole = len(self.opponents) == len(BOTS) and bots >= set(self.opponents)
         return usual and whole and first.settings.rounds == THROWS
@@ -92,7 +92,9 @@ def scoreboards_of(
         scores = [_score(agent, counted, finished) for agent in agents]
         scores.sort(key=lambda score: -score.aggregate if score.returns else math.inf)
         scored = [score.agent for score in scores if score.returns]
-        rivals = tuple(one for one in scored[1:] if not _leads(scored[0], one, counted, finished))
+        rivals = tuple(
+            score for score in scored[1:] if not _leads(scored[0], score, counted, finished)
+        )
         scores += [Score(agent, {}, reason=reason) for agent, reason in reasons.items()]
         boards.append(Scoreboard(tuple(groups), tuple(scores), opponents, left_out, rivals))
     return tuple(boards)
@@ -129,7 +131,7 @@ def _leads(first: str, second: str, groups: Sequence[Group], finished: Finished)
         return False
     losses = contests.losses_by_seed(groups, finished, seeds)
     return _clearly_above(
-        *(np.array([*_totals(one, groups, losses).values()]) for one in (first, second))
+        *(np.array([*_totals(score, groups, losses).values()]) for score in (first, second))
     )
 
 

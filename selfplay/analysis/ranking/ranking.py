@@ -154,14 +154,16 @@ class Ranking:
         if not self.comparison:
             return replace(self, parts=parts, anchor=name)
         comparison = self.comparison.anchored(name)
-        rated = (one._replace(**comparison.figures(i)) for i, one in enumerate(self.finishers))
+        rated = (
+            standing._replace(**comparison.figures(i)) for i, standing in enumerate(self.finishers)
+        )
         standings = (*rated, *self.dropouts)
         return replace(self, standings=standings, comparison=comparison, parts=parts, anchor=name)
 
     def rows(self) -> list[dict[str, Any]]:
         """The standings, with the columns that this kind of ranking has."""
         columns = _OF_ALL | (_OF_TOURNAMENTS if self.groups else _OF_RESULTS)
-        return [{name: getattr(one, name) for name in columns} for one in self.standings]
+        return [{name: getattr(standing, name) for name in columns} for standing in self.standings]
 
     def frame(self) -> "pd.DataFrame":
         """Tabulate the standings.

@@ -63,8 +63,8 @@ class Fit(NamedTuple):
         return np.sqrt(self.covariance.diagonal()[:-1])
 
     def difference_variances(self) -> Floats:
-        own = self.errors**2
-        return np.asarray(own[:, None] + own - 2 * self.covariance[:-1, :-1])
+        variances = self.errors**2
+        return np.asarray(variances[:, None] + variances - 2 * self.covariance[:-1, :-1])
 
 
 def differences(ratings: Floats) -> Floats:

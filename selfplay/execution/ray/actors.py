@@ -128,7 +128,7 @@ class OnActors(Cluster):
 
     def _listen(self) -> list[tuple[Any, Any]]:
         """Wait a moment, and give the jobs that have ended."""
-        awaited = {one.awaited: one for one in self._workers if one.awaited is not None}
+        awaited = {worker.awaited: worker for worker in self._workers if worker.awaited is not None}
         ray.wait([*awaited], timeout=0.25)
         ended = [
             ending for call in _finished([*awaited], 0) for ending in self._hear(awaited[call])

@@ -79,7 +79,7 @@ class Node:
             for name, value in os.environ.items()
             if not (name.startswith("RAY_") and name.isupper())
         }
-        own = {
+        required = {
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # never look for an address, on Linux too
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": self.token,
@@ -90,7 +90,7 @@ class Node:
             "RAY_enable_metrics_collection": "0",  # no agent runs to take them
             "PYTHONPATH": os.pathsep.join(sys.path),
         }
-        return _TUNING | (_ALONE if self.settings.alone else {}) | inherited | own
+        return _TUNING | (_ALONE if self.settings.alone else {}) | inherited | required
 
     def address(self) -> str:
         """Wait until the node is up, and give the address of its head."""

@@ -72,12 +72,12 @@ def merged(test: Symbol, a: Any, b: Any) -> Any:
     for absent in (UNSET, None):
         first, second = _as_maybe(a, absent), _as_maybe(b, absent)
         if first.present is not True or second.present is not True:
-            values = [one.value for one in (first, second) if one.present is not False]
+            values = [branch.value for branch in (first, second) if branch.present is not False]
             value = merged(test, *values) if values[1:] else values[0]
             return Maybe(select(test, first.present, second.present), value, absent)
     if isinstance(a, Array) and isinstance(b, Array) and (a.shape, a.kind) == (b.shape, b.kind):
         ways = (test, a), (negation(test), b)
-        return Array([p._replace(test=way & p.test) for way, one in ways for p in one.places])
+        return Array([p._replace(test=way & p.test) for way, array in ways for p in array.places])
     if isinstance(a, tuple) and type(a) is type(b) and len(a) == len(b):
         return tuple.__new__(type(a), [merged(test, *pair) for pair in zip(a, b, strict=True)])
     return a if isinstance(a, str) and a == b else Conflict()
@@ -179,7 +179,7 @@ def _leave(body: Block, carried: Any, firsts: Any, lasts: Any, ends: Any) -> Non
         others = [results[k] for k in results if k != key and shared & set(_buffers(lasts[k]))]
         _link(result, firsts[key], lasts[key], *others)
         for buffer in _buffers(result):
-            buffer.is_stale = any(one.is_stale for one in shared)
+            buffer.is_stale = any(array.is_stale for array in shared)
         key[0].write(key[1], result)
 
 

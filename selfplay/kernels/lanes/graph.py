@@ -171,7 +171,7 @@ class Writer:
                 continue
             if node not in self._users:
                 pending += [(operand, node.block) for operand in node.operands]
-                for block in (one for one in node.block.and_parents() if one not in entered):
+                for block in (block for block in node.block.and_parents() if block not in entered):
                     entered.add(block)
                     pending += [(block.guard, block.parent)] if block.guard else []
                     pending += [(block.again, block)] if block.again else []

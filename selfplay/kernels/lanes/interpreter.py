@@ -240,7 +240,11 @@ class Interpreter(Evaluator):
     def Lambda(self, node: Definition, frame: Frame) -> Closure:
         positional = [self.evaluate(default, frame) for default in node.args.defaults]
         keywords = zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True)
-        by_name = {one.arg: self.evaluate(default, frame) for one, default in keywords if default}
+        by_name = {
+            parameter.arg: self.evaluate(default, frame)
+            for parameter, default in keywords
+            if default
+        }
         return Closure(node, frame, _defaults(node, positional, by_name))
 
     def For(self, node: ast.For, frame: Frame) -> None:
@@ -308,7 +312,12 @@ def _is_long_repetition(node: ast.For, items: Any) -> bool:
     """Such as 50 steps of Newton's method, which need not be written out."""
     if not isinstance(items, range) or len(items) <= LONGEST_UNROLLED or node.orelse:
         return False
-    names = {part.id for one in node.body for part in ast.walk(one) if isinstance(part, ast.Name)}
+    names = {
+        part.id
+        for statement in node.body
+        for part in ast.walk(statement)
+        if isinstance(part, ast.Name)
+    }
     return len(items) > MOST_STEPS or getattr(node.target, "id", None) not in names
 
 
@@ -328,14 +337,16 @@ def _defaults(
     definition: Definition, last: Sequence[Any], by_name: dict[str, Any]
 ) -> dict[str, Any]:
     parameters = [*definition.args.posonlyargs, *definition.args.args][::-1]
-    return {one.arg: value for one, value in zip(parameters, last[::-1], strict=False)} | by_name
+    return {
+        parameter.arg: value for parameter, value in zip(parameters, last[::-1], strict=False)
+    } | by_name
 
 
 def _bound(
     parameters: ast.arguments, defaults: Mapping[str, Any], given: list[Any], named: dict[str, Any]
 ) -> dict[str, Any]:
-    positional = [one.arg for one in (*parameters.posonlyargs, *parameters.args)]
-    names = positional + [one.arg for one in parameters.kwonlyargs]
+    positional = [parameter.arg for parameter in (*parameters.posonlyargs, *parameters.args)]
+    names = positional + [parameter.arg for parameter in parameters.kwonlyargs]
     values = dict(zip(positional, given, strict=False))
     extra, rest = given[len(positional) :], {k: v for k, v in named.items() if k not in names}
     twice = not values.keys().isdisjoint(named)

@@ -232,7 +232,7 @@ def _folded(function: Any, given: list[Any], named: dict[str, Any]) -> Any:
         return None
     result = function(*constants, **dict(zip(named, values, strict=True)))
     parts = result if isinstance(result, tuple | list) else [result]
-    arrays = [one for one in (*constants, *values) if isinstance(one, np.ndarray)]
+    arrays = [value for value in (*constants, *values) if isinstance(value, np.ndarray)]
     if any(np.may_share_memory(part, array) for part in parts for array in arrays):
         return None  # it is a view, which a copy would not keep in step
     parts = [Array.of(part) if isinstance(part, np.ndarray) else part for part in parts]

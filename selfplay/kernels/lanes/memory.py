@@ -215,7 +215,10 @@ class Memory:
             roles = [getattr(hint, "__metadata__", [role])[0] for hint in hints] or [role] * len(
                 value
             )
-            parts = [self._symbolic(one, root, own) for one, own in zip(value, roles, strict=True)]
+            parts = [
+                self._symbolic(item, root, item_role)
+                for item, item_role in zip(value, roles, strict=True)
+            ]
             return tuple.__new__(type(value), parts)
         address, self._word = (root, self._word), self._word + words_of(value)
         if isinstance(value, bool):

@@ -205,7 +205,7 @@ def varying_in(lanes: Sequence[Sequence[Packed]]) -> frozenset[Address]:
                 differs = not isinstance(first, float) and others.count(first) < len(others)
             else:
                 data = first.dtype.kind != "f" and first.tobytes()
-                differs = bool(data) and any(one.tobytes() != data for one in others)
+                differs = bool(data) and any(other.tobytes() != data for other in others)
             if differs:
                 found.add((root, word))
             word += words_of(first)

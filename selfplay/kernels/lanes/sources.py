@@ -79,7 +79,9 @@ def _parts(item: Any) -> list[Any]:
         for module in around:  # which grows, by the members of modules that the code may name
             if isinstance(module, ModuleType) and _is_users(module):
                 members = (vars(module).get(name) for name in names)
-                around += [one for one in members if not any(one is other for other in around)]
+                around += [
+                    member for member in members if not any(member is other for other in around)
+                ]
         return [*around, item.__defaults__, item.__kwdefaults__]
     if isinstance(item, type) and _is_users(item):
         return [{k: v for k, v in vars(item).items() if not k.startswith("__")}, item.__bases__]

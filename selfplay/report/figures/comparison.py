@@ -19,8 +19,8 @@ MOST_PANELS = 6
 def drawn_of(comparison: Comparison) -> list[GroupSummary]:
     """Best first. If there are too many, each algorithm is drawn with only its best options."""
     by_algorithm: dict[tuple[str, ...], GroupSummary] = {}
-    for one in comparison.ranked:
-        by_algorithm.setdefault(_algorithm(comparison, one), one)
+    for summary in comparison.ranked:
+        by_algorithm.setdefault(_algorithm(comparison, summary), summary)
     crowded = len(comparison.ranked) > MOST_LINES and len(by_algorithm) > 1
     return [*by_algorithm.values()][:MOST_LINES] if crowded else comparison.ranked[:MOST_LINES]
 
@@ -32,24 +32,25 @@ def _algorithm(comparison: Comparison, summary: GroupSummary) -> tuple[str, ...]
 @styled()
 def comparison_figure(comparisons: Sequence[Comparison]) -> Figure:
     """A panel for each combination of settings."""
-    leaders, shown = [one.best for one in comparisons], list(map(drawn_of, comparisons))
+    leaders = [comparison.best for comparison in comparisons]
+    shown = list(map(drawn_of, comparisons))
     columns = {4: 2}.get(len(comparisons), min(len(comparisons), 3))
     rows = math.ceil(len(comparisons) / columns)
     figure = new_figure(title_of(leaders, agents=False), height=3.3 if rows == 1 else 5.2)
     differing = naming.varying([leader.group for leader in leaders])
     names = _line_names(comparisons, shown)
-    entered = (one for comparison in comparisons for one in comparison.entered)
-    order = list(dict.fromkeys(names[one] for one in entered if one in names))
+    entered = (summary for comparison in comparisons for summary in comparison.entered)
+    order = list(dict.fromkeys(names[summary] for summary in entered if summary in names))
     handles: dict[str, Artist] = {}
     for place, (comparison, drawn) in enumerate(zip(comparisons, shown, strict=True)):
         axes, best = figure.add_subplot(rows, columns, place + 1), comparison.best
-        styles = (line_style(order.index(names[one]), len(order)) for one in drawn)
+        styles = (line_style(order.index(names[summary]), len(order)) for summary in drawn)
         lines = [
-            (one, best.judged, style | {"among": len(drawn), "zorder": 2 + (one is best)})
-            for one, style in zip(drawn, styles, strict=True)
+            (summary, best.judged, style | {"among": len(drawn), "zorder": 2 + (summary is best)})
+            for summary, style in zip(drawn, styles, strict=True)
         ]
-        for one, handle in zip(drawn, draw_lines(axes, lines), strict=True):
-            handles.setdefault(names[one], handle)
+        for summary, handle in zip(drawn, draw_lines(axes, lines), strict=True):
+            handles.setdefault(names[summary], handle)
         axes.set_title(label(naming.name(best.group, differing, ""), 96 // columns, lines=2))
         if place % columns == 0:
             share = " / range" * comparison.in_shares
@@ -67,11 +68,15 @@ def _line_names(
 ) -> dict[GroupSummary, str]:
     """An agent whose options differ from panel to panel, as after tuning, keeps one colour."""
     panels = list(zip(comparisons, shown, strict=True))
-    names = {one: contender(comparison, one) for comparison, drawn in panels for one in drawn}
-    algorithms = {one: " v ".join(_algorithm(c, one)) for c, drawn in panels for one in drawn}
+    names = {
+        summary: contender(comparison, summary) for comparison, drawn in panels for summary in drawn
+    }
+    algorithms = {
+        summary: " v ".join(_algorithm(c, summary)) for c, drawn in panels for summary in drawn
+    }
     for algorithm in set(algorithms.values()):
-        own = [one for one in names if algorithms[one] == algorithm]
-        once_a_panel = all(len(set(own) & set(drawn)) <= 1 for drawn in shown)
-        if once_a_panel and len({names[one] for one in own}) > 1:
-            names |= dict.fromkeys(own, algorithm)
+        variants = [summary for summary in names if algorithms[summary] == algorithm]
+        once_a_panel = all(len(set(variants) & set(drawn)) <= 1 for drawn in shown)
+        if once_a_panel and len({names[summary] for summary in variants}) > 1:
+            names |= dict.fromkeys(variants, algorithm)
     return names

@@ -38,10 +38,12 @@ def ranking_plates(ranking: Ranking) -> Iterator[Plate]:
     title, table = conditions(ranking), ranking.comparison.table
     scale, unit = (1, "") if ranking.unit == "score" else (100 / table.span, " (%)")
     panels = _method_panels(ranking, scale, unit)
-    names, intervals = [one.agent for one in ranking.finishers], ", with 95% intervals"
+    names, intervals = [standing.agent for standing in ranking.finishers], ", with 95% intervals"
     if ranking.groups:  # the score and the gap take the rating's place
         panels = [_score_panel(ranking), *panels[:-1], *_gap_panels(ranking)]
-        names = [f"{one.agent}  ({standings.rank(one)})" for one in ranking.finishers]
+        names = [
+            f"{standing.agent}  ({standings.rank(standing)})" for standing in ranking.finishers
+        ]
     else:
         panels.insert(0, panels.pop())  # the rating leads, as in the leaderboard
     caption = f"How the entrants rank{intervals * bool(table.has_errors)}." + _TOURNAMENT * bool(
@@ -78,12 +80,13 @@ def _bare(values: Floats) -> Band:
 
 
 def _score_panel(ranking: Ranking) -> Panel:
-    scores = 100 * np.array([(one.score, one.low, one.high) for one in ranking.finishers]).T
+    bands = [(standing.score, standing.low, standing.high) for standing in ranking.finishers]
+    scores = 100 * np.array(bands).T
     return Panel("score (%)", {"": Band(*scores)})
 
 
 def _gap_panels(ranking: Ranking) -> list[Panel]:
-    gaps = 100 * np.array([one.self_play_gap for one in ranking.finishers])
+    gaps = 100 * np.array([standing.self_play_gap for standing in ranking.finishers])
     label = "self-play gap (%)" + ",\nat least" * (not all(g.exact for g in ranking.groups))
     panel = Panel(label, {"": _bare(np.where(gaps > 0, gaps, np.nan))}, logarithmic=True)
     return [panel] if (gaps > 0).any() else []
@@ -132,9 +135,14 @@ def _table_plates(title: str, ranking: Ranking, scale: float) -> Iterator[Plate]
 
 
 def _by_part(title: str, ranking: Ranking) -> Figure:
-    names = [one.agent for one in (ranking.standings if ranking.groups else ranking.finishers)]
+    names = [
+        standing.agent for standing in (ranking.standings if ranking.groups else ranking.finishers)
+    ]
     parts = [
-        {one.agent: 100 * one.score if ranking.groups else one.rating for one in part.standings}
+        {
+            standing.agent: 100 * standing.score if ranking.groups else standing.rating
+            for standing in part.standings
+        }
         for part in ranking.parts.values()
     ]
     values = np.array([[part.get(name, math.nan) for part in parts] for name in names])

@@ -43,12 +43,12 @@ def styles_of(groups: Sequence[GroupSummary]) -> list[dict[str, Any]]:
     pairings = [(summary.group.a.name, summary.group.b.name) for summary in groups]
     settings = [naming.traits(summary.group) for summary in groups]
     hues = list(dict.fromkeys(pairings))
-    kinds = [own for i, own in enumerate(settings) if own not in settings[:i]]
+    kinds = [setting for i, setting in enumerate(settings) if setting not in settings[:i]]
     if not (1 < len(hues) <= len(COLOURS) and 1 < len(kinds) <= len(DASHES)):
         return [line_style(i, len(groups)) for i in range(len(groups))]
     return [
-        line_style(hues.index(pairing), len(groups)) | DASHES[kinds.index(own)]
-        for pairing, own in zip(pairings, settings, strict=True)
+        line_style(hues.index(pairing), len(groups)) | DASHES[kinds.index(setting)]
+        for pairing, setting in zip(pairings, settings, strict=True)
     ]
 
 
@@ -85,7 +85,7 @@ def _rounds(groups: Sequence[GroupSummary]) -> Ints:
 
 
 def _at_least(groups: Sequence[GroupSummary]) -> str:
-    return "" if all(one.group.exact for one in groups) else " (lower bound)"
+    return "" if all(summary.group.exact for summary in groups) else " (lower bound)"
 
 
 @styled()
@@ -203,7 +203,8 @@ def draw_lines(axes: Axes, lines: Sequence[Line]) -> list[Artist]:
     if lines[0][1] in LOWER_BOUNDS or (unsigned and len(sizes) and sizes.max() / 30 > sizes.min()):
         return _log_panel(axes, lines)
     handles = [
-        draw_band(axes, one.checkpoints, one.band(curve), **own) for one, curve, own in lines
+        draw_band(axes, summary.checkpoints, summary.band(curve), **style)
+        for summary, curve, style in lines
     ]
     rounds_axis(axes, _rounds([summary for summary, *_ in lines]))
     _frame_lines(axes)

@@ -13,7 +13,9 @@ MOST_FEATURES = 15
 @styled()
 def importance_figure(solved: SolvedGame) -> Figure:
     names = [feature.name for feature in solved.game.grid.features]
-    chances = np.array([[own.get(name, 0.0) for name in names] for own in solved.importance])
+    chances = np.array(
+        [[by_feature.get(name, 0.0) for name in names] for by_feature in solved.importance]
+    )
     used = np.count_nonzero(chances.sum(0))
     order = np.argsort(-chances.sum(0), kind="stable")[: min(used, MOST_FEATURES)]
     title = f"{solved.name}, {naming.classes(solved)} policies"

@@ -86,19 +86,21 @@ def cautions(experiment: Experiment) -> Iterator[str]:
     games = {solved.name: solved for solved in solutions}
     if experiment.tuning:
         yield comparisons.about_tuning(experiment.tuning)
-    if scheduled := [name for name, one in games.items() if one.game.schedule is not None]:
+    if scheduled := [name for name, solved in games.items() if solved.game.schedule is not None]:
         yield (
             f"The contexts of {listed(scheduled)} follow a schedule. The regrets are exact. V, the "
             "equilibrium and the Nash gaps refer to the game whose contexts are drawn i.i.d. with "
             "the same frequencies, so play need not converge to them."
         )
-    if stretched := [name for name, one in games.items() if stakes(one) < one.game.range / 10]:
+    if stretched := [
+        name for name, solved in games.items() if stakes(solved) < solved.game.range / 10
+    ]:
         yield (
             f"A few extreme entries dominate the payoff range of {listed(stretched)}, so a small "
             "percentage of that range may still be a large amount. The verdicts therefore use a "
             "smaller tolerance."
         )
-    if estimated := [name for name, one in games.items() if one.log]:
+    if estimated := [name for name, solved in games.items() if solved.log]:
         yield (
             f"The payoffs of {listed(estimated)} are estimated from a log, and the results treat "
             "them as exact."
@@ -106,7 +108,9 @@ def cautions(experiment: Experiment) -> Iterator[str]:
         if len(games) == 1:
             notes = games[estimated[0]].game.notes
             yield from (note for note in notes if note.startswith("Estimated from"))  # V's interval
-    if heuristic := dict.fromkeys(naming.classes(one) for one in solutions if not one.exact):
+    if heuristic := dict.fromkeys(
+        naming.classes(solved) for solved in solutions if not solved.exact
+    ):
         yield (
             f"With {listed(list(heuristic))} policies the best response is a heuristic. So V is an "
             "estimate, and the Nash gap and regret are lower bounds."

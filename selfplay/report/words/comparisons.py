@@ -21,21 +21,24 @@ def about_comparisons(comparisons: Sequence[Comparison]) -> list[str]:
     """The answer, and then a paragraph for each combination of settings, if there are several."""
     if len(comparisons) == 1:
         return [_about(comparisons[0])]
-    differing = naming.varying([one.best.group for one in comparisons])
-    settings = [naming.name(one.best.group, differing, "") for one in comparisons]
-    told = [f"With {own}: {_about(one)}" for own, one in zip(settings[:MOST], comparisons)]  # noqa: B905
-    winners = {contender(one, one.best) for one in comparisons}
+    differing = naming.varying([comparison.best.group for comparison in comparisons])
+    settings = [naming.name(comparison.best.group, differing, "") for comparison in comparisons]
+    told = [
+        f"With {setting}: {_about(comparison)}"
+        for setting, comparison in zip(settings[:MOST], comparisons, strict=False)
+    ]
+    winners = {contender(comparison, comparison.best) for comparison in comparisons}
     whole = "both settings" if len(told) == 2 else f"all {len(comparisons):,} settings"
     if len(winners) > 1:
         return [f"No agent did best in {whole}. {told[0]}", *told[1:]]
-    clear = sum(not one.close_behind for one in comparisons)
+    clear = sum(not comparison.close_behind for comparison in comparisons)
     doubt = f", clearly in {clear or 'none'} of them" * (clear < len(comparisons))
     return [f"{winners.pop()} came first in {whole}{doubt}. {told[0]}", *told[1:]]
 
 
 def _about(comparison: Comparison) -> str:
     best, second = comparison.best, (comparison.close_behind or comparison.ranked[1:])[0]
-    winner, rival = (contender(comparison, one) for one in (best, second))
+    winner, rival = (contender(comparison, summary) for summary in (best, second))
     figure, lead = naming.figure(best), comparison.against_best(second)
     if math.isnan(best.score.mean):
         return f"No agent can be judged, since the {figure} ended as NaN."
@@ -61,7 +64,7 @@ def _about(comparison: Comparison) -> str:
     said = f"the {figure} {margin}{', the next best' * is_next} ({error})."
     if math.isnan(lead.p) or not comparison.close_behind:
         return f"{winner} did best: {said}"
-    rivals = [contender(comparison, one) for one in comparison.close_behind]
+    rivals = [contender(comparison, summary) for summary in comparison.close_behind]
     return f"{winner} came first, but is not clearly ahead of {listed(rivals, 2)}: {said}"
 
 

@@ -184,7 +184,7 @@ def _about_fall(summary: GroupSummary, rate: Rate) -> str:
 
 
 def about_verdicts(groups: Sequence[GroupSummary], noun: str) -> str:
-    groups = [one for one in groups if one.verdict.status != "scheduled"]
+    groups = [summary for summary in groups if summary.verdict.status != "scheduled"]
     if not groups:
         return ""
     tally = Counter(map(_finding, groups))
@@ -226,7 +226,9 @@ def about_least_gap(groups: Sequence[GroupSummary]) -> str:
 
 def about_other_gap(groups: Sequence[GroupSummary]) -> Iterator[str]:
     """Where mixes are played, say so if the latest strategies would have another winner."""
-    if groups[0].judged != "nash_gap" or not all(one.group.settings.plays_mixes for one in groups):
+    if groups[0].judged != "nash_gap" or not all(
+        summary.group.settings.plays_mixes for summary in groups
+    ):
         return
     best, rivals = pairs.least(groups, "latest_gap")
     if best_of(groups) not in (best, *rivals):
@@ -240,7 +242,7 @@ def about_sweep(sweep: Sweep, differing: Sequence[str]) -> str:
     values = {summary: option_value(value) for value, summary in sweep.points.items()}
     best, rivals = pairs.least(list(values), sweep.first.judged)
     name = naming.name(sweep.group, differing, naming.pairing(sweep.a, sweep.b))
-    doubt = _doubt(best, [values[one] for one in rivals])
+    doubt = _doubt(best, [values[rival] for rival in rivals])
     said = f"For {name}, the {naming.figure(best)} was lowest at {sweep.option} = {values[best]}"
     numbers = sorted(value for value in sweep.points if not isinstance(value, str))
     at_edge = numbers[2:] and best in (sweep.points[numbers[0]], sweep.points[numbers[-1]])

@@ -42,7 +42,9 @@ def about_ranking(ranking: Ranking) -> Iterator[str]:
             yield f"{first.agent} won, with an advantage over V of {score} of the range{sure}."
         unbeaten = [standing.agent for standing in standings if standing.nash_rank == 1]
         rivals = [
-            one.agent for one in standings if one.nash_rank > 1 and one.nash_average_high == 0
+            standing.agent
+            for standing in standings
+            if standing.nash_rank > 1 and standing.nash_average_high == 0
         ]
         doubt = f", but {listed(rivals, most=4)} could also be first, within sampling error" * bool(
             rivals
@@ -85,8 +87,10 @@ def place_among_bots(score: Score) -> str:
     if not score.returns:
         return text.MISSING
     low, high = score.aggregate_interval
-    own, worst, best = (1 + sum(bot > end for bot in BOTS) for end in (score.aggregate, low, high))
-    return f"{own} ({best}–{worst})" if best < worst else str(own)
+    place, worst, best = (
+        1 + sum(bot > end for bot in BOTS) for end in (score.aggregate, low, high)
+    )
+    return f"{place} ({best}–{worst})" if best < worst else str(place)
 
 
 def amount_in(ranking: Ranking) -> Callable[[float], str]:
@@ -100,7 +104,9 @@ def headline(results: Ranking) -> str:
     assert results.comparison
     first = results.standings[0]
     mix = [
-        f"{one.agent} ({percent(one.nash_weight)})" for one in results.standings if one.nash_weight
+        f"{standing.agent} ({percent(standing.nash_weight)})"
+        for standing in results.standings
+        if standing.nash_weight
     ]
     if not results.comparison.table.has_errors:
         who = f"a mix of {listed(mix, most=8)}" if mix[1:] else first.agent
@@ -121,9 +127,9 @@ def headline(results: Ranking) -> str:
 def contenders(results: Ranking, most: int = 4) -> str:
     """Those likeliest to be the best, with their chances."""
     likely = sorted(results.standings, key=attrgetter("chance_best"), reverse=True)
-    likely = likely[:2] + [one for one in likely[2:most] if one.chance_best >= 0.05]
-    names = [f"{one.agent} ({text.chance(one.chance_best)})" for one in likely]
-    if (rest := 1 - sum(one.chance_best for one in likely)) >= 0.05:
+    likely = likely[:2] + [standing for standing in likely[2:most] if standing.chance_best >= 0.05]
+    names = [f"{standing.agent} ({text.chance(standing.chance_best)})" for standing in likely]
+    if (rest := 1 - sum(standing.chance_best for standing in likely)) >= 0.05:
         names.append(f"another ({text.chance(rest)})")
     return listed(names, last=" or ")
 

@@ -180,8 +180,10 @@ def simulated(design, runs, seed=1):
 if __name__ == "__main__":
     for name, design in (DESIGNS | FRESH).items():
         shares = simulated(design, int(sys.argv[1]), 11)
-        own = {key: f"{share:.0%}" for key, share in shares.items()}
-        covered = (f"{own[key]} ({own[f'worst {key}']})" for key in ("ratings", "averages"))
-        others = (own[key] for key in ("weight", "first is best", "top rating is best"))
-        widths = f"{shares['width']:.2f}", own["leads"]
+        percents = {key: f"{share:.0%}" for key, share in shares.items()}
+        covered = (
+            f"{percents[key]} ({percents[f'worst {key}']})" for key in ("ratings", "averages")
+        )
+        others = (percents[key] for key in ("weight", "first is best", "top rating is best"))
+        widths = f"{shares['width']:.2f}", percents["leads"]
         print("", name, next(covered), *widths, *covered, *others, "", sep=" | ", flush=True)

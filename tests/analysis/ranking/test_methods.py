@@ -77,8 +77,8 @@ def true_advantages(kind, rng):
 
 def sample_of(truth, rng):
     luck = rng.normal(size=(8, 5, 1)) * 0.05  # a seed's luck for an entrant is in all its pairs
-    own = antisymmetric(rng.normal(size=(8, 5, 5))) * 0.05
-    return from_seeds("abcde", truth + own + luck - luck.swapaxes(1, 2))
+    noise = antisymmetric(rng.normal(size=(8, 5, 5))) * 0.05
+    return from_seeds("abcde", truth + noise + luck - luck.swapaxes(1, 2))
 
 
 @pytest.mark.slow

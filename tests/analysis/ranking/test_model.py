@@ -80,7 +80,7 @@ def ranked(design, seed=0, **reading):
     """Through a data frame, with the entrants numbered from the best."""
     _, _, results, order = contest(design, np.random.default_rng(seed))
     log = {"home": order[results.first], "away": order[results.second]}
-    log = {seat: [f"e{entrant}" for entrant in own] for seat, own in log.items()}
+    log = {seat: [f"e{entrant}" for entrant in entrants] for seat, entrants in log.items()}
     return sp.rank(pd.DataFrame(log | results.clusters | {"score": results.rates}), **reading)
 
 
@@ -101,7 +101,9 @@ def test_a_seat_and_a_cluster_are_found_and_named():
     assert "Playing as 'home'" in said
     assert "the same 'prompt'" in said
     plain = ranked(Design(8, 300, 100, seat=120, prompts=20), columns={"cluster": ""})
-    widths = [(one.frame().rating_high - one.frame().rating_low).mean() for one in (found, plain)]
+    widths = [
+        (ranked.frame().rating_high - ranked.frame().rating_low).mean() for ranked in (found, plain)
+    ]
     assert (plain.cluster, widths[0] > 1.5 * widths[1]) == (None, True)
 
 
@@ -141,7 +143,7 @@ def test_above_500_entrants_ratings_and_places_have_intervals():
 def test_the_aggregates_interval_covers_however_many_opponents_are_nearly_the_worst(near_ties):
     means = np.append(np.full(near_ties, -10.0), np.linspace(50, 900, 43 - near_ties))
     totals = means[:, None] + np.random.default_rng(0).normal(0, 20, size=(400, 43, 8))
-    low, high = np.transpose([_interval(one) for one in totals])
+    low, high = np.transpose([_interval(total) for total in totals])
     assert np.mean((low <= means.mean() - 10) & (means.mean() - 10 <= high)) >= 0.93
     assert np.mean(high - low) < 70
 
@@ -156,8 +158,8 @@ def test_tiny_and_even_logs_give_whole_rankings():
         log = pd.DataFrame({"a": first, "b": second, "topic": first % 2})
         log = log.assign(score_a=results, score_b=1 - results)
         mirrored = log.assign(score_a=1 - results, score_b=results)
-        for one in (log, pd.concat([log, mirrored] * 13, ignore_index=True)):
-            frame = sp.rank(one, columns={"cluster": "topic"}).frame()
+        for table in (log, pd.concat([log, mirrored] * 13, ignore_index=True)):
+            frame = sp.rank(table, columns={"cluster": "topic"}).frame()
             assert np.isfinite(frame.select_dtypes("number")).all(axis=None)
             assert frame[["nash_weight", "chance_best"]].sum().tolist() == pytest.approx([1, 1])
         assert frame.nash_rank.max() == 1

@@ -118,7 +118,7 @@ def test_the_command_ranks_each_context_and_keeps_names_as_text(tmp_path):
     wanted = {"agent", "nash_weight", "nash_average", "alpha_rank", "rating", "low", "high"}
     assert wanted < got["ranking"][0].keys()
     assert (got["battles"], got["alpha"]) == (1530, 5)
-    firsts = {one["context"]: one["ranking"][0] for one in got["contexts"]}
+    firsts = {context["context"]: context["ranking"][0] for context in got["contexts"]}
     assert {name: (first["agent"], first["nash_weight"]) for name, first in firsts.items()} == {
         "=sea": (names[2], pytest.approx(0.5, abs=0.02)),
         "<i>": (names[2], 1),

@@ -104,8 +104,8 @@ def test_each_game_has_its_ranking_and_nobody_vanishes_from_one():
     summary = tournament(groups, play, failures=[failure], unloaded={"typo": "SyntaxError"})
     (whole,) = summary.to_json()["rankings"]
     lists = [
-        [row["agent"] + "!" * (row["status"] == "did not finish") for row in one["ranking"]]
-        for one in (whole, *whole["by_game"])
+        [row["agent"] + "!" * (row["status"] == "did not finish") for row in contest["ranking"]]
+        for contest in (whole, *whole["by_game"])
     ]
     assert lists[0] == lists[2] == ["a", "b", "mine!", "typo!"]
     assert lists[1] == ["mine", "a", "b", "typo!"]

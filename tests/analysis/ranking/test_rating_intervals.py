@@ -24,15 +24,19 @@ def reach(wins, losses):
 def test_new_against_old_has_the_usual_interval():
     ranked = sp.rank(tallies(("new", "old", 130_000, 70_000)))
     lead, error = ELO * np.log(13 / 7), reach(130_000, 70_000)
-    for one, share in ((ranked.ranking[0], 0.5), (ranked.anchored("old").ranking[0], 1)):
+    for standing, share in ((ranked.ranking[0], 0.5), (ranked.anchored("old").ranking[0], 1)):
         wanted = share * np.array([lead, lead - error, lead + error])
-        assert (one.rating, one.rating_low, one.rating_high) == pytest.approx(wanted, abs=0.02)
+        assert (standing.rating, standing.rating_low, standing.rating_high) == pytest.approx(
+            wanted, abs=0.02
+        )
 
 
 def test_each_lead_over_the_anchor_has_only_its_own_doubt():
     """The newcomer's few battles blur the mean, and so every rating that is measured from it."""
     ranked = sp.rank(tallies(("new", "old", 6000, 4000), ("guest", "old", 3, 4)))
-    plain, anchored = (one.frame().set_index("agent") for one in (ranked, ranked.anchored("old")))
+    plain, anchored = (
+        results.frame().set_index("agent") for results in (ranked, ranked.anchored("old"))
+    )
     assert anchored.loc["old", ["rating", "rating_low", "rating_high"]].tolist() == [0, 0, 0]
     assert (anchored.rating_high - anchored.rating)["new"] == pytest.approx(reach(6000, 4000), 0.02)
     assert (plain.rating_high - plain.rating)["new"] > 10 * reach(6000, 4000)

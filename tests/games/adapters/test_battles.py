@@ -171,5 +171,7 @@ def test_a_game_that_was_built_in_memory_is_copied_and_keyed_by_what_it_holds(bu
 
 def test_a_game_that_is_written_in_python_is_copied():
     play = openspiel_play(tic_tac_toe.TicTacToeGame())
-    results = [[one(careless, careless, s) for s in range(9)] for one in (play, whole_copy(play))]
+    results = [
+        [battle(careless, careless, s) for s in range(9)] for battle in (play, whole_copy(play))
+    ]
     assert results[0] == results[1]

@@ -205,7 +205,7 @@ def test_the_tags_of_pgn(write):
         '[Black "{}"]\r\n[White "{}"]\r\n[Result "{}"]\r\n\r\n1. e4 {{[Result "0-1"]}} e5\r\n\r\n'
     )
     games = [("Li, W", r"\"Bo\"", "1-0"), ("x", "Li, W", "*"), ("x", "Li, W", "0-1")]
-    found = read_battles(write("".join(game.format(*own) for own in games), "games.pgn"))
+    found = read_battles(write("".join(game.format(*fields) for fields in games), "games.pgn"))
     assert (results(found), found.seat) == ([('"Bo"', "Li, W", 1), ("Li, W", "x", 0)], "White")
 
 

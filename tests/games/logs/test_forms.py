@@ -28,7 +28,7 @@ def a_log(rng):
 def forms(log, a, b, of_a, of_b):
     """Each as its columns, and whether only the headers' order says whose result it is."""
     sign = np.sign(log["for"] - log["ag"])
-    won, drawn, lost = (1 * (sign == own) for own in (1, 0, -1))
+    won, drawn, lost = (1 * (sign == outcome) for outcome in (1, 0, -1))
     both = {a: log.x, b: log.y}
 
     def words(*three):

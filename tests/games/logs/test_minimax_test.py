@@ -80,7 +80,9 @@ def test_a_player_who_leans_is_found(name, plays, outcome):
 
 def test_long_logs_of_wins_agree_with_pearsons_test():
     table = np.array([[530, 470], [960, 1040], [770, 730]])
-    actions, outcomes = (np.repeat(own.ravel(), table.ravel()) for own in np.indices((3, 2)))
+    actions, outcomes = (
+        np.repeat(indices.ravel(), table.ravel()) for indices in np.indices((3, 2))
+    )
     p = equal_means_p(0 * actions, actions, np.arange(len(actions)) % 2, 1.0 * outcomes, seed=0)
     assert p == pytest.approx(chi2_contingency(table).pvalue, rel=0.02)
 

@@ -40,7 +40,7 @@ def test_the_estimate_is_the_means_and_the_frequencies(write):
         assert found.game.payoff[cell] == pytest.approx(y[chosen].mean())
         assert found.counts[cell] == chosen.sum()
     assert found.game.probs == pytest.approx([1 - c.mean(), c.mean()])
-    mixes = [[np.bincount(own[c == k]) / (c == k).sum() for k in (0, 1)] for own in (a, b)]
+    mixes = [[np.bincount(actions[c == k]) / (c == k).sum() for k in (0, 1)] for actions in (a, b)]
     assert found.nash_gap == pytest.approx(sp.nash_gap(found.game, *mixes))
     ideal_b = sp.solve(found.game).strategy_b
     assert found.exploitability_a == pytest.approx(sp.nash_gap(found.game, mixes[0], ideal_b))

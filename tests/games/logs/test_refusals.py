@@ -22,24 +22,24 @@ TRUTH = pd.DataFrame(GAMES, columns=["a", "b", "payoff"])
 def log(header, win, draw, defeat):
     """The outcomes may speak of the row's {a} and {b}, and of their marks, {own} and {other}."""
     rows = [header]
-    for (a, b, result), own in zip(GAMES, MARKS, strict=True):
+    for (a, b, result), mark in zip(GAMES, MARKS, strict=True):
         cells = {1: win, 0.5: draw, 0: defeat}[result]
-        rows.append(f"{a},{b}," + cells.format(a=a, b=b, own=own, other="XO"[own == "X"]))
+        rows.append(f"{a},{b}," + cells.format(a=a, b=b, own=mark, other="XO"[mark == "X"]))
     return "|".join(rows)
 
 
 def chess(header, colours):
     """1-0 is White's win, and the first entrant has White where its mark is X."""
     rows = [header]
-    for (a, b, result), own in zip(GAMES, MARKS, strict=True):
-        score = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}[result if own == "X" else 1 - result]
-        rows.append(f"{a},{b},{colours[own == 'O'].format(a=a, b=b)},{score}")
+    for (a, b, result), mark in zip(GAMES, MARKS, strict=True):
+        score = {1: "1-0", 0.5: "1/2-1/2", 0: "0-1"}[result if mark == "X" else 1 - result]
+        rows.append(f"{a},{b},{colours[mark == 'O'].format(a=a, b=b)},{score}")
     return "|".join(rows)
 
 
 def each_side(header, row):
-    sides = ((n, *own) for n, (a, b, r) in enumerate(GAMES) for own in ((a, b, r), (b, a, 1 - r)))
-    return "|".join([header, *(row.format(*own, word="LDW"[int(2 * own[3])]) for own in sides)])
+    sides = ((n, *side) for n, (a, b, r) in enumerate(GAMES) for side in ((a, b, r), (b, a, 1 - r)))
+    return "|".join([header, *(row.format(*side, word="LDW"[int(2 * side[3])]) for side in sides)])
 
 
 RESULTS = {
@@ -70,7 +70,9 @@ RESULTS = {
     "visitors first": log("away,home,score", "2-1", "1-1", "0-3"),
     "no side": log("red,blue,result", "W", "D", "L"),
     "a flag, and draws": log("p1,p2,p1_won,end", "True,mate", "False,draw", "False,mate"),
-    "two pairs": log("team1,team2,player1,player2,winner", *(f"k,m,{own}" for own in "1X2")),
+    "two pairs": log(
+        "team1,team2,player1,player2,winner", *(f"k,m,{outcome}" for outcome in "1X2")
+    ),
     "no header": log("", "{a},12", "tie,30", "{b},7")[1:],
     "mirrored rows": each_side("player,opponent,result", "{1},{2},{word}"),
     "mirrored seats": each_side("team1,team2,result", "{1},{2},{word}"),
@@ -104,10 +106,12 @@ def commands(selfplay, monkeypatch):
         Path("my log.csv").write_text(text.replace("|", "\n"))
         code, _, message = selfplay(line.format("'my log.csv'") + " --json")
         assert code == 2
-        found = {own: selfplay(own) for own in re.findall(r"(?m)^  selfplay (.*)$", message)}
+        found = {
+            command: selfplay(command) for command in re.findall(r"(?m)^  selfplay (.*)$", message)
+        }
         assert found, message
-        assert {own: error for own, (code, _, error) in found.items() if code} == {}
-        return {own: json.loads(printed) for own, (_, printed, _) in found.items()}
+        assert {command: error for command, (code, _, error) in found.items() if code} == {}
+        return {command: json.loads(printed) for command, (_, printed, _) in found.items()}
 
     return commands
 
@@ -123,7 +127,9 @@ def ratings(record):
 @pytest.mark.parametrize("kind", RESULTS)
 def test_results_are_refused_once_and_one_command_is_right(commands, kind):
     found = commands("rank {}", RESULTS[kind])
-    assert ratings(sp.rank(TRUTH).to_json()) in [ratings(own) for own in found.values()], [*found]
+    assert ratings(sp.rank(TRUTH).to_json()) in [ratings(answer) for answer in found.values()], [
+        *found
+    ]
 
 
 @pytest.mark.parametrize(("line", "text"), [(k, text) for k in TABLES for text in TABLES[k]])
@@ -145,7 +151,10 @@ def test_no_command_takes_a_colour_for_a_side(commands):
 
 def test_leads_in_one_order_are_not_taken_for_win_rates(commands):
     found = commands("rank {}", "first,second,lead|x,y,0.15|x,z,0.3|y,z,0.25")
-    first = {own.partition("--json ")[2]: got["ranking"][0]["agent"] for own, got in found.items()}
+    first = {
+        command.partition("--json ")[2]: got["ranking"][0]["agent"]
+        for command, got in found.items()
+    }
     assert first["--column payoff=lead --total 0"] == "x"
     assert first["--column payoff=lead --total 1"] == "z"
 

@@ -62,7 +62,7 @@ def test_a_pgn_of_one_game_with_a_name_that_is_escaped_or_not(write, written, na
 
 
 def test_the_games_of_a_pgn_may_mirror_each_other(write):
-    text = "".join(game(*own) for own in [("x", "y", "1-0"), ("y", "x", "0-1")] * 2)
+    text = "".join(game(*fields) for fields in [("x", "y", "1-0"), ("y", "x", "0-1")] * 2)
     text += game("x", "y", "0-1") + game("y", "x", "1-0") + text
     assert len(read_battles(write(text, "games.pgn")).result) == 10
 
@@ -76,7 +76,7 @@ def test_a_comment_that_swallows_a_game_is_refused(write):
 RECORDS = LOG.to_dict("records")
 NESTED = [{"white": {"name": a}, "black": {"name": b}, "winner": w} for a, b, w in ROWS]
 JSON = {
-    **{own: LOG.to_json(orient=own) for own in ("columns", "index", "split", "table")},
+    **{orient: LOG.to_json(orient=orient) for orient in ("columns", "index", "split", "table")},
     "lists": json.dumps(LOG.to_dict("list")),
     "by ID": LOG.set_axis([*"pqrs"]).to_json(orient="index"),
     "under a key": json.dumps({"run": {"players": [{"name": "Ann"}], "games": RECORDS}}, indent=1),
@@ -89,7 +89,7 @@ JSON = {
     "by entrant": json.dumps(
         {name: {b: {"winner": w} for a, b, w in ROWS if a == name} for name in ("Ann", "Bo", "Cy")}
     ),
-    "half a character": json.dumps([own | {"prompt": "cut \ud83d"} for own in RECORDS]),
+    "half a character": json.dumps([record | {"prompt": "cut \ud83d"} for record in RECORDS]),
 }
 
 
@@ -179,7 +179,9 @@ def test_files_share_their_clusters():
 
 def test_each_entrants_own_file_tells_the_same_games():
     def own(name, *games):
-        return pd.DataFrame([(name, *own) for own in games], columns=["team", "opponent", "result"])
+        return pd.DataFrame(
+            [(name, *game) for game in games], columns=["team", "opponent", "result"]
+        )
 
     files = [own("x", "yW", "yL", "zW"), own("y", "xL", "xW", "zD")]
     with pytest.raises(sp.InputError, match="a row for each side"):

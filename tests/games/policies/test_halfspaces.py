@@ -63,9 +63,9 @@ def test_no_points_have_one_dichotomy():
 
 def test_the_lines_of_the_class_are_its_listing():
     game = Game(loss=np.zeros((3, 2, 2, 2)), edges=[[0, 1, 3, 7], [-1, 0, 5]])
-    own = classes_of(game, "halfspaces")[0]
-    sides = own.lines[:, :2] @ game.grid.points.T > own.lines[:, 2:]
-    assert (sides == own.listing()).all()
+    policy_class = classes_of(game, "halfspaces")[0]
+    sides = policy_class.lines[:, :2] @ game.grid.points.T > policy_class.lines[:, 2:]
+    assert (sides == policy_class.listing()).all()
 
 
 @pytest.mark.parametrize(
@@ -138,11 +138,11 @@ def loss_of_line(line, weighted, mix):
     total = 0.0
     for cell, stakes in zip(rectangles(EDGES), weighted, strict=True):
         for action, sign in enumerate((-1, 1)):
-            own = clipped(cell, [sign * number for number in line])
-            second = sum(w * area(clipped(own, other)) for other, w in mix)
-            total += (stakes[action][0] * (area(own) - second) + stakes[action][1] * second) / area(
-                cell
-            )
+            region = clipped(cell, [sign * number for number in line])
+            second = sum(w * area(clipped(region, other)) for other, w in mix)
+            total += (
+                stakes[action][0] * (area(region) - second) + stakes[action][1] * second
+            ) / area(cell)
     return total
 
 
@@ -177,9 +177,9 @@ def test_the_bounds_hold_the_best_line(kind, seed):
         opponent, lines = Strategy(np.tile(weights, (6, 1))), [[0, 0, 1], [0, 0, -1]]
     pairs, stakes = list(zip(lines, weights.tolist(), strict=True)), weighted.tolist()
     found = least_by_search(lambda line: loss_of_line(line, stakes, pairs), rng)
-    own = classes_of(game, "halfspaces")[0]
-    low, high = least_loss_bounds(own, weighted, opponent)
-    closer_low, closer_high = least_loss_bounds(own, weighted, opponent, effort=3)
+    policy_class = classes_of(game, "halfspaces")[0]
+    low, high = least_loss_bounds(policy_class, weighted, opponent)
+    closer_low, closer_high = least_loss_bounds(policy_class, weighted, opponent, effort=3)
     assert max(low, closer_low) <= min(found, high, closer_high)
     assert found - 1e-3 < closer_high
     assert high - low < 5e-3
@@ -219,8 +219,8 @@ def test_the_opponents_lines_may_lie_in_other_features(axes):
     normals = np.array([[1, 0.7], [-1, 2]]) / np.ptp(corners, axis=1)
     mix = LineMix(axes, np.column_stack([normals, normals @ corners.mean(1)]), np.array([0.6, 0.4]))
     opponent = Strategy(line_means(game.grid, mix), lines=mix)
-    own = classes_of(game, "halfspaces@x1+x2")[0]
-    low, high = least_loss_bounds(own, game.flat_loss / 8, opponent)
+    policy_class = classes_of(game, "halfspaces@x1+x2")[0]
+    low, high = least_loss_bounds(policy_class, game.flat_loss / 8, opponent)
 
     parts = np.array([30, 30, 1, 1])
     fine = Grid(tuple(f.split(n) for f, n in zip(game.grid.features, parts, strict=True)))

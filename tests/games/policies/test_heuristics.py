@@ -59,12 +59,15 @@ def test_a_heuristic_is_an_estimate_within_bounds_that_hold(heuristic, exact):
 
 
 def test_linear_policies_are_lines_and_nearly_the_cheapest():
-    own, lines = classes_of(PLANE, "linear")[0], linear_dichotomies(PLANE.grid.values.tolist())
+    policy_class, lines = (
+        classes_of(PLANE, "linear")[0],
+        linear_dichotomies(PLANE.grid.values.tolist()),
+    )
     saved = []
     for costs in np.random.default_rng(0).random((20, 12, 2)):
-        assert tuple(own.best_response(costs)) in lines
+        assert tuple(policy_class.best_response(costs)) in lines
         least = costs[np.arange(12), np.array(lines)].sum(1).min()
-        saved.append(costs.mean(1).sum() - np.array([own.least_cost(costs), least]))
+        saved.append(costs.mean(1).sum() - np.array([policy_class.least_cost(costs), least]))
     found, possible = np.sum(saved, axis=0)
     assert 0.85 * possible < found <= possible + 1e-9
 
@@ -74,8 +77,8 @@ def test_linear_policies_are_lines_and_nearly_the_cheapest():
 def test_text_gaps_and_units_are_no_obstacle(policies, unit):
     x = {"size": np.array([1, 2, 3, 7, 8, np.nan] * 2) * unit, "way": ["air"] * 6 + ["sea"] * 6}
     wanted = np.array([0, 0, 0, 1, 1, 0] + [2] * 6)
-    own = classes_of(sp.Game(loss=np.zeros((12, 3, 1)), x=x), policies)[0]
-    assert own.best_response(1 - np.eye(3)[wanted]).tolist() == wanted.tolist()
+    policy_class = classes_of(sp.Game(loss=np.zeros((12, 3, 1)), x=x), policies)[0]
+    assert policy_class.best_response(1 - np.eye(3)[wanted]).tolist() == wanted.tolist()
 
 
 def test_a_random_model_gives_one_answer_and_is_left_as_it_was():
@@ -139,6 +142,6 @@ def test_a_class_that_draws_from_the_global_generators_gives_one_answer():
     game = sp.Game(loss=rng.random((40, 3, 3)), x=rng.random((40, 3)))
     costs, before = rng.random((40, 3)), np.random.get_state()[1].tolist()  # noqa: NPY002
     for given in (LogisticRegressionCV(Cs=3, cv=KFold(3, shuffle=True)), Guess):
-        own = classes_of(game, given)[0]
-        assert len({own.best_response(costs).tobytes() for _ in range(10)}) == 1
+        policy_class = classes_of(game, given)[0]
+        assert len({policy_class.best_response(costs).tobytes() for _ in range(10)}) == 1
     assert np.random.get_state()[1].tolist() == before  # noqa: NPY002

@@ -53,31 +53,33 @@ def case(request):
 
 
 def test_the_listing_holds_each_policy_once(case):
-    own, policies = case
-    assert sorted(map(tuple, own.listing().tolist())) == policies
-    assert own.count == len(policies)
+    policy_class, policies = case
+    assert sorted(map(tuple, policy_class.listing().tolist())) == policies
+    assert policy_class.count == len(policies)
 
 
 def test_least_cost_and_best_response(case):
-    own, policies = case
-    cells = np.arange(own.view.grid.size)
-    rng, shape = np.random.default_rng(0), (20, len(cells), own.view.actions)
+    policy_class, policies = case
+    cells = np.arange(policy_class.view.grid.size)
+    rng, shape = np.random.default_rng(0), (20, len(cells), policy_class.view.actions)
     batch = np.array([rng.normal(size=shape), rng.integers(-1, 2, shape)])  # the second has ties
     least = batch[..., cells, np.array(policies)].sum(-1).min(-1)
-    np.testing.assert_allclose(own.least_cost(batch), least, atol=1e-12)
+    np.testing.assert_allclose(policy_class.least_cost(batch), least, atol=1e-12)
     for costs, expected in zip(batch.reshape(-1, *shape[1:]), least.flat, strict=True):
-        best = own.best_response(costs)
+        best = policy_class.best_response(costs)
         assert tuple(best) in policies
         assert costs[cells, best].sum() == pytest.approx(expected, abs=1e-12)
 
 
 def test_least_cost_is_exact_in_integers(case):
     """Certificates rest on this."""
-    own, policies = case
-    cells = np.arange(own.view.grid.size)
-    noise = np.random.default_rng(1).integers(0, 5, (len(cells), own.view.actions))
+    policy_class, policies = case
+    cells = np.arange(policy_class.view.grid.size)
+    noise = np.random.default_rng(1).integers(0, 5, (len(cells), policy_class.view.actions))
     costs = 2**61 // len(cells) + noise
-    assert int(own.least_cost(costs)) == int(costs[cells, np.array(policies)].sum(-1).min())
+    assert int(policy_class.least_cost(costs)) == int(
+        costs[cells, np.array(policies)].sum(-1).min()
+    )
 
 
 def natarajan_dimension(policies):
@@ -95,6 +97,10 @@ def natarajan_dimension(policies):
 
 
 def test_the_dimension_is_right_or_an_upper_bound(case):
-    own, policies = case
+    policy_class, policies = case
     actual = natarajan_dimension(policies)
-    assert own.dimension.value == actual if own.dimension.exact else own.dimension.value >= actual
+    assert (
+        policy_class.dimension.value == actual
+        if policy_class.dimension.exact
+        else policy_class.dimension.value >= actual
+    )

@@ -11,9 +11,12 @@ from selfplay.games.policies import class_of
 def test_it_does_the_same_sums(name):
     rng, actions = np.random.default_rng(0), 2 if "one-sided" in name else 3
     x = rng.integers([40, 1, 900], size=(600, 3))
-    own = class_of(sp.Game(loss=np.zeros((600, actions, 1)), x=x).views[0], name)
+    policy_class = class_of(sp.Game(loss=np.zeros((600, actions, 1)), x=x).views[0], name)
     costs = rng.normal(size=(5, 600, actions))
-    plain = np.min([own.least_along(own.along(costs, axis)) for axis in own.axes], axis=0)
-    assert (own.least_cost(costs) == plain).all()
-    best = costs[0, np.arange(600), own.best_response(costs[0])].sum()
+    plain = np.min(
+        [policy_class.least_along(policy_class.along(costs, axis)) for axis in policy_class.axes],
+        axis=0,
+    )
+    assert (policy_class.least_cost(costs) == plain).all()
+    best = costs[0, np.arange(600), policy_class.best_response(costs[0])].sum()
     assert plain[0] == pytest.approx(best)

@@ -35,11 +35,11 @@ GAMES += [sp.load_game("random:4x2x2x2,continuous"), mixed_rows(4, actions=(1, 2
 @pytest.mark.parametrize("depth", [1, 2])
 @pytest.mark.parametrize("game", GAMES)
 def test_the_best_response_is_the_cheapest_of_all_trees(game, depth):
-    own, listed = classes_of(game, f"trees:{depth}")[0], trees_of(game, 0, depth)
+    policy_class, listed = classes_of(game, f"trees:{depth}")[0], trees_of(game, 0, depth)
     rng, cells = np.random.default_rng(depth), np.arange(game.grid.size)
     for kind in (rng.normal, lambda size: rng.integers(0, 2, size) * 1.0) * 10:
-        costs = kind(size=(len(cells), own.view.actions)) * 10.0 ** rng.integers(-200, 200)
-        best = own.best_response(costs)
+        costs = kind(size=(len(cells), policy_class.view.actions)) * 10.0 ** rng.integers(-200, 200)
+        best = policy_class.best_response(costs)
         assert tuple(best) in listed
         least = costs[cells, np.array(listed)].sum(1).min()
         assert costs[cells, best].sum() == pytest.approx(least, rel=1e-12, abs=0)
@@ -87,9 +87,11 @@ def test_a_value_that_needs_many_trees_lies_between_those_of_smaller_and_larger_
 )
 def test_cuts_lie_between_all_of_a_few_values_and_otherwise_at_quantiles(values, name, cuts):
     x = np.arange(values) ** 3
-    own = classes_of(sp.Game(loss=np.zeros((values, 2, 1)), x=x), name)[0]
+    policy_class = classes_of(sp.Game(loss=np.zeros((values, 2, 1)), x=x), name)[0]
     wanted = {cut: (np.arange(values) < cut) * 1 for cut in range(1, values)}
-    possible = [c for c, h in wanted.items() if (own.best_response(-np.eye(2)[h]) == h).all()]
+    possible = [
+        c for c, h in wanted.items() if (policy_class.best_response(-np.eye(2)[h]) == h).all()
+    ]
     assert possible == list(cuts)
 
 

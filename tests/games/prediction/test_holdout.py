@@ -16,10 +16,10 @@ def test_a_split_is_a_partition_whose_training_part_knows_nothing_of_the_rest():
     train, test = game.split(0.3, seed=4)
     ids = [rows_of(part)["id"].astype(int).tolist() for part in (train, test)]
     assert (sorted(ids[0] + ids[1]), len(ids[1])) == (list(range(10)), 3)
-    for part, own in zip((train, test), ids, strict=True):
-        assert part.payoff.tolist() == game.payoff[own].tolist()
-        assert part.probs == pytest.approx(weights[own] / weights[own].sum())
-        assert part.grid.features[1].labels == tuple(x["name"][own])
+    for part, indices in zip((train, test), ids, strict=True):
+        assert part.payoff.tolist() == game.payoff[indices].tolist()
+        assert part.probs == pytest.approx(weights[indices] / weights[indices].sum())
+        assert part.grid.features[1].labels == tuple(x["name"][indices])
         assert (part.sense, part.views[1].seen) == ("payoff", (1,))
     assert game.split(0.3, seed=4)[1].digest == test.digest != game.split(0.3)[1].digest
 
@@ -31,8 +31,8 @@ def test_the_test_rows_cannot_change_the_strategy(policies, tmp_path):
     frame = rows_of(game).astype({"route": str})
     frame.loc[held, ["weight", "route"]] = 1e6, "aardvark"
     other = game.replace(x=frame, loss=np.where(held.values[:, None, None], 50, game.loss))
-    for name, one in (("a.json", game), ("b.json", other)):
-        sp.solve(one.split(0.4)[0], policies).predictor("a").save(tmp_path / name)
+    for name, source in (("a.json", game), ("b.json", other)):
+        sp.solve(source.split(0.4)[0], policies).predictor("a").save(tmp_path / name)
     assert (tmp_path / "a.json").read_text() == (tmp_path / "b.json").read_text()
 
 
@@ -92,7 +92,7 @@ def test_an_experiment_stores_what_evaluate_gives_and_reports_it(tmp_path):
     by_hand = [sp.evaluate(sp.play(train, seed=seed, **keys), test) for seed in (0, 1)]
     results = sp.run(game, holdout=0.3, seeds=2, out=tmp_path, workers=0, **keys)
     stored = sp.load_results(tmp_path)
-    assert stored.frame()["holdout_nash_gap"].tolist() == [one.nash_gap for one in by_hand]
+    assert stored.frame()["holdout_nash_gap"].tolist() == [result.nash_gap for result in by_hand]
     assert stored.to_json()["holdout"]["average_loss"] == np.mean(by_hand, axis=0)[0]
     assert "holdout=0.3" in stored.experiment.command
     page = results.report.read_text()

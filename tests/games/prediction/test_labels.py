@@ -44,8 +44,8 @@ def test_another_spelling_of_a_label_is_that_label(labels, given, policies, tmp_
 
 
 def test_a_name_that_only_looks_like_a_known_number_is_new():
-    (own,) = trained_on(["3.1", "7"]).inputs
-    assert own.coded(pd.Series(["3.10", "007", "8"])).tolist() == [2, 2, 2]
+    (feature,) = trained_on(["3.1", "7"]).inputs
+    assert feature.coded(pd.Series(["3.10", "007", "8"])).tolist() == [2, 2, 2]
 
 
 @pytest.mark.parametrize(

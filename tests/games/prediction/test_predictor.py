@@ -20,19 +20,19 @@ GRID = sp.Game(
 BINS = sp.load_game("random:3x4x2x2,seed=2,continuous")
 FUNCTIONS = ["constant", "stumps", "trees:2", "trees:3", "linear"]
 CASES = [
-    *((ROWS, own) for own in [*FUNCTIONS, "thresholds@route", "piecewise:2@age"]),
+    *((ROWS, policies) for policies in [*FUNCTIONS, "thresholds@route", "piecewise:2@age"]),
     (parcels(30, actions=(2, 2)), "halfspaces@weight+worth"),
     *(
-        (GRID, own)
-        for own in [*FUNCTIONS, "tabular", "tabular@wind", "one-sided@wind", "halfspaces"]
+        (GRID, policies)
+        for policies in [*FUNCTIONS, "tabular", "tabular@wind", "one-sided@wind", "halfspaces"]
     ),
     (GRID, [[[0] * 4] * 3, np.eye(3, 4).tolist(), [[1] * 4] * 3]),
-    *((BINS, own) for own in [*FUNCTIONS, "tabular", "thresholds@x2"]),
+    *((BINS, policies) for policies in [*FUNCTIONS, "tabular", "thresholds@x2"]),
     (sp.load_game("kuhn-poker"), "tabular"),
     (sp.load_game("oneill"), "tabular"),
 ]
 EACH = pytest.mark.parametrize(
-    ("game", "policies"), CASES, ids=[f"{game.grid}, {own!s:.24}" for game, own in CASES]
+    ("game", "policies"), CASES, ids=[f"{game.grid}, {policies!s:.24}" for game, policies in CASES]
 )
 
 
@@ -179,7 +179,7 @@ def leaves(value, path=()):
 
 
 @pytest.mark.parametrize(
-    ("game", "policies"), [(GRID, own) for own in ["tabular", *FUNCTIONS[1::3], "trees:1"]]
+    ("game", "policies"), [(GRID, name) for name in ["tabular", *FUNCTIONS[1::3], "trees:1"]]
 )
 def test_a_damaged_file_is_refused_or_still_gives_probabilities(game, policies, tmp_path):
     sp.solve(game, policies).predictor("a").save(path := tmp_path / "a.json")

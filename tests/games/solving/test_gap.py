@@ -39,15 +39,18 @@ def test_switches_inside_bins_count_exactly(shape, policies, seed):
         edges=[np.cumsum(rng.random(bins + 1)) for bins in shape],
     )
     fine, classes = game.grid.split(PARTS), classes_of(game, policies)
-    a, b = (random_steps(rng, game.grid, fine, own.view.actions, own.axes) for own in classes)
+    a, b = (
+        random_steps(rng, game.grid, fine, policy_class.view.actions, policy_class.axes)
+        for policy_class in classes
+    )
 
     bins = tuple(fine.levels.T // PARTS)
     weighted = game.loss[bins] * game.probs[bins][:, None, None] / PARTS ** len(shape)
-    at_a, at_b = (sum(s.at(fine.points[:, s.axis]) for s in one.steps) for one in (a, b))
+    at_a, at_b = (sum(s.at(fine.points[:, s.axis]) for s in strategy.steps) for strategy in (a, b))
     split = sp.Game(
         loss=weighted.reshape(*fine.shape, 2, 3), edges=[f.edges for f in fine.features]
     )
-    listed_a, listed_b = (own.listing() for own in classes_of(split, policies))
+    listed_a, listed_b = (policy_class.listing() for policy_class in classes_of(split, policies))
     cells = np.arange(fine.size)
     most = np.einsum("cab,ca->cb", weighted, at_a)[cells, listed_b].sum(1).max()
     least = np.einsum("cab,cb->ca", weighted, at_b)[cells, listed_a].sum(1).min()

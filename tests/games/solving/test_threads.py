@@ -8,7 +8,7 @@ from selfplay.games.solving.threads import one_thread
 
 
 def threads():
-    return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+    return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
 
 def test_solves_that_overlap_restore_the_callers_threads():

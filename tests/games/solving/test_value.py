@@ -72,7 +72,10 @@ def test_every_pair_of_classes_by_every_method(a, b):
     problem = problem_of(game, (a, b))
     by_program = problem.certify(*next(program.linear_programs(problem)))
     assert by_program.low <= value <= by_program.high < by_program.low + 1e-11
-    firsts = (Play.of(own.view, own.listing()[:1], np.ones(1)) for own in problem.classes)
+    firsts = (
+        Play.of(policy_class.view, policy_class.listing()[:1], np.ones(1))
+        for policy_class in problem.classes
+    )
     poor = problem.certify(*firsts)
     assert poor.low <= value <= poor.high
     *_, exact = rational_oracle(problem, poor)

@@ -30,7 +30,9 @@ def test_entrants_keep_their_names(table, names):
     # They never meet each other, so only their spelling tells them apart.
     rows = [(names[0], "9", names[0]), ("9", names[1], "9")] * 3
     ranking = sp.rank(table("a b winner", rows)).ranking
-    assert [one.agent for one in sorted(ranking, key=lambda one: -one.rating)] == [
+    assert [
+        standing.agent for standing in sorted(ranking, key=lambda standing: -standing.rating)
+    ] == [
         names[0],
         "9",
         names[1],
@@ -64,7 +66,11 @@ def test_spellings_of_a_whole_number_are_one_with_a_note(table):
 
 def test_whole_numbers_that_meet_each_other_are_two_entrants(table):
     rows = [("3", "3.0", "3"), ("3.0", "3", "3"), ("3", "4", "4")]
-    assert {one.agent for one in sp.rank(table("a b winner", rows)).ranking} == {"3", "3.0", "4"}
+    assert {standing.agent for standing in sp.rank(table("a b winner", rows)).ranking} == {
+        "3",
+        "3.0",
+        "4",
+    }
 
 
 def test_two_spellings_that_leave_a_table_incomplete_are_named(table):
@@ -107,7 +113,7 @@ class Watcher:
 def test_a_feature_has_one_type_everywhere(table, capsys, written, typed):
     assert feature_of(table, written) == typed
     sp.classify(table("x y", zip(written, "aba", strict=True)), "y", learner=Watcher)
-    words = sorted({one for one in typed if isinstance(one, str)})
+    words = sorted({value for value in typed if isinstance(value, str)})
     codes = [math.nan if x is None else words.index(x) if words else x for x in typed]
     np.testing.assert_array_equal(np.array(capsys.readouterr().out.split(), float), codes)
     if not words:

@@ -63,7 +63,7 @@ def traced(function, width):
     program = compile_steps(step, width, varying_in(packs))
     for start in range(0, len(packs), width):
         failed = Lanes(program, width, party := packs[start : start + width]).run(0, 1)
-        yield from ((own[0].state, lane in failed) for lane, own in enumerate(party))
+        yield from ((packs[0].state, lane in failed) for lane, packs in enumerate(party))
 
 
 def early_returns(x, y, k):
