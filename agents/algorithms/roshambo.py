@@ -15,9 +15,9 @@ from selfplay.agents.user.agent import OwnAgent
 from selfplay.agents.user.asks import require_opponent
 from selfplay.common.arrays import Floats
 from selfplay.common.errors import InputError, unknown
+from selfplay.games.catalogue.classics import THROWS
 from selfplay.games.policies.tabular import Tabular
 
-THROWS = 1000  # in a match of the competitions, for which the bots were written
 _MOVES = np.eye(3)
 
 

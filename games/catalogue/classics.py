@@ -4,6 +4,8 @@ import numpy as np
 
 from selfplay.games.game import Game
 
+THROWS = 1000  # the rounds of rock-paper-scissors in a match of the RoShamBo competitions
+
 
 def penalty_kicks() -> Game:
     # Sides are the keeper's, so a right-footed kicker's natural side is the right.

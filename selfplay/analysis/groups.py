@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from selfplay.analysis.floor import floor_of
-from selfplay.analysis.intervals import Band, Estimate, mean_and_error, positive_band
+from selfplay.analysis.intervals import Band, Interval, mean_and_error, positive_band
 from selfplay.analysis.rate import Rate, fit_rate, is_falling
 from selfplay.analysis.verdict import Verdict, judge
 from selfplay.common.arrays import ROUNDING, Floats, Ints
@@ -64,7 +64,7 @@ class GroupSummary:
         return positive_band(mean, error, most)
 
     @property
-    def score(self) -> Estimate:
+    def score(self) -> Interval:
         """What is judged, at the last round."""
         return self.band(self.judged).last
 
@@ -73,7 +73,7 @@ class GroupSummary:
         return self.fit if self.fit and self.fit.fits else None
 
     @property
-    def gap(self) -> Estimate:
+    def gap(self) -> Interval:
         """The gap that the verdict is about, at the last round."""
         return self.band(_gap_for(self.judged)).last
 
@@ -124,7 +124,7 @@ class GroupSummary:
             value = solved.value_loss
             distances = np.abs(self.final("average_loss") - value)
             (mean,), (error,) = mean_and_error(distances[:, None])
-            loss = Estimate(*(value + mean + np.array([0, -error, error])).tolist())
+            loss = Interval(*(value + mean + np.array([0, -error, error])).tolist())
             doubt = max(abs(bound - value) for bound in solved.value_bounds)
             solved = replace(solved, value_bounds=(value - doubt, value + doubt))
         floor = None if self.judges_latest else self._floor

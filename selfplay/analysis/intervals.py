@@ -14,7 +14,9 @@ RESAMPLES = 2000
 UPPER = (1 + LEVEL) / 2
 
 
-class Estimate(NamedTuple):
+class Interval(NamedTuple):
+    """A mean with the ends of its confidence interval."""
+
     mean: float
     low: float
     high: float
@@ -27,11 +29,11 @@ class Band(NamedTuple):
     low: Floats
     high: Floats
 
-    def at(self, place: int) -> Estimate:
-        return Estimate(*(float(curve[place]) for curve in self))
+    def at(self, place: int) -> Interval:
+        return Interval(*(float(curve[place]) for curve in self))
 
     @property
-    def last(self) -> Estimate:
+    def last(self) -> Interval:
         return self.at(-1)
 
 

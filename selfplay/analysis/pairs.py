@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from selfplay.analysis.groups import GroupSummary
-from selfplay.analysis.intervals import Estimate, mean_and_error, paired_p, significant
+from selfplay.analysis.intervals import Interval, mean_and_error, paired_p, significant
 from selfplay.common.arrays import ROUNDING, Floats
 
 NEGLIGIBLE = 0.01  # of the smaller mean: a sample below that counts as that much
-NO_RATIO = Estimate(math.nan, math.nan, math.nan)
+NO_RATIO = Interval(math.nan, math.nan, math.nan)
 
 
 class Paired(NamedTuple):
     """The first group's final figure against the second's."""
 
-    ratio: Estimate  # NaN if a sample is negative
-    difference: Estimate
+    ratio: Interval  # NaN if a sample is negative
+    difference: Interval
     p: float  # two-sided, of no difference. It is NaN for one sample
     first_is_less: bool
 
@@ -36,7 +36,7 @@ def paired(first: GroupSummary, second: GroupSummary, curve: str) -> Paired:
             # A game that both have all but solved would otherwise outweigh every other.
             floor = NEGLIGIBLE * min(a.mean(), b.mean()) or ROUNDING * max(a.max(), b.max()) or 1
             tested = np.log(np.maximum(a, floor)) - np.log(np.maximum(b, floor))
-            ratio = Estimate(*np.exp(_estimate(tested)).tolist())
+            ratio = Interval(*np.exp(_estimate(tested)).tolist())
         else:
             tested, ratio = (a - b) / np.abs([a, b]).max(), NO_RATIO
         p = float(paired_p(tested, ROUNDING)) if len(a) > 1 else math.nan
@@ -62,9 +62,9 @@ def least(groups: Sequence[GroupSummary], curve: str) -> tuple[GroupSummary, lis
     return best, [other for other, clear in zip(others, worse, strict=True) if not clear]
 
 
-def _estimate(samples: Floats) -> Estimate:
+def _estimate(samples: Floats) -> Interval:
     (mean,), (error,) = mean_and_error(samples[:, None])
-    return Estimate(float(mean), float(mean - error), float(mean + error))
+    return Interval(float(mean), float(mean - error), float(mean + error))
 
 
 def _shared_samples(first: GroupSummary, second: GroupSummary, curve: str) -> list[Floats]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from selfplay.analysis.intervals import Estimate
+from selfplay.analysis.intervals import Interval
 from selfplay.common.arrays import ROUNDING
 from selfplay.store.records import SolvedGame
 
@@ -52,8 +52,8 @@ def stakes(solved: SolvedGame) -> float:
 
 
 def judge(
-    loss: Estimate,
-    gap: Estimate,
+    loss: Interval,
+    gap: Interval,
     solved: SolvedGame,
     exact: bool,
     floor_of: Callable[[], float] | None,

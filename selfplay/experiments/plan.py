@@ -20,14 +20,13 @@ from selfplay.experiments.games import Loaded, load_games, members_of
 from selfplay.experiments.printouts import Printout
 from selfplay.experiments.roster import POPULATION, Candidate, Roster
 from selfplay.experiments.setups import Part, Setup, versions_of
+from selfplay.games.catalogue.classics import THROWS
 from selfplay.match.match import check_match, default_rounds, seed_matters
 from selfplay.match.parties import party_key
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 from selfplay.store.keys import describe
 from selfplay.store.records import Entrant, Experiment, Group, judged_curve
-
-POPULATION_ROUNDS = 1000  # as in the RoShamBo competitions
 
 
 @dataclass(frozen=True)
@@ -204,9 +203,7 @@ class _Checker:
 
     def _on(self, loaded: Loaded) -> Iterator[_Meeting]:
         prepared, seen = loaded.prepared, set()
-        rounds = (
-            POPULATION_ROUNDS if POPULATION in self._design.against else default_rounds(prepared)
-        )
+        rounds = THROWS if POPULATION in self._design.against else default_rounds(prepared)
         for place, way in enumerate(self._ways):
             try:
                 settings = self._settings(place, rounds)

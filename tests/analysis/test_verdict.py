@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 import selfplay as sp
 from selfplay.analysis import summarise
 from selfplay.analysis.floor import floor_of
-from selfplay.analysis.intervals import Estimate
+from selfplay.analysis.intervals import Interval
 from selfplay.analysis.verdict import judge
 from selfplay.report import tables, words
 from selfplay.report.words.convergence import about_average, about_verdict
@@ -26,7 +26,7 @@ def summary_of(group, excess=0.0, gap=0.001):
 
 def verdict(game, excess, error, gap=(0, 0), floor=0.0):
     loss = game.value_loss + excess
-    estimates = Estimate(loss, loss - error, loss + error), Estimate(np.mean(gap), *gap)
+    estimates = Interval(loss, loss - error, loss + error), Interval(np.mean(gap), *gap)
     return judge(*estimates, game, True, lambda: floor)
 
 

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from selfplay.analysis.intervals import LEVEL, UPPER, Estimate, mean_and_error, paired_p, student
+from selfplay.analysis.intervals import LEVEL, UPPER, Interval, mean_and_error, paired_p, student
 from selfplay.analysis.ranking import contests
 from selfplay.analysis.ranking.contests import Finished
 from selfplay.common.arrays import ROUNDING, Floats
+from selfplay.games.catalogue.classics import THROWS
 from selfplay.store.records import Experiment, Failure, Group
 
 # The 43 RoShamBo bots' own aggregates, worked out from the table of their matches that OpenSpiel
@@ -28,7 +29,6 @@ BOTS = (
     *(-325.8, -357.4, -398.5, -420.5, -458.4, -488.5, -562.3, -612.5, -661.7),
     *(-670.4, -1102.2, -1340.7, -1472.3, -1600.8, -1610.1, -1647.4),
 )
-THROWS = 1000
 _THROW_LOSSES = [[0, 1, -1], [-1, 0, 1], [1, -1, 0]]
 
 
@@ -37,7 +37,7 @@ class Score(NamedTuple):
 
     agent: str
     returns: Mapping[str, float]  # the mean against each opponent; empty if there is none yet
-    mean: Estimate = Estimate(math.nan, math.nan, math.nan)  # the return, over all opponents
+    mean: Interval = Interval(math.nan, math.nan, math.nan)  # the return, over all opponents
     reason: str = ""  # why it did not finish
     aggregate_interval: tuple[float, float] = math.nan, math.nan
 
@@ -108,7 +108,7 @@ def _score(agent: str, groups: Sequence[Group], finished: Finished) -> Score:
     totals = np.array([*against.values()])
     (mean,), (error,) = map(np.ndarray.tolist, mean_and_error(totals.mean(0)[:, None]))
     returns = dict(zip(against, totals.mean(1).tolist(), strict=True))
-    return Score(agent, returns, Estimate(mean, mean - error, mean + error), "", _interval(totals))
+    return Score(agent, returns, Interval(mean, mean - error, mean + error), "", _interval(totals))
 
 
 def _of(groups: Sequence[Group], *agents: str) -> list[Group]:
