@@ -1,8 +1,8 @@
 """A learner that makes no move in time is failed, and nobody else is."""
 
-import gc
 import math
-import threading
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,7 +12,7 @@ import pytest
 
 import selfplay as sp
 from selfplay.agents.catalogue import agent_of
-from selfplay.agents.user.timeout import MoveTimeoutError, OutOfTime, Watchdog
+from selfplay.agents.user.timeout import MoveTimeoutError
 from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 from tests.agents.softmax import GAME, Compiled, Softmax
@@ -137,15 +137,27 @@ def test_the_limit_is_on_each_move_and_not_on_their_sum():
 
 
 def test_the_watching_thread_ends_with_its_last_watchdog_and_starts_again():
-    for _ in range(2):
-        with pytest.raises(OutOfTime):
-            Watchdog(0.1).call(loop)
-        gc.collect()
-        for thread in [
-            thread for thread in threading.enumerate() if thread.name == "selfplay watchdog"
-        ]:
-            thread.join(10)
-            assert not thread.is_alive()
+    # In a new process, since another test may still hold a watchdog, and so keep the thread alive.
+    script = """
+import gc, threading
+import pytest
+from selfplay.agents.user.timeout import OutOfTime, Watchdog
+
+def loop():
+    while True:
+        pass
+
+for _ in range(2):
+    watchdog = Watchdog(0.1)
+    with pytest.raises(OutOfTime):
+        watchdog.call(loop)
+    (thread,) = [thread for thread in threading.enumerate() if thread.name == "selfplay watchdog"]
+    del watchdog
+    gc.collect()
+    thread.join(10)
+    assert not thread.is_alive()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
 
 
 @pytest.mark.slow
