@@ -1,4 +1,7 @@
-"""The best response in a class that has nothing else. Python asks for it before every round."""
+"""Compute best responses with the policy class's oracle, for classes that cannot be enumerated.
+
+The oracle is Python code, so the compiled match loop pauses before every round to call it.
+"""
 
 from typing import Any, NamedTuple
 
@@ -15,10 +18,12 @@ from selfplay.kernels.maths import Bits, fill
 
 @struct
 class OnePolicy(NamedTuple):
+    """The compiled part: it plays the current best response, and measures the opponent."""
+
     probes: Probes
     actions: Ints  # [cell]
-    weight: Floats  # one number: of the play of this policy
-    costs: Floats  # [cell, action]: against the opponent's mix, at the last `publish`
+    weight: Floats  # one number: the weight of this policy's rounds in the average strategy
+    costs: Floats  # [cell, action]: probability × loss against the opponent, as of `publish`
 
     def act(self, seen: Observation, bits: Bits, weight: float) -> Any:
         self.weight[0] += weight
@@ -39,6 +44,7 @@ class OnePolicy(NamedTuple):
         pass
 
     def publish(self) -> None:
+        """Compute each action's cost in each cell, against the opponent's current strategy."""
         for cell in range(len(self.costs)):
             fill(self.costs[cell], 0.0)
             for probe in range(self.probes.per_cell()):
@@ -52,33 +58,35 @@ class OracleResponder(Learner):
 
     def __init__(self, policies: PolicyClass, probes: Probes) -> None:
         cells, self.policies = policies.view.grid.size, policies
+        # `past` has the weighted action counts of all policies before the current one.
         self.past, costs = np.zeros((2, cells, policies.view.actions))
         self.current = OnePolicy(probes, np.zeros(cells, dtype=np.int64), np.zeros(1), costs)
 
     def advance(self, played: int) -> None:
-        self.past = self._tally()
+        """Add the last policy's play to the counts, and replace it with a new best response."""
+        self.past = self._action_counts()
         if not played:
             self.install(self.current)
         if self.current.probes.opponent.addresses.all():  # another responder may not have started
             self.publish()
-        self.current.actions[:], self.current.weight[0] = self._response(), 0
+        self.current.actions[:], self.current.weight[0] = self._best_response(), 0
 
     def next_pause(self, played: int) -> int:
         return played + 1
 
-    def _response(self) -> Ints:
+    def _best_response(self) -> Ints:
         return self.policies.best_response(self.current.costs.copy())
 
-    def _means(self, actions: Ints) -> Floats:
+    def _one_hot(self, actions: Ints) -> Floats:
         return np.equal.outer(actions, np.arange(self.past.shape[1])).astype(np.float64)
 
-    def _tally(self) -> Floats:
-        tally: Floats = self.past + self.current.weight * self._means(self.current.actions)
-        return tally
+    def _action_counts(self) -> Floats:
+        counts: Floats = self.past + self.current.weight * self._one_hot(self.current.actions)
+        return counts
 
     def frequencies(self) -> Strategy:
-        tally = self._tally()
-        return Strategy(tally / tally[0].sum())
+        counts = self._action_counts()
+        return Strategy(counts / counts[0].sum())
 
     def latest(self) -> Strategy:
-        return Strategy(self._means(self._response()))
+        return Strategy(self._one_hot(self._best_response()))

@@ -1,4 +1,8 @@
-"""Copies of a user's live object, which say what it would play without disturbing it."""
+"""Query a user's learner without changing it, by calling `strategy` on a copy.
+
+Measurements and opponents such as best-response need the learner's strategy outside its turn. The
+call may have side effects, such as drawing random numbers, which must not affect the match.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,31 +19,32 @@ from selfplay.common.snapshot import CopyError, fingerprint, whole_copy
 Call = Callable[[Any], Any]  # calls one method of the object that it is given
 
 COPIES_PER_CHECKPOINT = 16
-AUDIT_TOLERANCE = 1e-5  # threads may sum a float32 network in another order
+AUDIT_TOLERANCE = 1e-5  # threads may change the order of a float32 network's sums
 
 
 class StandIn:
-    """Each of its answers is that of a new copy. It raises an error if there can be no copy.
+    """Answers each query as a fresh copy of the learner would. It raises if it cannot copy.
 
-    A copy for each question would be slow, and quadratic for a learner that keeps its history. So
-    while questions come often, one copy, the twin, is given the live object's calls too.
-    That will not do for a learner whose `strategy` changes its state.
+    Copying for every query would be slow, and quadratic for a learner that stores its history. So
+    while queries are frequent, one copy (the *twin*) is kept in sync by repeating the live object's
+    calls on it. That works only if `strategy` has no side effects.
 
-    A copy may lose a link between two attributes, such as memory that a library shares. So now and
-    then one is audited: it is asked just before the live object, and must give the same answer.
+    Copying can break a link between attributes, such as memory shared inside a library. So a copy
+    is occasionally *audited*: it is queried just before the live object, and their answers must
+    agree.
     """
 
     def __init__(self, live: Any) -> None:
-        self.live = live
-        self.twin: Any = None
-        self.measured: Any = None
+        self.live = live  # the object that really plays
+        self.twin: Any = None  # a copy that is kept in sync with it
+        self.measured: Any = None  # the copy that is being queried at a checkpoint
         self.next_point = 0
-        self.changes_state: bool | None = None  # unknown until the first question
-        self.needs_code = False  # whether a deep copy would share, or miss, some of its state
+        self.changes_state: bool | None = None  # whether `strategy` has side effects, once known
+        self.needs_code = False  # whether copies must include its classes and globals
         self.audit_due = False
-        self.copies_differ = False  # whether even a copy with all its code failed an audit
-        self.last_asked = -1
-        self.patience = 1  # for how many rounds it costs less to keep a twin than to copy anew
+        self.copies_differ = False  # whether even such a copy failed an audit
+        self.last_asked = -1  # the round of the last query
+        self.patience = 1  # the rounds for which syncing a twin is cheaper than a new copy
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "StandIn":
         other = copy(self)
@@ -47,36 +52,47 @@ class StandIn:
         return other
 
     def answer(self, strategy: Call, t: int) -> Any:
-        """The strategy in round t, for the opponent or for a trajectory."""
-        often, self.last_asked = t <= self.last_asked + self.patience, t
-        if self.twin is None and often and self.changes_state is False:
-            self.twin = self._whole_copy()  # so that what it learns reaches nobody else
+        """Return the strategy in round t, for the opponent or for a trajectory."""
+        asked_recently, self.last_asked = t <= self.last_asked + self.patience, t
+        if self.twin is None and asked_recently and self.changes_state is False:
+            self.twin = self._whole_copy()  # its updates must not touch shared state
         return self.ask_new_copy(strategy) if self.twin is None else strategy(self.twin)
 
     def ask_new_copy(self, strategy: Call) -> Any:
         with draws_undone():  # a copy shares `random` and `np.random` with the live object
             copied: dict[int, Any] = {}
-            stand_in = self._copy(strategy, copied)
-            self.patience = max(len(copied), 1)  # to copy one object takes about a round's time
-            return strategy(stand_in)
+            new_copy = self._copy(strategy, copied)
+            self.patience = max(len(copied), 1)  # copying one object costs about one round
+            return strategy(new_copy)
 
-    def audit(self, of_copy: Any, of_live: Any) -> None:
-        """If the answers differ, copy the code too. If that was done already, give up on copies."""
-        if not np.allclose(of_copy, of_live, rtol=0, atol=AUDIT_TOLERANCE):
+    def audit(self, copy_answer: Any, live_answer: Any) -> None:
+        """Compare a copy's answer with the live object's.
+
+        After one mismatch, copies include the user's code too. A mismatch with such a copy stops
+        all copying.
+        """
+        if not np.allclose(copy_answer, live_answer, rtol=0, atol=AUDIT_TOLERANCE):
             self.copies_differ, self.needs_code = self.needs_code, True
             self.audit_due, self.twin = True, None
 
     def measure(self, strategy: Call, points: int) -> Any:
-        """The strategy at a checkpoint, where it is asked at so many points in turn."""
-        share = -(-points // COPIES_PER_CHECKPOINT) if self.changes_state else points
+        """Return the strategy at the next of a checkpoint's `points` query points.
+
+        One copy serves all the points, unless `strategy` has side effects. Then up to
+        COPIES_PER_CHECKPOINT copies share them.
+        """
+        points_per_copy = -(-points // COPIES_PER_CHECKPOINT) if self.changes_state else points
         point, self.next_point = self.next_point, (self.next_point + 1) % points
-        if point % share == 0:
+        if point % points_per_copy == 0:
             self.measured = None
             self.measured = self._copy(strategy, {})
         return strategy(self.measured)
 
     def follow(self, call: Call, t: int, result: Any) -> None:
-        """Give the twin a call of round t that the live object has had, and compare the results."""
+        """Repeat on the twin a call that gave `result` on the live object in round t.
+
+        The twin is dropped if its result differs, or if it has not been queried recently.
+        """
         twin, self.twin = self.twin, None
         if t <= self.last_asked + self.patience:
             try:
@@ -88,8 +104,8 @@ class StandIn:
     def _copy(self, strategy: Call, copied: dict[int, Any]) -> Any:
         if self.changes_state is None:
             self.changes_state = True
-            with suppress(Exception):  # what the trial cannot show keeps its cautious value
-                self._try_out(strategy)
+            with suppress(Exception):  # if the probe fails, the cautious defaults stay
+                self._probe_side_effects(strategy)
         return self._whole_copy() if self.needs_code else deep_copy(self.live, copied)
 
     def _whole_copy(self) -> Any:
@@ -97,10 +113,11 @@ class StandIn:
             raise CopyError("a copy does not play as the original does")
         return whole_copy(self.live)
 
-    def _try_out(self, strategy: Call) -> None:
+    def _probe_side_effects(self, strategy: Call) -> None:
+        """Call `strategy` on throwaway copies, to set `changes_state` and `needs_code`."""
         trial = whole_copy(self.live)
         self.needs_code, states = True, set()
-        for _ in range(2):  # the first call may leave scratch work on self
+        for _ in range(2):  # the first call may only fill a cache on self
             strategy(trial)
             states.add(fingerprint((trial, global_state())))
         self.changes_state = len(states) > 1

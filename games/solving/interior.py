@@ -59,7 +59,7 @@ def _follow_path(losses: Floats, accuracy: float, watch: Watch | None) -> tuple[
                 least[improved] = gaps[better]
             if watch:
                 watch(best_a, best_b)
-            going = (least[games] > accuracy) & (path.distance() > _ACCURACY / 100)
+            going = (least[games] > accuracy) & (path.duality_gap() > _ACCURACY / 100)
             if not going.any():
                 break
             if not going.all():
@@ -97,37 +97,37 @@ class _Path:
         gaps: Floats = -self._costs_a(b).min(2).sum(1) - self._costs_b(a).min(2).sum(1)
         return gaps
 
-    def distance(self) -> Floats:
+    def duality_gap(self) -> Floats:
         return (_total(self.a * self.slack_a) + _total(self.b * self.slack_b)).reshape(-1)
 
     def strategies(self, rounded: bool) -> tuple[Floats, Floats]:
-        """The current point or, rounded, without the actions that are on their way out."""
+        """The current point. If `rounded`, a probability no larger than its slack becomes 0."""
         a = self.a * (self.a > self.slack_a * rounded)
         b = self.b * (self.b > self.slack_b * rounded)
         return a / a.sum(2, keepdims=True), b / b.sum(2, keepdims=True)
 
     def advance(self) -> None:
         point = self.a, self.b, self.slack_a, self.slack_b
-        ease = self.a / self.slack_a
-        shares = ease / ease.sum(2, keepdims=True)
-        solve = _solver(self._system(ease, shares))
+        scaling = self.a / self.slack_a
+        shares = scaling / scaling.sum(2, keepdims=True)
+        solve = _solver(self._system(scaling, shares))
         count, size = len(self.b), self.b[0].size
 
-        def a_moves(pull: Floats) -> Floats:
-            moves: Floats = ease * (pull - (shares * pull).sum(2, keepdims=True))
+        def a_moves(residual: Floats) -> Floats:
+            moves: Floats = scaling * (residual - (shares * residual).sum(2, keepdims=True))
             return moves
 
-        def direction(aim_a: Floats, aim_b: Floats) -> tuple[Floats, ...]:
-            """Newton's step to where probability × slack is the aim, and slacks are true."""
-            pull_a = aim_a / self.a - self._costs_a(self.b)
-            pull_a -= (shares * pull_a).sum(2, keepdims=True)
-            pull_b = aim_b / self.b - self._costs_b(self.a + a_moves(pull_a))
-            pull_b -= (self.b * pull_b).sum(2, keepdims=True)
-            known = np.hstack([pull_b.reshape(count, -1), 1 - self.b.sum(2)])
+        def direction(centring_a: Floats, centring_b: Floats) -> tuple[Floats, ...]:
+            """The Newton step towards probability × slack = centring, with feasible slacks."""
+            residual_a = centring_a / self.a - self._costs_a(self.b)
+            residual_a -= (shares * residual_a).sum(2, keepdims=True)
+            residual_b = centring_b / self.b - self._costs_b(self.a + a_moves(residual_a))
+            residual_b -= (self.b * residual_b).sum(2, keepdims=True)
+            known = np.hstack([residual_b.reshape(count, -1), 1 - self.b.sum(2)])
             db = solve(known[..., None])[:, :size].reshape(self.b.shape)
-            da = a_moves(pull_a - self._costs_a(db))
-            slack_a = (aim_a - self.slack_a * da) / self.a - self.slack_a
-            return da, db, slack_a, (aim_b - self.slack_b * db) / self.b - self.slack_b
+            da = a_moves(residual_a - self._costs_a(db))
+            slack_a = (centring_a - self.slack_a * da) / self.a - self.slack_a
+            return da, db, slack_a, (centring_b - self.slack_b * db) / self.b - self.slack_b
 
         def moved(moves: tuple[Floats, ...], share: float) -> list[Floats]:
             shrink = np.max([(-d / x).max((1, 2)) for x, d in zip(point, moves, strict=True)], 0)
@@ -136,17 +136,17 @@ class _Path:
 
         da, db, slack_a, slack_b = trial = direction(0 * self.a, 0 * self.b)
         a, b, left_a, left_b = moved(trial, 1)
-        now = self.distance()[:, None, None]
-        aim = ((_total(a * left_a) + _total(b * left_b)) / now) ** 3 * now / (a[0].size + size)
-        step = direction(aim - da * slack_a, aim - db * slack_b)
+        now = self.duality_gap()[:, None, None]
+        centring = ((_total(a * left_a) + _total(b * left_b)) / now) ** 3 * now / (a[0].size + size)
+        step = direction(centring - da * slack_a, centring - db * slack_b)
         self.a, self.b, self.slack_a, self.slack_b = moved(step, 0.995)
 
-    def _system(self, ease: Floats, shares: Floats) -> Floats:
-        """Newton's equations in B's move alone, and that each of its mixes sums to 1."""
+    def _system(self, scaling: Floats, shares: Floats) -> Floats:
+        """The Newton system with A's step eliminated, and with B's sum-to-1 constraints."""
         (count, signals, actions), size = self.b.shape, self.b[0].size
         rows: Floats = self.losses.reshape(*self.a.shape, size)
         rows = rows - shares[:, :, None] @ rows
-        rows *= np.sqrt(ease)[..., None]
+        rows *= np.sqrt(scaling)[..., None]
         rows = rows.reshape(count, -1, size)
         system = np.zeros((count, size + signals, size + signals))
         system[:, :size, :size] = rows.swapaxes(1, 2) @ rows

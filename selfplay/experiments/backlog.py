@@ -1,4 +1,4 @@
-"""The driver's side of playing: which matches go into a batch, and who is to blame for a crash."""
+"""The driver's side of an experiment: batch the matches, and attribute crashes to agents."""
 
 import math
 from collections import defaultdict
@@ -7,7 +7,14 @@ from itertools import groupby
 
 from selfplay.execution.batches import Batcher
 from selfplay.execution.executor import MAX_CRASHES, Executor, Lost, ThisProcess, Tick
-from selfplay.experiments.batches import MAX_BYTES, Batch, Played, Stuck, note_if_stuck, play_batch
+from selfplay.experiments.batches import (
+    MAX_BYTES,
+    Batch,
+    BatchResult,
+    Stuck,
+    note_if_stuck,
+    play_batch,
+)
 from selfplay.experiments.parties import in_parties
 from selfplay.experiments.printouts import Printout
 from selfplay.experiments.setups import Task
@@ -26,13 +33,13 @@ def play_tasks(
     hear: Callable[[Sequence[Printout]], None] = lambda _: None,
     advise: Callable[[str], None] = lambda _: None,
 ) -> Iterator[list[Outcome]]:
-    """Every task's outcome, a batch at a time. `hear` gets what the bots printed."""
+    """Yield every task's outcome, a batch at a time. `hear` is given what the bots printed."""
     backlog = Backlog(tasks, executor, move_timeout)
     if forfeited := backlog.forfeits():
         yield forfeited
     for batch, answer in executor.run(play_batch, backlog.next_batch, tick, memory=_memory):
         yield backlog.settle(batch, answer)
-        if isinstance(answer, Played):
+        if isinstance(answer, BatchResult):
             hear(answer.printouts)
             for text in backlog.slow_agents.advice(batch, answer):
                 advise(text)
@@ -48,7 +55,7 @@ class Backlog:
     def __init__(self, tasks: Iterable[Task], executor: Executor, move_timeout: float) -> None:
         self._executor, self._move_timeout = executor, move_timeout
         # Where a bot meets itself, nobody else can be to blame for a crash.
-        self._batcher = Batcher[Task](executor, telling=lambda task: not _rivals(task))
+        self._batcher = Batcher[Task](executor, test_first=lambda task: not _rivals(task))
         parties = in_parties(list(tasks), executor.slots)
         self._party = {task: number for number, party in enumerate(parties) for task in party}
         self._batcher.waiting.extend(task for party in parties for task in party)
@@ -77,8 +84,8 @@ class Backlog:
         batch = Batch(parties, self._batcher.time_limit, self._move_timeout, on_worker, slow)
         return batch if tasks else None
 
-    def settle(self, batch: Batch, answer: Played | Lost) -> list[Outcome]:
-        """The matches that are over, now that `batch` is back. Its others wait again."""
+    def settle(self, batch: Batch, answer: BatchResult | Lost) -> list[Outcome]:
+        """Return the matches of a batch that are now decided, and queue its other matches again."""
         if isinstance(answer, Lost):
             deadly = self._batcher.lost(batch.tasks, answer)
             return [*([self._blame(deadly)] if deadly else []), *self.forfeits()]
@@ -89,7 +96,7 @@ class Backlog:
         return over
 
     def forfeits(self) -> list[Outcome]:
-        """End the waiting matches of agents that have been stuck on their game."""
+        """Fail the waiting matches of agents that timed out or crashed on the same game."""
         ended = self._batcher.withdraw(lambda task: task.setup.forfeit())
         return [(task, forfeit) for task in ended if (forfeit := task.setup.forfeit())]
 
@@ -106,12 +113,12 @@ class Backlog:
 
 
 def _rivals(task: Task) -> bool:
-    """Whether two different bots of users' meet."""
+    """Whether the match is between two different user bots, so either could cause a crash."""
     return task.setup.own_seats == "ab" and task.setup.a is not task.setup.b
 
 
 class _SlowAgents:
-    """Finds one agent of the user's that has taken long, and that @compiled would make faster."""
+    """Finds one slow user agent that @compiled would speed up, in order to suggest that."""
 
     def __init__(self) -> None:
         self._seconds: dict[str, float] = defaultdict(float)
@@ -119,11 +126,11 @@ class _SlowAgents:
 
     @property
     def names(self) -> frozenset[str]:
-        """Those that a worker should try to trace."""
+        """The agents for which a worker should check whether @compiled would work."""
         slow = (name for name, seconds in self._seconds.items() if seconds > LONG_SECONDS)
         return frozenset(() if self._is_found else slow)
 
-    def advice(self, batch: Batch, played: Played) -> Iterator[str]:
+    def advice(self, batch: Batch, played: BatchResult) -> Iterator[str]:
         for task in batch.tasks[: len(played.outcomes)]:
             for name in {part.name for part in (task.setup.a, task.setup.b) if part.code}:
                 self._seconds[name] += played.seconds / len(played.outcomes)

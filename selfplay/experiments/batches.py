@@ -1,4 +1,4 @@
-"""Batches of matches: how a worker plays one."""
+"""The worker's side of an experiment: play a batch of matches, and return their outcomes."""
 
 import math
 import time
@@ -25,50 +25,59 @@ from selfplay.match.result import Result
 from selfplay.store.packing import pack_result
 from selfplay.store.writing import Failed, Finished
 
-MAX_BYTES = 8 * 2**20  # of a batch's games, and of its results, unless one alone is larger
+MAX_BYTES = 8 * 2**20  # limits a batch's games, and its results. A single one may exceed it
 
 Value = TypeVar("Value")
 
 
 class Stuck(Failed):
-    """A failure that is slow to show, so that the agent's other matches on the game are spared."""
+    """A move timeout, or repeated crashes of the worker.
+
+    The agent's other matches on the game are then skipped: each would wait just as long.
+    """
 
 
 class Batch(NamedTuple):
-    parties: list[list[Task]]
-    seconds: float = 0  # after which no further match starts
+    """The matches that are sent to a worker in one job."""
+
+    parties: list[list[Task]]  # the matches of one party can be played in one vectorised loop
+    seconds: float = 0  # the time limit, after which no new match starts
     move_timeout: float = math.inf
-    on_worker: bool = False  # whose process may be ended
-    slow_agents: frozenset[str] = frozenset()  # of which to find out whether they could be traced
+    on_worker: bool = False  # if so, the process may exit to stop a bot that hangs
+    slow_agents: frozenset[str] = frozenset()  # check whether @compiled would speed these up
 
     @property
     def tasks(self) -> list[Task]:
         return [task for party in self.parties for task in party]
 
 
-class Played(NamedTuple):
-    outcomes: list[Finished | Failed]  # of the batch's first matches
+class BatchResult(NamedTuple):
+    outcomes: list[Finished | Failed]  # of the matches that were played before the time limit
     seconds: float
     printouts: Sequence[Printout] = ()
-    traceable: Mapping[str, bool] = {}  # for the batch's slow agents
+    traceable: Mapping[str, bool] = {}  # for each slow agent, whether @compiled would work
 
 
-def play_batch(batch: Batch, tick: Tick) -> Played:
-    """What a worker does. `tick` hears how many matches are done, with a fraction."""
+def play_batch(batch: Batch, tick: Tick) -> BatchResult:
+    """Play matches in order, until the batch ends or reaches its limit on time or size.
+
+    `tick` is called with the number of matches played so far, including a fraction of the current
+    one.
+    """
     start = time.perf_counter()
     outcomes: list[Finished | Failed] = []
     size, catcher, traceable = 0, Catcher(), dict[str, bool]()
 
-    def heard(done: float) -> None:
+    def report_progress(done: float) -> None:
         tick(len(outcomes) + done)
 
     for party in batch.parties:
-        together = _play_together(party, batch, catcher, heard) if party[1:] else {}
+        together = _play_together(party, batch, catcher, report_progress) if party[1:] else {}
         for task in party:
             outcome = (
                 together.get(task)
                 or task.setup.forfeit()
-                or _play(task, batch, catcher, heard, traceable)
+                or _play(task, batch, catcher, report_progress, traceable)
             )
             note_if_stuck(task, outcome)
             outcomes.append(outcome)
@@ -77,21 +86,23 @@ def play_batch(batch: Batch, tick: Tick) -> Played:
                 break
         if size > MAX_BYTES or time.perf_counter() > start + batch.seconds:
             break
-    return Played(outcomes, time.perf_counter() - start, catcher.printouts, traceable)
+    return BatchResult(outcomes, time.perf_counter() - start, catcher.printouts, traceable)
 
 
 def _play(
     task: Task, batch: Batch, catcher: Catcher, tick: Tick, traceable: dict[str, bool]
 ) -> Finished | Failed:
-    """`traceable` gets an entry for each of the batch's slow agents that plays here."""
+    """Play one match. If an agent in it is among `batch.slow_agents`, add it to `traceable`."""
 
     def play() -> tuple[Match, Result]:
-        match = _begun(task, batch).advance(progress=lambda done: tick(done / task.setup.rounds))
-        return match, _for_the_store(match)
+        match = _new_match(task, batch).advance(
+            progress=lambda done: tick(done / task.setup.rounds)
+        )
+        return match, _result_to_store(match)
 
     try:
-        with _watched(task, catcher) as reads:
-            match, result = _in_time(play, task, batch)
+        with _monitored(task, catcher) as reads:
+            match, result = _with_timeout(play, task, batch)
     except LearnerError as error:
         kind = Stuck if isinstance(error, MoveTimeoutError) else Failed
         return kind(error.seat, error.round, error.traceback)
@@ -104,32 +115,38 @@ def _play(
 def _play_together(
     tasks: list[Task], batch: Batch, catcher: Catcher, tick: Tick
 ) -> dict[Task, Finished]:
-    """Those that finish in lanes. Any other is left to be played alone, which shows its error."""
-    begun: dict[Match, tuple[Task, set[Read], Catcher]] = {}
+    """Play a party's matches in one vectorised loop, and return those that finish.
+
+    The caller plays the others one by one, which gives the error of any that failed.
+    """
+    started: dict[Match, tuple[Task, set[Read], Catcher]] = {}
     for task in tasks:
         if task.setup.forfeit():
             continue
         try:
-            with _watched(task, printed := Catcher()) as reads:
-                match = _in_time(partial(_begun, task, batch), task, batch)
+            with _monitored(task, printed := Catcher()) as reads:
+                match = _with_timeout(partial(_new_match, task, batch), task, batch)
         except LearnerError:
             break
         if not all(learner.traces for learner in match._driver.learners):
             break
-        begun[match] = task, reads, printed
+        started[match] = task, reads, printed
     finished = {}
     for match in play_together(
-        [*begun], lambda done: tick(len(begun) * done / tasks[0].setup.rounds)
+        [*started], lambda done: tick(len(started) * done / tasks[0].setup.rounds)
     ):
-        task, reads, printed = begun[match]
-        finished[task] = Finished(pack_result(_for_the_store(match)), frozenset(reads))
+        task, reads, printed = started[match]
+        finished[task] = Finished(pack_result(_result_to_store(match)), frozenset(reads))
         catcher.printouts += printed.printouts
     return finished
 
 
 @contextmanager
-def _watched(task: Task, catcher: Catcher) -> Iterator[set[Read]]:
-    """Catches what users' code prints. The set then gets what it has read."""
+def _monitored(task: Task, catcher: Catcher) -> Iterator[set[Read]]:
+    """Capture what the user's code prints, and record the files and modules that it reads.
+
+    The set that is yielded is filled with those reads when the block ends.
+    """
     names, reads = (task.setup.a.name, task.setup.b.name), set[Read]()
     if not task.setup.has_own_code:
         yield reads
@@ -149,12 +166,13 @@ def _watched(task: Task, catcher: Catcher) -> Iterator[set[Read]]:
     reads |= recording.take()[0]
 
 
-def _in_time(run: Callable[[], Value], task: Task, batch: Batch) -> Value:
+def _with_timeout(run: Callable[[], Value], task: Task, batch: Batch) -> Value:
+    """Call `run`. On a worker, abandon it if a user's bot hangs and ignores interruption."""
     may_hang = batch.on_worker and task.setup.own_seats
     return play_or_give_up(run, batch.move_timeout) if may_hang else run()
 
 
-def _begun(task: Task, batch: Batch) -> Match:
+def _new_match(task: Task, batch: Batch) -> Match:
     parts = task.setup.fresh()
     if versions_of(*parts[1:]) != task.setup.versions:
         raise StoppedError(
@@ -164,20 +182,24 @@ def _begun(task: Task, batch: Batch) -> Match:
     return Match.checked(*parts, task.seed, batch.move_timeout)
 
 
-def _for_the_store(match: Match) -> Result:
+def _result_to_store(match: Match) -> Result:
     result, test = match.result(), match._prepared.test
     holdout = np.array(evaluate(result, test)) if test else None
-    return replace(result, holdout=holdout, value_loss=math.nan)  # V is the driver's to find
+    return replace(result, holdout=holdout, value_loss=math.nan)  # the driver computes V
 
 
 def compile_ahead(task: Task) -> None:
-    """Put a match's kernels on disk for the workers, if that runs no user's code and is cheap."""
+    """Compile a match's kernels into the disk cache before the workers need them.
+
+    This is skipped if the match is large, or would run the user's code in the driver.
+    """
     setup, seed = task
     if not setup.has_own_code and setup.memory + setup.game_bytes < MAX_BYTES:
         Match.checked(*setup.fresh(), seed).advance(0)
 
 
 def note_if_stuck(task: Task, outcome: Finished | Failed) -> bool:
+    """If the outcome is `Stuck`, mark the agent so that it forfeits its other matches there."""
     if isinstance(outcome, Stuck):
         getattr(task.setup, outcome.seats[0]).stuck[task.setup.game] = outcome.traceback
     return isinstance(outcome, Stuck)

@@ -8,7 +8,7 @@ from selfplay.common.errors import StoppedError
 from selfplay.execution.batches import BATCH_SECONDS
 from selfplay.execution.executor import MAX_CRASHES, Lost, ThisProcess
 from selfplay.experiments.backlog import Backlog
-from selfplay.experiments.batches import Batch, Played, play_batch
+from selfplay.experiments.batches import Batch, BatchResult, play_batch
 from selfplay.experiments.driver import look_up, missing
 from selfplay.experiments.plan import plan_of
 from selfplay.experiments.setups import Task
@@ -31,19 +31,19 @@ def drain(waiting, answer):
 
 @pytest.mark.parametrize(("seconds", "size"), [(BATCH_SECONDS / 64, 64), (60, 1)])
 def test_batches_take_about_the_same_time(seconds, size):
-    batches, _ = drain(matches(500), lambda b: Played([b""] * len(b), seconds * len(b)))
+    batches, _ = drain(matches(500), lambda b: BatchResult([b""] * len(b), seconds * len(b)))
     assert {len(batch) for batch in batches[1:-1]} == {size}
 
 
 def test_what_a_worker_hands_back_is_played_later():
-    _, outcomes = drain(matches(50), lambda batch: Played([b""] * min(len(batch), 3), 0.001))
+    _, outcomes = drain(matches(50), lambda batch: BatchResult([b""] * min(len(batch), 3), 0.001))
     assert [match.seed for match, _ in outcomes] == list(range(50))
 
 
 def test_only_the_match_that_kills_workers_is_blamed():
     def answer(batch):
         deadly = any(match.seed == 17 for match in batch)
-        return Lost(crashed=True) if deadly else Played([b""] * len(batch), 0.001)
+        return Lost(crashed=True) if deadly else BatchResult([b""] * len(batch), 0.001)
 
     assert [match.seed for match, outcome in drain(matches(50), answer)[1] if outcome] == [17]
 
@@ -56,7 +56,7 @@ def test_a_bot_that_kills_workers_is_tried_in_one_match_and_spared_the_rest(benc
         if any("Exits" in task.setup.a.name + task.setup.b.name for task in batch):
             deaths.append(batch)
             return Lost(crashed=True)
-        return Played([b""] * len(batch), 0.001)
+        return BatchResult([b""] * len(batch), 0.001)
 
     outcomes = drain(matches(8, agents=agents, tournament=True), answer)[1]
     blamed = [getattr(task.setup, failed.seats[0]).name for task, failed in outcomes if failed]
@@ -65,7 +65,7 @@ def test_a_bot_that_kills_workers_is_tried_in_one_match_and_spared_the_rest(benc
 
 
 def test_lost_nodes_are_no_fault_of_a_match():
-    answers = iter([Lost(crashed=False)] * 10 + [Played([b""], 1)])
+    answers = iter([Lost(crashed=False)] * 10 + [BatchResult([b""], 1)])
     assert drain(matches(1), lambda _: next(answers))[1][0][1] == b""
 
 
