@@ -22,7 +22,7 @@ MAX_LISTED_STEPS = 10**12  # policies × rounds: about an hour
 
 
 class FullKnowledge(NamedTuple):
-    """What only a baseline may use."""
+    """The game's losses and the opponent's strategy. Only baselines may use these."""
 
     losses: Floats  # [cell, other's action, own action]
     probs: Floats  # [cell]
@@ -96,7 +96,7 @@ class Agent(ABC):
     takes_explore: ClassVar[bool] = False
     reads_x: ClassVar[bool] = False  # whether it chooses among actions by x, whatever the class
     sees_mix: ClassVar[bool] = False  # whether it sees the opponent's probabilities before it moves
-    leaves_class: ClassVar[bool] = False  # whether its play may be no mix of the class's policies
+    leaves_class: ClassVar[bool] = False  # whether it may play outside its policy class
     label: str = field(default="", kw_only=True, compare=False, repr=False)
     # The options in the user's text, even those that equal their defaults.
     written: dict[str, Any] = field(default_factory=dict, kw_only=True, compare=False, repr=False)
@@ -135,21 +135,21 @@ class Agent(ABC):
 
     @property
     def lane_kind(self) -> str:
-        """Agents of one kind may share a traced loop. It is empty for one that cannot be traced."""
+        """Agents of one kind can share a vectorised loop. Empty if this one cannot be traced."""
         return ""
 
     @property
     def uses_action(self) -> bool:
-        """Whether it learns from the action that was drawn, so that one must be."""
+        """Whether it learns from the sampled action, so that the match must sample one."""
         return self.needs == "bandit"
 
     @property
     def draws(self) -> bool:
-        """Whether a seed can change its mixes, when the losses are the same."""
+        """Whether its mixed strategies depend on the seed, even if the losses are the same."""
         return self.uses_action
 
     def reads_text(self, view: View) -> bool:
-        """Whether it would play otherwise if labels in words were the numbers 0, 1, 2, …."""
+        """Whether its play would change if text labels were replaced by 0, 1, 2, …."""
         return False
 
     @abstractmethod
@@ -157,7 +157,7 @@ class Agent(ABC):
 
     @abstractmethod
     def cost(self, briefing: Briefing) -> Cost:
-        """What the seat would take. Raises InputError if the agent is not defined there."""
+        """Estimate its time and memory in this seat. Raise InputError if it cannot play there."""
 
     def horizon(self, briefing: Briefing) -> int:
         if briefing.rounds is None:

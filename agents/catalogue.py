@@ -186,7 +186,7 @@ def _own_agent(found: Any, options: dict[str, Any], label: str) -> Agent:
 
 
 def _only_bot(module: ModuleType) -> Any:
-    """What a file is about: not a class that it imports, nor one that it builds on."""
+    """The one bot that a file defines, ignoring imported classes and base classes."""
     defined = defined_in(module)
     classes = {member for member in defined.values() if isinstance(member, type)}
     whole = {cls for cls in classes if all(hasattr(cls, name) for name in LEADING)}

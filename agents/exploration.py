@@ -1,4 +1,4 @@
-"""The option `explore=E`: a learner that needs every action's loss plays from its own alone."""
+"""The option `explore=E`, which adapts a full-information learner to bandit feedback."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple

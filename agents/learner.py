@@ -82,10 +82,10 @@ def _step(
 
 @struct
 class Handle(NamedTuple):
-    """Any learner, behind addresses. Code that uses a Handle compiles once for them all.
+    """A type-erased pointer to a learner, so that calling code compiles once for all learners.
 
-    The learner writes the addresses, and writes them again in a copy. So a struct may hold the
-    Handle of a learner that is copied with it.
+    The learner writes the addresses, and writes them again when it is copied. So a struct may hold
+    the Handle of a learner that is copied with it.
     """
 
     addresses: Ints  # of its `_step`, and of its struct
@@ -117,16 +117,18 @@ _SEEN = Packed(_UNSEEN).pointer_type()
 
 
 class Learner(ABC):
-    """Call `advance` before round 1, and again whenever the rounds played reach `next_pause`.
+    """The state of one agent in one match.
 
-    It can be copied and pickled at any time, so it keeps no address of its own making.
+    Call `advance` before round 1, and again whenever the number of rounds played reaches
+    `next_pause`. A learner can be copied and pickled at any time, so it must not store raw
+    addresses itself.
     """
 
     packed: Packed
     opponent: "Learner"  # if this one has its Handle, which alone would not keep it alive
-    # Whether a round is so short that it pays to compile for one match's flags and sizes. Such a
-    # learner keeps those for the whole match, and none of its arrays overlaps another. Of an
-    # Observation it does not read `x`, and `trial` is true only in lanes.
+    # Whether its rounds are so cheap that it pays to compile with one match's flags and sizes as
+    # constants. Those must then stay fixed for the whole match, and its arrays must not overlap.
+    # It must not read an Observation's `x`, and it sees `trial` set only in vectorised loops.
     light = False
     in_python = False  # whether each of its steps calls Python
     responds = False  # whether `advance` reads the opponent, which must then advance first
@@ -143,11 +145,11 @@ class Learner(ABC):
 
     @abstractmethod
     def frequencies(self) -> Strategy:
-        """The strategies played so far. Call `publish` first."""
+        """The average strategy so far. Call `publish` first."""
 
     @abstractmethod
     def latest(self) -> Strategy:
-        """The mix after the last update. Call `publish` first."""
+        """The last iterate: the mixed strategy after the last update. Call `publish` first."""
 
     @property
     def live(self) -> Any:
@@ -160,16 +162,16 @@ class Learner(ABC):
         return None
 
     def resume(self) -> None:  # noqa: B027
-        """Take in any change that the user has made to `live`."""
+        """Apply any change that the user has made to `live`."""
 
     @property
     def traces(self) -> bool:
-        """Whether its steps can be traced into a loop that plays matches in lanes."""
+        """Whether it can be traced into a vectorised loop, which plays one match per SIMD lane."""
         return self.light and not self.responds
 
     @property
     def users_code(self) -> Any:
-        """What such a trace depends on, besides our source and the types of `packs`."""
+        """The user's code that its trace depends on, in addition to the types of `packs`."""
         return None
 
     def could_be_traced(self) -> bool:
@@ -180,7 +182,7 @@ class Learner(ABC):
         return [self.packed]
 
     def symbolic(self, memory: Memory, root: int) -> Any:
-        """Its struct for such a trace, in which its packs have the numbers from `root` on."""
+        """Its struct with symbols for tracing. Its packs are numbered from `root` on."""
         return memory.struct(self.packed.state, root)
 
     def raise_failure(self) -> None:  # noqa: B027
@@ -191,7 +193,7 @@ class Learner(ABC):
         return new_handle()
 
     def install(self, state: Any) -> None:
-        """Play on with this struct, whose types are those of any earlier one."""
+        """Replace the learner's struct. The new one must have the same field types."""
         if hasattr(self, "packed"):
             self.packed.store(state)
         else:

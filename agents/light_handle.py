@@ -1,7 +1,7 @@
-"""A quicker Handle, for a learner on a table whose rounds take only nanoseconds.
+"""A faster Handle, for tabular learners whose rounds take only nanoseconds.
 
-Each step of a round is compiled apart, with the learner's flags and number of actions as constants.
-It is passed the parts of the Observation that a `light` learner reads, as plain arguments.
+Each method is compiled separately, with the learner's flags and number of actions as constants. The
+fields of the Observation that a `light` learner reads are passed as plain arguments.
 """
 
 from typing import Any, NamedTuple

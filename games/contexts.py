@@ -1,4 +1,4 @@
-"""The side information: its features, a grid of their levels, and what a player sees of it."""
+"""The side information: its features, the grid of their levels, and each player's view of it."""
 
 import math
 from abc import ABC, abstractmethod
@@ -90,7 +90,7 @@ class Feature:
 
 @dataclass(frozen=True, eq=False)
 class Contexts(ABC):
-    """All that can be drawn in a round. Each is a *cell*, with one level of each feature."""
+    """The set of possible contexts. Each is a *cell*, with one level of each feature."""
 
     features: tuple[Feature, ...]
     is_product: ClassVar[bool]  # whether every combination of levels is a cell
@@ -241,7 +241,7 @@ class Grid(Contexts):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """All that a player knows before play: the contexts, the features it sees, its actions."""
+    """What a player knows before play: the contexts, the features it sees, and its actions."""
 
     grid: Contexts
     seen: tuple[int, ...]
@@ -271,7 +271,7 @@ class View:
         return np.allclose(per_cell, per_cell[self.first_cells[self.signals]], rtol=0, atol=1e-9)
 
     def can_tell(self, other: "View") -> bool:
-        """Whether this player's signal shows the other's."""
+        """Whether this player's signal determines the other player's."""
         return bool((other.signals == other.signals[self.first_cells[self.signals]]).all())
 
     def total(self, per_cell: Floats) -> Floats:

@@ -93,7 +93,7 @@ class Estimate:
 
     @property
     def strategy_a(self) -> Floats:
-        """The advice for A, which rests on no cell that was never seen."""
+        """The strategy recommended to A. It assumes the worst of every entry with no data."""
         return self.cautious[0].strategy_a
 
     @property

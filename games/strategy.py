@@ -1,4 +1,4 @@
-"""A mix of policies, as a function from x to action probabilities."""
+"""A mixture of policies, as a function from x to action probabilities."""
 
 import math
 from collections import defaultdict
@@ -81,9 +81,9 @@ class LineMix(NamedTuple):
 
 @dataclass(frozen=True)
 class Strategy:
-    """A mix's mean on each cell and, if it varies inside bins, the function itself.
+    """A mixed strategy: its mean in each cell and, if it varies within bins, the function.
 
-    That function is the sum of `steps`, at most one for each feature, or else is `lines`. Of a
+    That function is either the sum of `steps`, at most one for each feature, or `lines`. For a
     learner that reads x, only `slices` is known.
     """
 
@@ -107,7 +107,7 @@ class Strategy:
 
     @property
     def flat(self) -> bool:
-        """Whether the means say it all."""
+        """Whether it is constant within each cell, so that `means` describes it fully."""
         return not self.steps and self.lines is None and self.slices is None
 
 
@@ -117,7 +117,7 @@ class Mix(NamedTuple):
 
 
 class Play(NamedTuple):
-    """A strategy that a solver proposes. In a tabular class the means say it all."""
+    """A strategy that a solver proposes. For a tabular class, `means` describes it fully."""
 
     means: Floats  # [cell, action]
     mix: Mix | LineMix | None = None
@@ -146,7 +146,7 @@ class Play(NamedTuple):
 
 
 def probabilities(weights: Floats) -> Floats:
-    """Whatever a method returned, as strategies along the last axis. A failure gives uniform."""
+    """Normalise a solver's output along the last axis. Invalid output becomes uniform."""
     weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
     weights[~weights.any(-1)] = 1
     shares: Floats = weights / weights.sum(-1, keepdims=True)

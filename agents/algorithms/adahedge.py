@@ -1,4 +1,4 @@
-"""Hedge that tunes its own step."""
+"""AdaHedge: Hedge with a self-tuning learning rate."""
 
 import math
 from dataclasses import dataclass

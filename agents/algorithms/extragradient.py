@@ -1,4 +1,4 @@
-"""Try a step, and then take it again with the losses found there."""
+"""The extragradient method: take a trial step, then update with the losses at the trial point."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -17,7 +17,7 @@ from selfplay.games.policies.tabular import Tabular
 from selfplay.kernels import inline, struct
 from selfplay.kernels.maths import copy, dot, fill, natural, normalise, weigh
 
-DEPTH = 3  # a reply, the reply to the reply to that, and one more
+DEPTH = 3  # levels of reasoning: a best response, and two rounds of out-guessing that
 FIRST_DISCOUNTS = (1, 0.99, 0.95, 0.85, 0.6)
 SECOND_DISCOUNTS = (1, 0.98, 0.9)
 FIRST_STEP, STEP = 3.0, 16.0  # of the first layer, and of those above it
@@ -117,7 +117,7 @@ class HistoryRule(NamedTuple):
             action = self.outwitting[cell, natural(action)]
 
     def reply(self, cell: int, theirs: Floats, sign: float) -> int:
-        """The best reply to these counts of their actions, each times the sign."""
+        """The best response to these counts of the opponent's actions, multiplied by `sign`."""
         gains = self.votes[: self.mixes.shape[1]]
         fill(gains, 0.0)
         for other in range(len(theirs)):
@@ -126,7 +126,7 @@ class HistoryRule(NamedTuple):
         return _greatest(gains)
 
     def counter(self, cell: int, ours: Floats) -> int:
-        """The best reply to the opponent's best reply to these counts of our actions."""
+        """The best response to the opponent's best response to these counts of our actions."""
         worst, most = 0, -1.0
         for other in range(self.game.shape[1]):
             loss = dot(self.game[cell, other], ours)

@@ -1,7 +1,7 @@
-"""Learners that expect the last losses to recur.
+"""Optimistic learners, which predict that the last round's losses will recur.
 
-Their default steps shrink with how wrong that guess has been. So a step stays large under
-expected feedback, where play settles, and falls as 1/√t under sampled feedback.
+Their default learning rates shrink with the accumulated prediction error. So a rate stays large
+under expected feedback, where play converges, and falls as 1/√t under sampled feedback.
 """
 
 import math
@@ -80,7 +80,7 @@ class OptimisticHedge(Decaying, SimplexAgent):
 
 @inline
 def _descend(point: Floats, step: float, losses: Floats, out: Floats) -> None:
-    """Write the point of the simplex that is nearest to point − step · losses."""
+    """Write the Euclidean projection of point − step · losses onto the simplex."""
     for i in range(len(out)):
         out[i] = point[i] - step * losses[i]
     project(out)

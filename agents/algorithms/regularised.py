@@ -1,4 +1,4 @@
-"""Learners that are pulled towards a reference mix, so that their latest strategy settles."""
+"""Learners that are regularised towards a reference strategy, for last-iterate convergence."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

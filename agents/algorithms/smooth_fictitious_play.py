@@ -1,4 +1,4 @@
-"""Follow the leader, softly."""
+"""Smooth fictitious play: a softmax response to the average losses so far."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

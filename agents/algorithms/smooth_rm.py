@@ -1,4 +1,4 @@
-"""Regret matching that keeps its regrets away from 0, where its play would jump."""
+"""Smooth regret matching: regrets are kept away from 0, where the strategy is discontinuous."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Learn the matrix itself, and play the equilibrium of its most hopeful version."""
+"""Estimate the loss matrix, and play the equilibrium of its optimistic confidence bound."""
 
 import math
 from dataclasses import dataclass
@@ -26,8 +26,8 @@ class Optimism(NamedTuple):
     visits: Floats
     means: Floats
     doubts: Floats  # 1 / √visits
-    scatter: Floats  # the sum of the losses' squared misses, and how many there were
-    ours: Regrets  # two players who solve the hopeful matrix between them
+    scatter: Floats  # the sum of the squared prediction errors, and their number
+    ours: Regrets  # two regret minimisers, whose self-play solves the optimistic matrix
     theirs: Regrets
     our_losses: Floats  # [own action], scratch
     their_losses: Floats

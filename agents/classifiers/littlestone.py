@@ -57,7 +57,7 @@ class StandardOptimal(LabelAgent):
 
 @inline
 def count_experts(rounds: int, overrules: int, labels: int) -> float:
-    """The ways to overrule at most so many of the rounds, each with any other label."""
+    """Count the ways to overrule SOA in a limited number of rounds, with any other label."""
     count, term = 0.0, 1.0
     for used in range(min(overrules, rounds) + 1):
         count += term
@@ -73,7 +73,7 @@ def _log_sum(a: float, b: float) -> float:
 
 @struct
 class Overrulers(NamedTuple):
-    """Experts with the same version space and overrules to spare have the same futures."""
+    """The experts, grouped by version space and overrules left: such experts act alike."""
 
     spaces: Spaces
     rate: float

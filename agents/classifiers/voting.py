@@ -1,7 +1,7 @@
-"""Learners that listen only to the hypotheses with the fewest mistakes.
+"""Learners that predict with only the hypotheses that have made the fewest mistakes.
 
-At a steep enough rate, exponential weights are uniform on those hypotheses. So these learners
-read Hedge's probabilities, work on every class that it does, and are as fast.
+At a high enough learning rate, exponential weights are uniform on those hypotheses. So these
+learners read Hedge's probabilities, work on every class that Hedge does, and are as fast.
 """
 
 import math

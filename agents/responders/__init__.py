@@ -1,1 +1,1 @@
-"""Learners that read the opponent's current mix, and play a best response to it."""
+"""Learners that read the opponent's current mixed strategy, and play a best response to it."""

@@ -1,4 +1,4 @@
-"""The best response in a table or a list: try every choice."""
+"""Best responses by enumeration, for tabular classes and explicit lists of policies."""
 
 import math
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Reading the opponent's mix: at one point of each cell, or at several that move about a bin."""
+"""Evaluate the opponent's mixed strategy: at each finite context, or at several points per bin."""
 
 import math
 from typing import NamedTuple
@@ -22,8 +22,12 @@ def parts_for(grid: Contexts, rounds: int) -> int:
 
 @struct
 class Probes(NamedTuple):
-    """A bin is cut into as many parts as it has probes, along each feature, and each part holds one
-    probe. They all move in each round, so there is no place where a mix can hide."""
+    """The points at which the opponent's strategy is evaluated.
+
+    A bin is divided along each feature into as many parts as it has probes, with one probe in each
+    part. The probes shift randomly in every round, so the opponent cannot exploit the gaps between
+    them.
+    """
 
     opponent: Handle
     points: Floats  # [cell, feature]: the x of a finite context, or the middle of a bin

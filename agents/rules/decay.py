@@ -16,7 +16,7 @@ class Decay(NamedTuple):
     power: float
 
     def at(self, t: int) -> float:
-        """What multiplies the step size in round t. Lanes share t, and so one logarithm."""
+        """The factor on the learning rate in round t. All lanes share t, so one log serves them."""
         return exp(-self.power * math.log(float(t))) if self.present else 1.0
 
 

@@ -36,7 +36,7 @@ MIN_STEP, MAX_STEP = 1e-250, 1e6  # beyond them, step × total loss does not fit
 
 
 class _AsTheWeights:
-    """The steps that an update rule leaves to its weights, unless it has its own."""
+    """Default methods for an update rule, which delegate to its weights."""
 
     weights: Any
 
@@ -66,7 +66,7 @@ def update_rule(cls: Class) -> Class:
 
 @update_rule
 class FullRule(NamedTuple):
-    """Charge every action its loss."""
+    """The full-information update: add each action's loss."""
 
     weights: Any
     memory: Any
@@ -86,7 +86,7 @@ class FullRule(NamedTuple):
 
 @update_rule
 class EstimateRule(NamedTuple):
-    """Charge the played action loss / (its probability + gamma)."""
+    """The importance-weighted update: add loss / (probability + gamma) to the played action."""
 
     weights: Any
     memory: Any
@@ -175,7 +175,7 @@ class BonusRule(NamedTuple):
 
 
 class Epoch(NamedTuple):
-    """What an update rule is tuned by. Its methods make the rules."""
+    """The quantities that set an epoch's learning rate. Its methods build the update rules."""
 
     weights: Weights
     length: int  # the rounds played before it, which is its own length if epochs double
@@ -208,12 +208,12 @@ class Epoch(NamedTuple):
 
 
 def usual_cover(briefing: Briefing) -> float:
-    """m inputs make m² lines, which are listed, so halfspaces get a smaller cover."""
+    """The default cover size. It is smaller for halfspaces, where m inputs give m² lines."""
     return 1.0 if briefing.policies.slanted else 8.0
 
 
 def tuned_to(epoch: Epoch, briefing: Briefing) -> int:
-    """The rounds of the match. Without a horizon, or past it, the rounds so far."""
+    """The horizon to tune for: the match's rounds or, if unknown or passed, those so far."""
     return max(briefing.rounds or 0, epoch.length)
 
 

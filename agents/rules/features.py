@@ -1,9 +1,8 @@
-"""Learners that choose among the actions from all that they observe, whatever their class.
+"""Learners that choose an action directly from the features, whatever their policy class.
 
-The class is then only what their regret is measured against. Their rule is a struct with:
-
-    propose(seen, out)       write the probability of each action, and change nothing
-    observe(seen, strategy)  learn from the round, after playing `strategy`
+The class is then only the benchmark for their regret. Their rule is a struct with the methods
+`propose(seen, out)`, which writes each action's probability and changes nothing, and `observe(seen,
+strategy)`, which learns from the round after playing `strategy`.
 """
 
 from abc import abstractmethod
@@ -66,9 +65,10 @@ class FeaturePlayer(NamedTuple):
 
 
 class Survey:
-    """Where a learner that reads x is asked for its latest strategy, at a checkpoint.
+    """The points at which a learner that reads x is queried for its last iterate.
 
-    That is at each signal, which for a bin is its middle, and then at the middle of any `slices`.
+    There is one for each signal (for a bin, its midpoint), followed by the midpoints of any
+    `slices`.
     """
 
     def __init__(self, view: View, slices: Slices | None) -> None:

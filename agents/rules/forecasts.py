@@ -60,7 +60,7 @@ class Forecasts(NamedTuple):
             which = self.by_moves(which, moves[0], moves[1])
 
     def add(self, cell: int, ours: int, theirs: int) -> None:
-        """The round in this cell, for which `make` was last called, went so."""
+        """Record both moves of the round for which `make` was last called."""
         t = self.rounds[0]
         for table in range(_TABLES):
             place = self.slot_of(table)

@@ -79,7 +79,7 @@ class Terms(NamedTuple):
 
 @struct
 class Regression(NamedTuple):
-    """Recursive least squares. It fits loss − ½, so that an action it knows nothing of seems fair.
+    """Recursive least squares on loss − ½, so an untried action is predicted to lose ½.
 
     Actions that are always observed together share one matrix. Otherwise each has its own.
     """
@@ -90,7 +90,7 @@ class Regression(NamedTuple):
     gain: Floats  # [term]: how the weights move, for each unit of error on the last input
 
     def predict(self, x: Floats, out: Floats) -> int:
-        """Write each action's predicted loss − ½, and give the first action of the least."""
+        """Write each action's predicted loss − ½, and return the first action with the lowest."""
         terms, best = self.encoder.terms[: self.encoder.encode(x)], 0
         for action in range(len(out)):
             out[action] = dot(terms, self.weights[action])
@@ -132,7 +132,7 @@ def _is_text(grid: Contexts) -> NDArray[np.bool_]:
 
 
 def most_terms(view: View) -> int:
-    """How many terms there can come to be."""
+    """An upper bound on the number of regression terms."""
     missing = words = 0
     for axis, is_text in zip(view.seen, _is_text(view.grid)[list(view.seen)], strict=True):
         feature = view.grid.features[axis]

@@ -1,4 +1,4 @@
-"""Two ways from a vector to a point of the simplex, which several update rules share."""
+"""Softmax and Euclidean projection onto the simplex, which several update rules share."""
 
 import numpy as np
 

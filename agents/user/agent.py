@@ -70,7 +70,7 @@ class OwnAgent(Agent):
     def __post_init__(self) -> None:
         if self.is_compiled and not self.sources:
             object.__setattr__(self, "sources", sources_of(self.player))
-        _ = self.asks  # refuses what is no bot
+        _ = self.asks  # raises if the object is not a bot
 
     @property
     def is_users(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a user's bot asks for, read from the parameters of its methods."""
+"""Work out which arguments a user's bot wants, from the signatures of its methods."""
 
 import inspect
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from selfplay.agents.base import Briefing
 from selfplay.common.errors import InputError, unknown
 
-# A class with all three methods gets these first, whatever it calls them.
+# If a class defines all three methods, their first parameters are also filled by position.
 LEADING = {
     "start": ("contexts", "actions", "rng"),
     "strategy": ("context",),
@@ -112,7 +112,10 @@ def _call_of(player: Any, method: str, has_all: bool) -> Call:
 
 
 def _takes(parameters: list[inspect.Parameter], count: int) -> bool:
-    """Whether a method has room for so many leading arguments, and has not named them otherwise."""
+    """Whether a method's first parameters can be filled by position.
+
+    It needs enough of them, and their names must not ask for something else.
+    """
     first = [p for p in parameters if p.kind <= p.VAR_POSITIONAL][:count]
     has_room = len(first) == count or any(p.kind is p.VAR_POSITIONAL for p in first)
     return has_room and not {*MOVES, "action_names", "their_mix"} & {p.name for p in first}

@@ -1,4 +1,4 @@
-"""The attributes of a traced learner: how each is kept in memory, and how a trace sees `self`."""
+"""How a traced learner's attributes are stored in memory, and how the trace sees `self`."""
 
 import inspect
 from collections.abc import Mapping
@@ -73,7 +73,11 @@ def members_of(player: Any) -> dict[str, Any]:
 
 
 def slots_for(members: Mapping[str, Any], earlier: Slots) -> Slots:
-    """Integers and flags are constants until they are assigned, since they may be sizes."""
+    """Choose the attributes to store in memory.
+
+    Integers and flags stay compile-time constants until they are assigned, since they may be array
+    sizes.
+    """
     slots = {}
     for name in sorted({*members, *earlier}):
         value, old = members.get(name, UNSET), earlier.get(name)

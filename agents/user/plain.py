@@ -1,4 +1,4 @@
-"""What lets a bot be written plainly: as a function, with lists of moves, and naming its action."""
+"""Support for simple bots: plain functions, lists of past moves, and actions given by name."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -20,7 +20,7 @@ class FunctionBot:
         self.strategy = strategy
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "FunctionBot":
-        """A function's own memory is in its defaults, as in `history=[]`, and its attributes."""
+        """Copy the function's state too: its defaults, as in `history=[]`, and its attributes."""
         old: Any = self.strategy
         if not isinstance(old, FunctionType):
             return FunctionBot(deepcopy(old, memo))

@@ -1,7 +1,8 @@
-"""The compiled side of a user's learner: it passes each round on to a server, in a Message.
+"""The compiled side of a user's learner. It forwards each round to a server, in a Message.
 
-The live object is asked for its strategy once a round. Anyone else who wants to know (a measure,
-`best-response`, the second half of an alternating round) gets that answer or a stand-in's.
+The user's object is asked for its strategy once per round. Any other query (from a measure,
+`best-response`, or the second half of an alternating round) gets that same answer, or one from a
+copy (stand_in.py).
 """
 
 from typing import Any, NamedTuple
@@ -191,7 +192,7 @@ class Relay(NamedTuple):
         channel.played[0] += seen.final
 
     def choice_behind(self, seen: Observation, strategy: Floats) -> int:
-        """Among policies, draw one that takes the played action. Play cannot tell them apart."""
+        """Sample a policy that takes the played action. Any such policy gives the same play."""
         choices = self.player.choices
         if choices.is_direct():
             return natural(seen.action)

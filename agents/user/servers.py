@@ -1,6 +1,6 @@
-"""Servers read a Message and call the user's methods: in Python, or compiled.
+"""Servers read a Message and call the user's methods, in Python or as compiled code.
 
-The match loop reaches either through two addresses, so both meet any built-in learner.
+The match loop calls either kind through two addresses, so both can meet any built-in learner.
 """
 
 import ctypes
@@ -68,7 +68,7 @@ class PythonServer:
         points: int,
         watchdog: Watchdog,
     ) -> None:
-        """`facts` are all that a bot may ask for and no message holds, such as the moves."""
+        """`facts` are the arguments that do not come from the message, such as past moves."""
         self.stand_in, self.facts, self.message = stand_in, facts, message
         self.points, self.watchdog = points, watchdog
         self.error: BaseException | None = None
@@ -84,7 +84,7 @@ class PythonServer:
         self.addresses = ctypes.cast(self._code, ctypes.c_void_p).value or 0, 0
 
     def _requests(self) -> Generator[None, None, None]:
-        """The usual two requests are answered here, since a further call would cost a tenth."""
+        """Serve requests. The two common kinds are handled inline, as a call would add 10%."""
         words, dog = self._words, self.watchdog
         vector: Any = self.message.vector.data
         stand_in, ask, update = self.stand_in, self._ask, self._update
@@ -123,10 +123,12 @@ class PythonServer:
         if request == UPDATE and self._keeps_moves:
             self._note_moves()
         if request in (UPDATE, STRATEGY):
-            foreseen = self._foreseen() if request == STRATEGY and stand_in.audit_due else None
+            copy_answer = (
+                self._copy_answer() if request == STRATEGY and stand_in.audit_due else None
+            )
             result = call(stand_in.live)
-            if foreseen is not None:
-                stand_in.audit(foreseen, result)
+            if copy_answer is not None:
+                stand_in.audit(copy_answer, result)
             if stand_in.twin is not None:
                 with redirect_stdout(io.StringIO()):
                     stand_in.follow(call, t, result)
@@ -143,8 +145,8 @@ class PythonServer:
             self.message.vector[:] = result
         return DONE
 
-    def _foreseen(self) -> Any:
-        """What a copy says that the live object is about to answer, if a copy can say."""
+    def _copy_answer(self) -> Any:
+        """A copy's answer to the coming `strategy` call, for an audit. None if that fails."""
         self.stand_in.audit_due = False
         with redirect_stdout(io.StringIO()), suppress(Exception, SystemExit):
             return self.stand_in.ask_new_copy(self._strategy).copy()
@@ -166,9 +168,10 @@ class PythonServer:
 
 @cache
 def _caller(method: str, call: Call | None) -> CodeType:
-    """A function of the player, which calls its method with just what that asks for.
+    """The source of a function that calls a bot's method with the arguments that it names.
 
-    The source holds only our own names, and spares each call a dict of all that is on offer.
+    The source contains only our own names. Generating it avoids building a dict of arguments for
+    every call.
     """
     if call is None:
         return compile("lambda player: None", __file__, "eval")
@@ -213,7 +216,7 @@ class _Exchange(NamedTuple):
 
 
 class NumbaServer:
-    """Its stand-in is the live object, with whatever `strategy` changed put back."""
+    """Calls numba-compiled methods. For extra queries it undoes what `strategy` changed."""
 
     def __init__(self, live: Any, asks: Asks, message: Message, watchdog: Watchdog) -> None:
         cls, attributes = type(live), attributes_of(live)

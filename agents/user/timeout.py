@@ -97,8 +97,8 @@ class Watchdog:
             signal.pthread_kill(thread.value, _WAKE_UP)
 
 
-def _ignoring_it() -> list[Watchdog]:
-    """Those whose late call goes on in spite of the interruptions."""
+def _unresponsive() -> list[Watchdog]:
+    """The watchdogs whose late call is still running after being interrupted."""
     with _lock:
         busy = [dog for dog in _watched if dog.calls[0] % 2]
         return [dog for dog in busy if dog._waited > (dog.seconds or 0) + GRACE_SECONDS]
@@ -138,7 +138,10 @@ def _tick_all(seconds: float) -> None:
 
 
 def play_or_give_up(play: Callable[[], Value], move_timeout: float) -> Value:
-    """Leave a bot behind that sleeps or waits. End the process if it is stuck in compiled code."""
+    """Run `play` in a thread, and abandon the thread if a late bot ignores interruption.
+
+    If the bot is stuck in compiled code, end the process.
+    """
     # This timer needs no Python, so it runs out when a call into C keeps us from renewing it.
     seconds = min(move_timeout + EXIT_SECONDS, threading.TIMEOUT_MAX / 2)
     renew = partial(faulthandler.dump_traceback_later, seconds, exit=True, file=2)
@@ -147,7 +150,7 @@ def play_or_give_up(play: Callable[[], Value], move_timeout: float) -> Value:
         answer = Background(play)
         while not wait([answer], 0.5).done:
             renew()
-            for watchdog in _ignoring_it():
+            for watchdog in _unresponsive():
                 if watchdog.thread is None:
                     os._exit(1)
                 if watchdog.thread == answer.thread.ident:
@@ -164,7 +167,7 @@ def _late(thread: int, seconds: float) -> MoveTimeoutError:
 
 
 def seat_in_call() -> int | None:
-    """Whose code this thread is running, if it is that of a bot with a timeout."""
+    """The seat of the bot that this thread is running, if that bot has a timeout."""
     with _lock:
         busy = [dog for dog in _watched if dog.calls[0] % 2]
     return next((dog.seat for dog in busy if dog.thread in (None, threading.get_ident())), None)

@@ -91,12 +91,12 @@ class TracedServer:
                 slots = dict(sorted((slots | {name: slot}).items()))
 
     def update_live(self) -> None:
-        """Let the user's object see what its methods have assigned."""
+        """Write the traced attributes back to the user's object."""
         self.state.state.attributes.write_to(self._live, self.slots)
         self._shown = members_of(self._live)
 
     def follows_live(self) -> bool:
-        """Take in what the user has changed since then. False if that needs a new server."""
+        """Load the user's changes to the object. Return False if they need a new server."""
         now, before = members_of(self._live), self._shown
         if now.keys() != before.keys() or any(now[name] is not before[name] for name in now):
             return False
@@ -116,7 +116,7 @@ def _frozen(cls: type, members: dict[str, Any]) -> tuple[type, dict[str, Any]]:
 
 
 def _check_sharing(translation: Translation, members: dict[str, Any]) -> None:
-    """Each attribute has memory of its own, which is wrong if two should see one change."""
+    """Refuse attributes that alias each other, since the trace stores each separately."""
     arrays = {name: value for name, value in members.items() if isinstance(value, np.ndarray)}
     now = [{a, b} for a, b in combinations(arrays, 2) if np.shares_memory(arrays[a], arrays[b])]
     for names in translation.findings.shared + now:

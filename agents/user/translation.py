@@ -1,7 +1,7 @@
-"""The trace of a compiled learner's methods.
+"""Trace a compiled learner's methods, in two forms that give bit-identical results.
 
-It answers a Channel in two ways, with the same bits: as a C function that any loop can call, and
-written into a loop that is itself traced, for several matches at once.
+One is a C function that any match loop can call. The other is inlined into a traced loop that plays
+several matches at once.
 """
 
 from contextlib import suppress

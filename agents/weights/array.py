@@ -1,4 +1,4 @@
-"""Exponential weights that are written out, with one number for each choice."""
+"""Exponential weights stored explicitly, with one number for each action or policy."""
 
 from typing import Any, NamedTuple
 
@@ -20,7 +20,11 @@ FLOOR = 1e-200
 
 @inline
 def _charge(totals: Floats, weights: Floats, losses: Floats, rate: float, size: int) -> None:
-    """The smaller the step, whose `size` is 0, 1 or 2, the cheaper the exp that will do."""
+    """Add the losses, and multiply each weight by exp(−rate · loss).
+
+    `size` (0, 1 or 2) says how large the exponents can be, and so which approximation of exp is
+    accurate enough.
+    """
     for action in range(len(weights)):
         loss = losses[action]
         if size == 0:

@@ -17,9 +17,9 @@ LONGEST_COVERED = 2**21  # rounds: without a horizon, a cover stops growing here
 
 @dataclass(frozen=True)
 class Schedule:
-    """Which policies an epoch weighs, and how it starts them off.
+    """Which policies have weights in each epoch, and how those weights are initialised.
 
-    By default it weighs all policies that switch at bin edges, by every loss so far.
+    By default, all policies that switch at bin edges are weighted by all their losses so far.
     """
 
     rounds: int | None
@@ -75,9 +75,9 @@ class Weights(ABC):
 
 
 def with_actions(strategy: Strategy, shares: Floats) -> Strategy:
-    """The mix that takes each action with its share, and else follows `strategy`.
+    """A mixture that plays each action with probability `shares`, and otherwise `strategy`.
 
-    The shares are the same for every x. In a table they may also be shaped [cell, action].
+    The shares are the same for every x. For a tabular class they may also be shaped [cell, action].
     """
     if not shares.any():
         return strategy

@@ -1,7 +1,8 @@
-"""How a policy on a stretch of cells is made from one on each half.
+"""The recurrence that combines policies on two adjacent ranges of cells.
 
-Policies on a stretch fall into *kinds*: (switches, first action, last action). The weight of a
-kind is a sum of *terms*, each the product of a kind on the left half and a kind on the right.
+The policies on a range are grouped into *kinds*: (switches, first action, last action). A kind's
+total weight is a sum of *terms*, each the product of a kind's weight on the left half and a kind's
+weight on the right half.
 """
 
 from functools import cache

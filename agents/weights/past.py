@@ -78,9 +78,12 @@ class FirstInputs(NamedTuple):
 
 @struct
 class Ledger(NamedTuple):
-    """The first inputs with their losses. Once it is full, Python sorts each axis, and a later
-    loss is added to the nearest input below. So it gives any policy that switches only at those
-    inputs its exact total loss, without the history."""
+    """The first inputs with their losses, as a fixed-size summary of the whole history.
+
+    Once it is full, Python sorts each axis, and each later loss is added to the nearest stored
+    input below. That keeps the exact total loss of every policy that switches only at the stored
+    inputs.
+    """
 
     inputs: FirstInputs
     sums: Floats  # [axis, input, action]

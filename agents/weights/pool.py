@@ -1,4 +1,4 @@
-"""Weights on a small pool of policies, which the class's best response keeps fresh."""
+"""Exponential weights on a small pool of policies, refreshed by the best-response oracle."""
 
 import math
 from typing import Any, NamedTuple
@@ -68,8 +68,11 @@ class PoolWeights(ArrayWeights):
             self.array.totals[0, self._slot_for(self.policies.best_response(costs))] = 0
 
     def _perturbed(self, sums: Floats) -> Floats:
-        """An oracle that always breaks ties one way climbs a ladder of policies one rung a call,
-        and an opponent can stay a rung ahead. Noise makes it jump."""
+        """Add noise to the losses that the oracle is given.
+
+        An oracle that always breaks ties the same way moves through similar policies one per call,
+        and an opponent can stay one step ahead of it. Noise lets it jump.
+        """
         seen = sums.any(1)
         rows, actions = max(int(seen.sum()), 1), self.view.actions
         shared = self.rng.normal(size=actions) / rows
@@ -79,7 +82,7 @@ class PoolWeights(ArrayWeights):
         return perturbed
 
     def at_rate(self, rate: float) -> WeightArray:
-        """Only now is it known what total loss gives each of the oracle's answers its share."""
+        """Set the new policies' total losses, which depend on the rate, to give each its share."""
         for answer in reversed(self.answers):
             slot, totals = self._slot_for(answer), self.array.totals[0]
             share = min(self.tuning.share / math.sqrt(self.played), 0.5)
@@ -90,7 +93,7 @@ class PoolWeights(ArrayWeights):
         return super().at_rate(rate)
 
     def _slot_for(self, policy: Ints) -> int:
-        """A new policy takes the slot of the lightest."""
+        """The slot for a policy. A new policy replaces the one with the least weight."""
         key, array = policy.astype(self.dtype).tobytes(), self.array
         if key not in self.slots:
             slot = int(array.totals[0].argmax())

@@ -16,8 +16,11 @@ _BATCH_ENTRIES = 2_000_000
 def importance_of(
     view: View, play: Play, policies: list[Policy | None], probs: Floats
 ) -> dict[int, float]:
-    """For each seen feature, the chance that the action changes when that feature alone is taken
-    from another context. It is estimated from draws that are the same every time."""
+    """The permutation importance of each feature that the player sees.
+
+    That is the probability that the action changes when that feature alone is taken from another
+    context. It is estimated by sampling, with a fixed seed.
+    """
     grid, rng = view.grid, np.random.default_rng(0)
     if not view.seen:
         return {}
@@ -66,9 +69,10 @@ def _changes(policy: Policy, seen: tuple[int, ...], x: Floats, donors: Floats) -
 
 
 def _table_changes(view: View, means: Floats, cells: Ints) -> Floats:
-    """A table's chance is the least that two draws can differ: their total variation distance.
+    """The total variation distance between a tabular strategy's two action distributions.
 
-    It is shaped [feature, pair of cells].
+    That is the least probability with which two samples can differ. It is shaped [feature, pair of
+    cells].
     """
     levels = view.contexts.levels
     table = np.empty((*(levels.max(0) + 1), view.actions))

@@ -164,7 +164,7 @@ def _joined(parts: Sequence[Part]) -> Battles:
 
 
 def _only(battles: Battles, kept: np.ndarray) -> Battles:
-    """Which of a game's two rows comes first is chance, so there are no seats."""
+    """Keep only these rows. Which of a game's two rows remains is arbitrary, so seats are lost."""
     keys = ("context", "first", "second", "result", "count", "draws")
     columns: dict[str, Any] = {
         key: column[kept] for key in keys if (column := getattr(battles, key)) is not None

@@ -1,4 +1,4 @@
-"""A cross-table whose cells are no plain numbers, as a table with a row for each result."""
+"""Convert a cross-table with cells such as 2-1 into a table with one row for each result."""
 
 import re
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ def are_scores(cells: list[_Cell]) -> bool:
 
 
 def are_mirrored(cells: list[_Cell]) -> bool:
-    """Whether its two triangles may tell the same games. With 2-1 and 0-3, they do not."""
+    """Whether the two triangles could list the same games. With 2-1 and 0-3 they cannot."""
     points = {(a, b): found.groups() for _, a, b, cell in cells if (found := SCORE.fullmatch(cell))}
     return all(points.get((b, a), score[::-1]) == score[::-1] for (a, b), score in points.items())
 

@@ -71,10 +71,10 @@ def equal_means_p(
 
 
 def _met_all(contexts: Ints, pairs: Ints, against: Ints) -> NDArray[np.bool_]:
-    """The plays whose action has met each opposing action of its context, of two or more.
+    """Select the plays whose action has met every opposing action in its context.
 
-    An entry with no data may be large enough to make up any difference. And a player who was
-    seen to use one action may have a rare second one, with such entries.
+    The opponent must have used at least two. An entry with no data could be large enough to explain
+    any difference, and a player who was seen to use one action may have a rare second one.
     """
     size = against.max() + 1
     met, used = (
@@ -84,19 +84,21 @@ def _met_all(contexts: Ints, pairs: Ints, against: Ints) -> NDArray[np.bool_]:
 
 
 def _rare(surplus: Floats, counts: Ints) -> Floats:
-    """For each action, the squares of two more plays like those that make up most of its variance.
+    """For each action, the sum of squares of two extra plays like its most extreme ones.
 
-    If these are rare and large, a log with too few of them has a wrong mean and a small variance.
+    If extreme outcomes are rare, a log with too few of them has both a wrong mean and too small a
+    variance.
     """
     squares, fourths = (np.add.reduceat(surplus**k, counts.cumsum() - counts) for k in (2, 4))
     return np.asarray(2 * fourths / np.where(squares > 0, squares, 1))
 
 
 def _disagreement(surplus: Floats, counts: Ints, imagined: Floats | float) -> Floats:
-    """Of the actions' means, in units of their errors. `surplus` is [shuffle, play], by action.
+    """The test statistic: how much the actions' means differ, relative to their errors.
 
-    Equal means need not come with equal spreads, so each action has its own. Since a few
-    plays may agree by chance, each gets two more, whose squares sum to `imagined`.
+    `surplus` is shaped [shuffle, play], sorted by action. Each action has its own variance, as in
+    Welch's test. A few plays may agree by chance, so each action gets two pseudo-observations,
+    whose squares sum to `imagined`.
     """
     starts = counts.cumsum() - counts
     means = np.add.reduceat(surplus, starts, axis=1) / counts

@@ -103,7 +103,7 @@ def incomplete_phrase(count: int, thing: str) -> list[str]:
 
 
 def layout_of(roles: Roles) -> Layout:
-    """The axes, in an order that the order of the rows plays no part in."""
+    """The tensor's axes, in an order that does not depend on the order of the rows."""
     contexts = [context_axis(column, merge=True) for column in roles.columns["context"]]
     *features, a, b = (axis.in_natural_order() for axis in (*contexts, *action_axes(roles, True)))
     return Layout(features, a, b)
@@ -146,7 +146,7 @@ def _with_contexts(roles: Roles, outcomes: Floats) -> Roles:
     """The contexts are the columns named so or, if no column was named, all that may be."""
     pairs = joined(roles[seat].levels().codes for seat in "ab")
     for column in roles.columns["context"]:
-        if _fixes(column, outcomes) and len(outcomes) > len(column.labels) + 10:
+        if _determines_outcome(column, outcomes) and len(outcomes) > len(column.labels) + 10:
             cause = (
                 f"Column {quoted(column.title)} gives away the outcome, so the players cannot have "
                 "seen it before they chose. Leave it out of --column context=NAME."
@@ -163,10 +163,10 @@ def _with_contexts(roles: Roles, outcomes: Floats) -> Roles:
     for column in roles.others:
         if _is_remark(column):
             continue
-        if _fixes(column, outcomes) or _follows_actions(column, roles, pairs):
+        if _determines_outcome(column, outcomes) or _follows_actions(column, roles, pairs):
             note = f"Column {quoted(column.title)} tells how a play went, so it is no context."
             roles.table.notes.append(note)
-        elif _hints(column, outcomes, pairs):
+        elif _leaks_outcome(column, outcomes, pairs):
             doubtful.append(column)
         else:
             contexts.append(column)
@@ -186,7 +186,7 @@ def _which_contexts(cause: str, *choices: Sequence[Column]) -> Question:
 
 
 def _check_not_bookkeeping(contexts: list[Column], pairs: Ints) -> None:
-    """A date or a match's number cuts a log into many small parts, which a context seldom does."""
+    """Question a context, such as a date or an ID, that splits the log into many tiny parts."""
     parts = joined([np.zeros_like(pairs), *(c.levels(allow_empty=True).codes for c in contexts)])
     count = int(parts.max()) + 1
     if count > 10 and joined([parts, pairs]).max() + 1 < 0.95 * count * (pairs.max() + 1):
@@ -214,14 +214,14 @@ def _ranges(codes: Ints, values: Floats) -> tuple[Floats, Floats]:
     return low, high
 
 
-def _fixes(column: Column, outcomes: Floats) -> bool:
-    """Whether the column alone tells every outcome, and not just because its values are rare."""
+def _determines_outcome(column: Column, outcomes: Floats) -> bool:
+    """Whether the column determines the outcome, and not just because its values are rare."""
     low, high = _ranges(column.levels(allow_empty=True).codes, outcomes)
     return bool(2 * len(low) <= len(outcomes) and np.ptp(outcomes) > 0 and (low == high).all())
 
 
 def _follows_actions(column: Column, roles: Roles, pairs: Ints) -> bool:
-    """Whether the column comes after the actions: they decide it, or it names one of them."""
+    """Whether the column depends on the actions: they determine it, or it names one of them."""
     levels = column.levels(allow_empty=True)
     if len(levels.names) < 2 or len(pairs) < pairs.max() + 10:
         return False
@@ -235,8 +235,8 @@ def _follows_actions(column: Column, roles: Roles, pairs: Ints) -> bool:
     )
 
 
-def _hints(column: Column, outcomes: Floats, pairs: Ints) -> bool:
-    """Whether the column says too much of the outcome for a context, in a game with chance."""
+def _leaks_outcome(column: Column, outcomes: Floats, pairs: Ints) -> bool:
+    """Whether the column predicts a random outcome too well to be known before the play."""
     codes = column.levels(allow_empty=True).codes
     low, high = _ranges(codes, outcomes)
     cell_low, cell_high = _ranges(joined([pairs, codes]), outcomes)

@@ -55,9 +55,9 @@ class Battles:
     total: float  # what two opponents' results sum to
     notes: tuple[str, ...]
     draws: Floats | None = None  # how many of each `count` were drawn, if that is known
-    seat: str = ""  # the column of `first`, if to stand there may be worth something
-    clusters: Mapping[str, Ints] = field(default_factory=dict)  # columns that may group the luck
-    clustered: bool = False  # whether the user said that one does
+    seat: str = ""  # the column of `first`, if that seat may have an advantage
+    clusters: Mapping[str, Ints] = field(default_factory=dict)  # columns that may be clusters
+    clustered: bool = False  # whether the user said that one is
     example: str = ""  # one decisive row in words, and how many there are
 
     def rows(self) -> Rows:

@@ -1,9 +1,4 @@
-"""Tables in which a game has a row for each side, and so would count twice.
-
-The user is asked if the rows mirror each other more closely than independent games would. The
-exception is a few entrants with the same results in either of two named seats, such as white and
-black. That is read as a match with swapped colours.
-"""
+"""Tables that list each game twice, once from each side. Each game must count only once."""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -39,7 +34,7 @@ class Rows(NamedTuple):
         return joined([self.context, np.minimum(*seats), np.maximum(*seats)])
 
     def games(self) -> Ints:
-        """The same code for rows that tell the same, from either side."""
+        """A code for each row, equal for rows that describe the same result from either side."""
         leads = (self.lead * np.sign(self.second - self.first)).round(9)
         parts = (np.unique(values, return_inverse=True)[1] for values in (leads, self.battles))
         return joined([self.pairs(), *parts])
@@ -61,7 +56,7 @@ def mirrors_in(roles: Roles, rows: Rows) -> Mirrors:
 
 
 def once_each(rows: Rows, mirrors: Mirrors, said: str | None) -> Mask:
-    """The rows to keep. Of two that tell one game from its two sides, that is the first."""
+    """The rows to keep: the first of each two that describe the same game."""
     every = np.ones(len(rows.first), dtype=bool)
     if (said or mirrors) == "games":
         return every
@@ -101,7 +96,11 @@ def _turns(codes: Ints, seats: Ints) -> Ints:
 
 
 def _beyond_chance(rows: Rows, games: Ints) -> bool:
-    """With swapped seats, rows mirror each other wherever the results do not depend on luck."""
+    """Whether rows mirror each other too often for chance.
+
+    Deterministic results mirror each other anyway when the seats are swapped, so they are not
+    evidence.
+    """
     pairs = rows.pairs()
     size = int(pairs.max()) + 1
     if (rows.battles > 1).any() or (size > 5 and len(pairs) == 2 * size):

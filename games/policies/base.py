@@ -30,7 +30,7 @@ class Dimension(NamedTuple):
 
 
 class Response(NamedTuple):
-    """A policy's action on each cell, and the policy itself if those could not give it back."""
+    """A policy's action in each cell, and the policy itself if it cannot be rebuilt from them."""
 
     actions: Ints
     policy: Policy | None = None
@@ -59,7 +59,7 @@ class PolicyClass(ABC):
 
     @property
     def key(self) -> str:
-        """Text that tells this class from any other on the same game."""
+        """Text that identifies this class among all classes on the same game."""
         return self.name
 
     @property
@@ -78,7 +78,7 @@ class PolicyClass(ABC):
         return np.array(least).reshape(costs.shape[:-2])
 
     def responses(self, costs: Floats) -> Sequence[Response]:
-        """The best response, and then any other good policies that turned up on the way."""
+        """The best response, followed by any other good policies that the search found."""
         return [Response(self.best_response(costs))]
 
     def explain(self, actions: Ints) -> Policy | None:
@@ -108,11 +108,11 @@ class PolicyClass(ABC):
 
     @property
     def slanted(self) -> bool:
-        """Whether those switches are lines across two features."""
+        """Whether policies switch along lines across two features, as halfspaces do."""
         return False
 
     def polytope(self) -> Polytope | None:
-        """The class's mixes as linear equations, if it has such a form."""
+        """The class's mixed strategies as linear constraints, if it has such a form."""
         return None
 
     # Counting and listing.
@@ -148,7 +148,7 @@ class PolicyClass(ABC):
 
 
 class ListableClass(PolicyClass):
-    """A class that is known whole: it can count and list itself, so its best response is exact."""
+    """A class that can count and enumerate its policies, so its best response is exact."""
 
     @property
     def exact(self) -> bool:

@@ -57,7 +57,7 @@ class Encoder(NamedTuple):
         return encoded
 
     def with_gaps_as_zero(self, factors: Floats) -> tuple["Encoder", Floats]:
-        """The same sums, factors[sum, column] · columns, for a reader who knows no means."""
+        """Rewrite the sums factors[sum, column] · columns so that a missing value counts as 0."""
         factors = factors.copy()
         for place, column in enumerate(self.columns):
             before = self.columns[place - 1]

@@ -40,7 +40,7 @@ def linear_rule(
 
 
 def takes(points: Floats, taken: Ints) -> Test:
-    """The test that at each of points[point, column], the score `taken` is clearly the highest."""
+    """Build a test of whether the score `taken` is clearly highest at all points[point, column]."""
     places, size = np.arange(len(points)), np.abs(points).max(0)
 
     def test(factors: Floats, levels: Floats) -> bool:

@@ -102,7 +102,7 @@ def _fixed_draws() -> GlobalGenerators:
 
 @contextmanager
 def _running(name: str) -> Iterator[None]:
-    """The same costs must give the same policy, or a seed would not decide V or a match."""
+    """Seed the global generators for the user's code, so that V and matches are reproducible."""
     try:
         with _fixed_draws().in_use(keep_draws=False), working_folder_kept():
             yield
@@ -234,7 +234,10 @@ class Estimators(PolicyClass):
         return self.responses(costs)[0].actions
 
     def responses(self, costs: Floats) -> list[Response]:
-        """Each row is an example of each action, weighted by what it saves over the worst."""
+        """Reduce to weighted classification: one example for each row and action.
+
+        An example's weight is the cost that its action saves, compared with the row's worst action.
+        """
         view, (encoder, x) = self.view, self._encoded
         costs = view.total(costs)
         savings = costs.max(1, keepdims=True) - costs

@@ -1,4 +1,4 @@
-"""Many policies, asked about one row at a time. Each kind takes a few array operations."""
+"""Evaluate many policies on one row quickly, with a few array operations for each kind."""
 
 import math
 from collections.abc import Sequence

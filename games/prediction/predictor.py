@@ -112,7 +112,7 @@ class Predictor:
         return np.asarray(chances / chances.sum(1, keepdims=True))
 
     def _at_one_row(self, values: list[Any]) -> Floats | None:
-        """None leaves it to the way for many rows, which has every refusal."""
+        """The fast path for one row. None falls back to the general path, which reports errors."""
         codes = [coder.code(value) for coder, value in zip(self._coders, values, strict=True)]
         if self.table is not None:
             levels = tuple(map(ValueCoder.level, self._coders, codes))

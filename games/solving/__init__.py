@@ -1,1 +1,1 @@
-"""The parts of `solve`. Methods only propose strategies: a certificate decides what is proved."""
+"""The solvers behind `solve`. They only propose strategies, and a certificate proves the bounds."""

@@ -20,7 +20,7 @@ from selfplay.games.solving.rational import Work
 
 _MOST_WORK = 3e11  # rows × columns × the lesser, over all restricted games: a few minutes
 _ROUGHNESS = 0.3  # the restricted game's gap, as a share of the whole game's
-_STEADINESS = 0.8  # the share of the best mix so far in the second question
+_STEADINESS = 0.8  # the weight of the best strategy so far in the second, smoothed oracle call
 _UNUSED = 0.1  # a weight, as a share of the mean weight
 _PATIENCE = 12  # iterations for which a policy may go unused, at first
 _ROUNDING = 1e-12  # of the costs in play
@@ -58,7 +58,7 @@ class Pool(Protocol):
 
 
 class _Mixes:
-    """A pool, with its latest mix and the mix that has the best guarantee so far."""
+    """A pool, with its latest mixed strategy and the one with the best guarantee so far."""
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
@@ -160,7 +160,7 @@ class DoubleOracle:
         return (-1 if seat else 1) * against(self._weighted, seat, opponent)
 
     def _to_beat(self, seat: int, costs: Floats) -> float:
-        """The cost, against the opponent's latest mix, below which a policy is worth adding."""
+        """The cost against the opponent's latest strategy that a new policy must get below."""
         mine, theirs = self._players[seat], self._players[1 - seat]
         known = -theirs.latest @ self._matrix if seat else self._matrix @ theirs.latest
         margin = _ROUNDING * (np.abs(costs) * mine.latest_means).sum()

@@ -23,8 +23,11 @@ from selfplay.games.strategy import Strategy
 
 
 class GapCalculator:
-    """Judges strategies. It works on (loss − centre) / unit, so that neither an offset nor an
-    outlier costs precision, and no sum overflows."""
+    """Computes Nash gaps and regrets.
+
+    It works on (loss − centre) / unit, so that neither an offset nor an outlier costs precision,
+    and no sum overflows.
+    """
 
     def __init__(self, game: Game, classes: tuple[PolicyClass, PolicyClass]) -> None:
         loss = game.flat_loss
@@ -84,7 +87,7 @@ class GapCalculator:
         return slices * self._probs[self.slices.bins, None]
 
     def _loss_on_slices(self, a: Strategy, b: Strategy) -> float:
-        """Two strategies that vary inside a bin do not meet as their means would."""
+        """The expected loss on slices, since two strategies can be correlated within a bin."""
         recorded = next(strategy.slices for strategy in (a, b) if strategy.slices is not None)
         chances, means = self._chances(recorded).sum(1), map(self.slices.means_of, (a, b))
         return float(np.einsum("c,cab,ca,cb->", chances, self._centred_on_slices, *means))

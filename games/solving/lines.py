@@ -1,7 +1,8 @@
-"""V when a player's policies are lines across continuous features: a rigorous bracket.
+"""Rigorous bounds on V when a player's policies are halfspaces over continuous features.
 
-Double oracle runs on a finer grid, where a line is its share of each fine cell. That is only
-nearly the true game, so the bounds come from best responses to the mixes as they really are.
+Double oracle runs on a finer grid, where a halfspace is represented by the fraction of each cell
+that it covers. That only approximates the game, so the bounds come from best responses to the exact
+mixed strategies.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The mix of a class's policies that is nearest to how a learner played.
+"""Find the mixture of a class's policies that is nearest to a learner's average strategy.
 
 This is Wolfe's method for the nearest point of a polytope (1976). It asks the class only for best
 responses, so it needs nothing from the learner, and works on a stored match.
@@ -75,7 +75,7 @@ def _nearest(policy_class: PolicyClass, probs: Floats, target: Floats) -> Play:
         costs = asked = probs[:, None] * means - weighted
         if in_vain:
             member = pool.means(rng.multinomial(1, np.full(len(pool), 1 / len(pool))) / 1)
-            asked = _shaken(costs, probs[:, None] * member, rng)
+            asked = _perturbed(costs, probs[:, None] * member, rng)
         level = float((costs * means).sum()) - 1e-12 if len(pool) else np.inf
         new = pool.add(
             [
@@ -108,8 +108,8 @@ def _nearest(policy_class: PolicyClass, probs: Floats, target: Floats) -> Play:
     return pool.play(weights)
 
 
-def _shaken(costs: Floats, member: Floats, rng: np.random.Generator) -> Floats:
-    """A heuristic that found nothing may do better on a like question, near a known policy."""
+def _perturbed(costs: Floats, member: Floats, rng: np.random.Generator) -> Floats:
+    """Perturb the costs near a known policy, so that a heuristic oracle may find a better one."""
     size = np.abs(costs).mean()
     noisy = costs + rng.normal(size=costs.shape[1]) * size * rng.random() / 2
     noisy *= rng.exponential(size=(len(costs), 1)) ** rng.choice(3, p=[0.5, 0.25, 0.25])

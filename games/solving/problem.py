@@ -80,7 +80,7 @@ class Problem:
 
     @cached_property
     def offset(self) -> Fraction:
-        """The part of the loss that no policy changes."""
+        """The constant part of the loss, which no policy changes."""
         return exact_dot(self.probs, self._centres)
 
     def centred(self) -> Floats:
@@ -110,7 +110,7 @@ class Problem:
         return (self.offset + Fraction((self.costs(0, b.means) * a.means).sum())) / self.mass
 
     def tell(self, low: float, high: float) -> None:
-        """Pass on bounds in the units of `weighted`."""
+        """Report the current bounds on V, which are in the units of `weighted`."""
         self.hear(lambda: (low + float(self.offset), high + float(self.offset)))
 
     def certify(self, a: Play, b: Play) -> Certificate:
@@ -126,7 +126,7 @@ class Problem:
         return Certificate(max(low / self.mass, least), min(high / self.mass, most), a, b)
 
     def _floor(self, seat: int, opponent: Play) -> Fraction:
-        """A cost below which none of the seat's policies gets, with all rounding allowed for."""
+        """A lower bound on the cost of all the seat's policies, allowing for rounding errors."""
         roundings = 2 * opponent.means.shape[1] + 8
         roundings += 0 if opponent.mix is None else len(opponent.mix.weights)
         sizes = against(np.abs(self.weighted), seat, opponent.means)
@@ -166,7 +166,7 @@ def pure_values(matrices: Floats) -> tuple[Floats, Floats]:
 
 
 def centres(matrices: Floats) -> Floats:
-    """The offset of each matrix: as much as its value surely has. No outlier moves it."""
+    """The constant to subtract from each matrix. It is robust to outliers."""
     nearest_zero: Floats = np.clip(0.0, *pure_values(matrices))
     return nearest_zero
 

@@ -17,7 +17,7 @@ class OutOfWork(Exception):
 
 
 class Work:
-    """A budget, counted in operations and not by the clock, so that every machine finds one V."""
+    """A budget in operations, not seconds, so that every machine computes the same V."""
 
     def __init__(self, operations: float = 3e7) -> None:
         self.left = operations

@@ -1,4 +1,4 @@
-"""Which methods a problem gets, and in what order. The first to meet the tolerance ends it."""
+"""Choose and order the solvers for a problem. The first to meet the tolerance ends the search."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Two tabular players. The game falls apart into one for each value of what both see."""
+"""Solve for two tabular players. The game splits into one subgame for each shared observation."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The *floor*: the Nash gap that exact equilibrium play shows, from its draws alone.
+"""The noise *floor*: the Nash gap that exact equilibrium play shows because of sampling alone.
 
 It is simulated from the stored equilibrium, so it needs no learner and no match.
 """
@@ -39,7 +39,7 @@ def floor_of(group: Group) -> float:
 
 
 def _gain_against(group: Group, seat: int, calculator: GapCalculator, stand_in: bool) -> float:
-    """What the other player gains on average, by a best response to this one's frequencies."""
+    """The other player's mean gain from a best response to this one's average strategy."""
     solved, settings, slices = group.solved, group.settings, calculator.slices
     policy_class, other = calculator.classes[seat], calculator.classes[1 - seat]
     entrant = (group.a, group.b)[seat]

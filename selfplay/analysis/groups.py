@@ -1,4 +1,4 @@
-"""A group of matches summed up across its seeds, and a family of groups across its games."""
+"""Summarise a group of matches across its seeds, and a family of groups across its games."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -65,7 +65,7 @@ class GroupSummary:
 
     @property
     def score(self) -> Interval:
-        """What is judged, at the last round."""
+        """The measure that groups are compared by, at the last round."""
         return self.band(self.judged).last
 
     @property
@@ -99,7 +99,7 @@ class GroupSummary:
         return self.mean(LOWER_BOUNDS.get(curve, curve))
 
     def zero(self, curve: str) -> float:
-        """Up to where the curve is only rounding."""
+        """The threshold below which the curve's values are only rounding error."""
         size = self.group.solved.game.range
         if curve in self.measures:
             size = np.abs(self.mean(curve)).max(initial=0, where=np.isfinite(self.mean(curve)))
@@ -170,7 +170,7 @@ def pool_families(summaries: Iterable[GroupSummary]) -> tuple[GroupSummary, ...]
 
 
 def _across_games(members: Sequence[GroupSummary]) -> GroupSummary:
-    """A game's mean over its seeds is one sample, since those seeds share the game's luck."""
+    """Treat each game's mean over its seeds as one sample, since those seeds are correlated."""
     model = max(members, key=lambda member: member.group.solved.game.range)
     games = [member.group.solved for member in members]
     values = np.array([(game.value_loss, *game.value_bounds) for game in games])

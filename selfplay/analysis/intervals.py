@@ -38,7 +38,7 @@ class Band(NamedTuple):
 
 
 def student(seeds: int) -> float:
-    """How many standard errors an interval reaches on each side."""
+    """The quantile of Student's t: an interval's half-width in standard errors."""
     return float(stdtrit(seeds - 1, UPPER))
 
 
@@ -69,10 +69,10 @@ def percentiles(estimate: Floats, draws: Floats) -> Band:
 
 
 def reaching(estimate: Floats, copies: Floats, level: float) -> Band:
-    """As far on both sides as that share of some noisy copies are from the estimate.
+    """A symmetric bootstrap interval, from a quantile of the resamples' absolute errors.
 
-    Percentiles would not do where the estimate is biased, as an equilibrium is towards the
-    entrants whom noise has favoured: the copies add the same bias again.
+    Percentile intervals fail for a biased estimate, because resampling adds the same bias again. An
+    equilibrium is biased in this way, towards the entrants that noise has favoured.
     """
     reach = np.quantile(np.abs(copies - estimate), level, axis=0, method="weibull")
     return Band(estimate, estimate - reach, estimate + reach)
@@ -100,7 +100,7 @@ def bootstrap(samples: Floats) -> Band:
 
 
 def seed_weights(seeds: int, draws: int, rng: np.random.Generator) -> Floats:
-    """Weights [draw, seed] that turn the seeds' deviations into errors that their mean may have."""
+    """Weights [draw, seed] that combine the seeds' deviations into simulated errors of the mean."""
     weights = rng.normal(size=(draws, seeds))
     return weights / np.sqrt(seeds * rng.chisquare(seeds - 1, size=(draws, 1)))  # Student's tails
 

@@ -1,4 +1,4 @@
-"""Two groups compared. They share games and seeds, and so their luck: pair them."""
+"""Paired comparisons of two groups, which played the same games with the same seeds."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -68,7 +68,7 @@ def _estimate(samples: Floats) -> Interval:
 
 
 def _shared_samples(first: GroupSummary, second: GroupSummary, curve: str) -> list[Floats]:
-    """Where the groups have none in common, any pairs are valid."""
+    """Samples paired by game or seed. Groups that share none are paired arbitrarily."""
     drawn = [summary for summary in (first, second) if summary.group.seed_matters]
     by_key = [_samples(summary, curve) for summary in drawn]
     if len(drawn) == 2 and (shared := [key for key in by_key[0] if key in by_key[1]]):

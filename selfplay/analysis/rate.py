@@ -1,4 +1,4 @@
-"""How fast a gap falls, on a window of rounds that the data do not choose."""
+"""Fit the convergence rate of a gap, on a window of rounds that is fixed in advance."""
 
 import math
 from typing import NamedTuple

@@ -38,10 +38,10 @@ class Verdict(NamedTuple):
 
 
 def stakes(solved: SolvedGame) -> float:
-    """The game's range, unless a few extreme entries stretch it.
+    """The scale for the verdict's margin: the game's range, unless outliers stretch it.
 
-    Beside a penalty of 10⁹ for a forbidden move, any loss at all would count as near V. So the
-    stakes are at most 20 times the median of the entries' distinct distances from V.
+    Next to a penalty of 10⁹ for a forbidden move, any loss would count as near V. So the scale is
+    at most 20 times the median of the entries' distinct distances from V.
     """
     game, entries = solved.game, solved.game.loss.ravel()
     sample = entries[np.linspace(0, entries.size - 1, min(entries.size, 2000), dtype=np.int64)]

@@ -1,4 +1,4 @@
-"""A Player whose moves are found by their inputs, so that its user need not keep them."""
+"""Wrap a Player so that feedback is matched to moves by input, and users need not keep moves."""
 
 import copy
 from typing import Any, Self

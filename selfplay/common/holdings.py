@@ -1,4 +1,4 @@
-"""What an object holds."""
+"""Walk the objects that a user's object refers to."""
 
 import gc
 import os

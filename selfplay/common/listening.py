@@ -1,8 +1,8 @@
-"""Hearing what running code opens, starts, imports and asks of its environment.
+"""Observe the files, programs, imports and environment variables that running code uses.
 
-Python's audit hook tells of files and programs. Imports of loaded modules and reads of variables
-raise no event, so their functions are wrapped while anybody listens. Nothing tells of what a
-compiled library or another process does.
+Python's audit hook reports files and programs. Imports of loaded modules and reads of variables
+raise no audit event, so those functions are wrapped while a listener is active. What a compiled
+library or another process does cannot be observed.
 """
 
 import builtins

@@ -1,4 +1,4 @@
-"""The modules that some code stands on, as the reads of their files and packages."""
+"""Find the modules that some code depends on, and record their files and packages as reads."""
 
 import dis
 import sys

@@ -1,4 +1,4 @@
-"""What installers have noted of a package. importlib.metadata takes a second to find as much."""
+"""Read installed packages' metadata directly, since importlib.metadata takes a second."""
 
 import re
 from functools import lru_cache

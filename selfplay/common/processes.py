@@ -1,4 +1,4 @@
-"""The processes that users' code starts, so that none outlives its use."""
+"""Track the processes that users' code starts, so that they can all be ended afterwards."""
 
 import os
 import re
@@ -14,10 +14,10 @@ _HELPER = re.compile(r"\.(resource_tracker|forkserver) import main")
 
 
 class Offspring:
-    """What this process starts from now on, and what those start.
+    """The processes that this one starts from now on, and their descendants.
 
-    A process whose parent has died is no descendant any more. It is known by a mark: an environment
-    variable that it has inherited.
+    An orphan is no longer a descendant, so it is recognised by an environment variable that it
+    inherited.
     """
 
     def __init__(self, mark: str = "") -> None:
@@ -55,7 +55,7 @@ def with_descendants(processes: Iterable[psutil.Process]) -> set[psutil.Process]
 
 
 def end_all(processes: Iterable[psutil.Process]) -> None:
-    """Without waiting for them as a parent does, which would take their exit codes from theirs."""
+    """End them all, without reaping them: their own parents need the exit codes."""
     processes = [*processes]
     for ending in (psutil.Process.terminate, psutil.Process.kill):
         for process in processes:

@@ -12,7 +12,7 @@ LOG_SECONDS = 30
 
 
 class Watcher:
-    """Hears how the work goes. This one ignores it all."""
+    """Receives progress reports. This base class ignores them."""
 
     def advance(self, done: float, total: float) -> None:
         """So much of the work is done. The total is inf if it is not known."""

@@ -1,4 +1,4 @@
-"""What users' code takes from outside itself as it runs, and a digest of what it found there."""
+"""The files, packages and variables that users' code reads as it runs, with their digests."""
 
 import hashlib
 import os

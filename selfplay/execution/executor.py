@@ -99,13 +99,14 @@ def open_executor(
     meanwhile: Callable[[], object] = lambda: None,
     resident: Needs | None = None,
 ) -> Iterator[Executor]:
-    """This process for 0 workers. Otherwise the first of these Rays that there is.
+    """Open this process if `workers` is 0, and otherwise a Ray cluster.
 
-    The caller's; the one at `address`; a Ray job's, unless `workers` is given; one of our own.
-    While that last one starts, `meanwhile` is called.
+    The first that exists is used: the caller's Ray, the one at `address`, that of a Ray job (unless
+    `workers` is given), or a new private one. `meanwhile` is called while a private one starts.
 
-    With `resident`, each worker reserves that much and stays to the end. It then closes every
-    shared value that has a `close`. `tick` hears nothing, and no `memory` is reserved.
+    With `resident`, each worker reserves those resources and lives until the end, when it closes
+    every shared value that has a `close` method. `tick` is then never called, and no `memory` is
+    reserved.
     """
     check_place(workers, address)
     if workers == 0 or jobs == 0:

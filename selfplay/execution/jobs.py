@@ -17,7 +17,7 @@ MAX_CRASHES = 3  # of workers on one job, before the job is blamed
 
 @dataclass(frozen=True)
 class Lost:
-    """Takes the place of a job's answer when its worker `crashed`, or else its node went away."""
+    """Returned in place of a job's result if its worker `crashed` or its node was lost."""
 
     crashed: bool
     progress: float | None = None  # the job's very last tick, where a resident worker did it

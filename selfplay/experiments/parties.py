@@ -1,4 +1,4 @@
-"""Which matches of an experiment are played together."""
+"""Group an experiment's matches into *parties*, each of which is played in one vectorised loop."""
 
 import math
 from collections import Counter, defaultdict
@@ -11,10 +11,11 @@ WORTH_COMPILING = 2**19  # rounds of a small game, over all the matches of one k
 
 
 def in_parties(tasks: Sequence[Task], workers: int) -> list[list[Task]]:
-    """Each party stands where its first task stood. A task with no fellows is a party of its own.
+    """Group the tasks, and order the parties by their first tasks.
 
-    Parties are as large as leaves no worker idle. Matches with one seed come together first, since
-    they share their random numbers.
+    A task that cannot be grouped is a party by itself. Parties are as large as possible without
+    leaving a worker idle. Matches with the same seed are grouped first, since they share their
+    random numbers.
     """
     share = math.ceil(len(tasks) / workers)
     work: Counter[Hashable] = Counter()

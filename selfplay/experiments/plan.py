@@ -1,4 +1,4 @@
-"""A design made definite: games read, agents found, and every match checked."""
+"""Turn a design into a plan: load the games and agents, and check every match."""
 
 import itertools
 import math
@@ -221,7 +221,7 @@ class _Checker:
                         self._refuse(f"{a.name} v {b.name}", loaded, way, error)
 
     def _withdraws_bot(self, loaded: Loaded, a: Agent, b: Agent, settings: Settings) -> bool:
-        """A user's bot that asks for what a tournament does not show is out, and the rest play."""
+        """Withdraw a user's bot that needs feedback the tournament hides, so the rest can play."""
         if self._design.kind != "tournament":
             return False
         stand_in = agent_of("uniform")

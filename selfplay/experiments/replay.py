@@ -21,7 +21,7 @@ Play = Callable[[list[Task]], Iterable[tuple[Task, Finished | Failed]]]
 
 
 class Premise(NamedTuple):
-    """That some code still plays as it did in an earlier invocation."""
+    """The assumption that some user code still plays as it did in an earlier invocation."""
 
     code: str
     role: int  # its place among the setup's parts, which tells the two seats apart
@@ -36,15 +36,17 @@ def choose_revisions(
     play: Play,
     read: Callable[[int], bytes],
 ) -> dict[Setup, Stored]:
-    """Each setup's latest revision whose matches still hold, or else its empty one."""
+    """For each setup, the latest revision whose matches are still valid, or the empty one."""
     held: set[Premise] = set()
     refuted: set[Premise] = set()
     replayed: dict[Task, Finished | Failed] = {}
     recorded = {reading.digest for reading in all_reads(found)}
 
     def repeats(outcome: Finished | Failed, row: int) -> bool:
-        """What has no record may have been anything, as in a store of an earlier format. Those
-        list no packages, and nearly all code uses some, so there the bits must do."""
+        """Whether a replay gave the stored bits, and read nothing that was not recorded.
+
+        Packages are exempt: stores of earlier formats list none, and nearly all code uses some.
+        """
         return (
             isinstance(outcome, Finished)
             and all(
@@ -54,7 +56,7 @@ def choose_revisions(
             and same_bits(outcome.arrays, read(row))
         )
 
-    # Few parts of users' make blame easy, and a long match shows the most.
+    # Replay setups with few user parts first, to localise a change. Long matches reveal the most.
     ordered = sorted(found, key=lambda setup: (len(_own_parts(setup)), -setup.rounds))
     while True:
         chosen = {setup: _best(setup, found[setup], refuted) for setup in ordered}
@@ -86,7 +88,7 @@ def all_reads(found: Mapping[Setup, list[Stored]]) -> set[Read]:
 def changed_code(
     found: Mapping[Setup, list[Stored]], chosen: Mapping[Setup, Stored], changed: set[Read]
 ) -> dict[str, set[str]]:
-    """The code that had stored matches and kept none on some game, with what has changed."""
+    """The user code that lost all its stored matches on some game, and what changed for it."""
     lost: dict[tuple[str, str], bool] = {}
     files: defaultdict[str, set[str]] = defaultdict(set)
     for setup, stored in chosen.items():

@@ -1,4 +1,4 @@
-"""A setup is a match but for its seed, in the form in which it goes to a worker."""
+"""A *setup* is everything that defines a match except its seed, ready to be sent to a worker."""
 
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -16,7 +16,7 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True, eq=False)
 class Part(Generic[Value]):
-    """What many setups share: a game with its classes, an agent, or settings."""
+    """A component that many setups share: a game with its classes, an agent, or settings."""
 
     name: str
     held: Value | Snapshot
@@ -38,7 +38,10 @@ class Part(Generic[Value]):
         return cls(name, snapshot, code)
 
     def fresh(self) -> Value:
-        """For one match. Nothing that users' code does to it can reach another."""
+        """The value for one match.
+
+        Users' code is copied, so that matches cannot affect each other.
+        """
         value: Value = self.held.restore() if isinstance(self.held, Snapshot) else self.held
         return value
 
@@ -69,7 +72,7 @@ class Setup:
 
     @property
     def modules(self) -> set[str]:
-        """Those that users' code in it names."""
+        """The installed modules that the user's code in this setup refers to."""
         held = (part.held for part in self.parts if isinstance(part.held, Snapshot))
         return {module for snapshot in held for module in snapshot.modules}
 
@@ -79,7 +82,7 @@ class Setup:
         return "a" * bool(self.a.code) + "b" * bool(self.b.code)
 
     def forfeit(self) -> Failed | None:
-        """The outcome of its matches, if one of the agents has been stuck on this game."""
+        """The failure to record, if one of the agents has timed out or crashed on this game."""
         for seat, agent in (("a", self.a), ("b", self.b)):
             if said := agent.stuck.get(self.game):
                 return Failed(seat, 0, f"Not played, since in another match on this game:\n{said}")

@@ -86,7 +86,7 @@ def run(function: Callable[[Any], int], state: Any) -> int:
 
 
 def _refuse_foreign(structs: Iterable[type], function: Callable[..., int]) -> None:
-    """No digest covers the methods of such a struct, so an edit to them would go unnoticed."""
+    """Refuse structs from outside selfplay: the cache would miss edits to their methods."""
     for cls in structs:
         if not is_ours(cls) and cls.__module__ != function.__module__:
             raise InputError(
@@ -137,7 +137,7 @@ def file_name(stem: str, identity: Any, function: Callable[..., Any]) -> str:
 
 
 def kept(name: str, make: Callable[[], bytes], load: Callable[[bytes], Loaded]) -> Loaded:
-    """Load the bytes that are kept under a name, or else make and keep them."""
+    """Load the bytes that are cached on disk under a name, or else make and cache them."""
     path = Path(os.environ.get("SELFPLAY_CACHE") or user_cache_path("selfplay")) / f"{name}.kernel"
     with suppress(*_UNREADABLE):
         return load(path.read_bytes())
@@ -169,7 +169,7 @@ def _alone_on(path: Path) -> Iterator[None]:
 
 
 def _keep(path: Path, data: bytes) -> None:
-    """A reader sees all of it or none. Where nothing can be written, each process compiles."""
+    """Write to the cache atomically. If it is not writable, each process compiles for itself."""
     with suppress(OSError):
         draft = path.with_suffix(f".{secrets.token_hex(8)}")
         draft.write_bytes(data)

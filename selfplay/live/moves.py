@@ -1,4 +1,4 @@
-"""A move is the receipt for its feedback, so a player need keep nothing while it waits."""
+"""A move carries all that its feedback needs, so a player stores nothing while it waits."""
 
 from collections.abc import Hashable
 
@@ -43,9 +43,10 @@ class Move:
 
 
 class UsedMoves:
-    """A bit for each of the last million moves or more. An older one must say so itself.
+    """Records which moves have been learnt from, with one bit for each of the last million.
 
-    A mark on the move would not do alone: it may be copied, and so may its player.
+    For an older move, the flag on the move itself is used. That flag alone would not be enough,
+    since moves and players can both be copied.
     """
 
     def __init__(self) -> None:

@@ -240,10 +240,11 @@ class Player:
             seat.learner.raise_failure()
 
     def _replayed(self, seat: Seat, move: Move) -> Iterator[int]:
-        """For a late move, begin any number of rounds, and give the action to learn from in each.
+        """For delayed feedback, start a random number of rounds, and yield the action for each.
 
-        A bandit learner divides a loss by its action's probability now, where an unbiased estimate
-        takes its probability then. So the move is replayed now / then times on average.
+        A bandit learner divides a loss by its action's current probability, but an unbiased
+        estimate needs the probability when it was played. So the expected number of replays is the
+        current probability over the original one.
         """
         agent, owed = seat.agent, 1 / move.chance  # the importance weight that is still to come
         if isinstance(agent, OwnAgent):

@@ -1,4 +1,4 @@
-"""How an input reaches a learner. In a game each context is a known cell, and here none need be."""
+"""A *seat* maps live inputs to a learner's contexts, which outside a game may be unknown."""
 
 import math
 from bisect import bisect
@@ -29,7 +29,7 @@ _NO_POINTS = np.zeros((0, 0))
 
 
 class Seat:
-    """A learner with its count of rounds. This plain kind takes any input as it is."""
+    """A learner with its count of rounds. This base class passes each input on unchanged."""
 
     cell = 0  # of the last input that was placed
     adapts = False  # whether it changes with the inputs so far, in `before_move`
@@ -51,7 +51,7 @@ class Seat:
         self.chair = Packed(Chair(self.learner.handle, points, agent.is_users, self.totals))
 
     def place(self, row: Row) -> "Seat":
-        """The seat that plays this input, ready for it. A refusal changes nothing."""
+        """Return the seat that plays this input, ready to act. An error changes nothing."""
         if self.played == self.pause:
             self.begin_epoch()
         return self
@@ -90,7 +90,7 @@ class SeatOfCells(Seat):
     """Finds each input among a finite set."""
 
     def know(self, view: View, rows: Floats, refusal: str) -> "SeatOfCells":
-        """`rows` has each cell's. Without a `refusal`, any other input counts as the first cell."""
+        """Set each cell's row. Any other input raises `refusal` or, if that is empty, is cell 0."""
         self._seen, self._refusal = view.seen, refusal
         self._edges = [view.grid.features[axis].edges for axis in view.seen]
         keys = map(self._key, rows[view.first_cells].tolist())
@@ -114,7 +114,7 @@ class SeatOfCells(Seat):
 
 
 class SeatForEachInput(Seat):
-    """A table whose contexts are not known: each different input gets a learner of its own."""
+    """A tabular class with unknown contexts: each distinct input gets its own learner."""
 
     def __init__(self, agent: Agent, briefing: Briefing) -> None:
         super().__init__(agent, briefing)
@@ -126,7 +126,7 @@ class SeatForEachInput(Seat):
         return self.seats[row].place(row)
 
     def look(self, row: Row) -> Seat:
-        """Its own learner never plays, so it can answer for every new input."""
+        """A new input is answered by this seat's own learner, which is never trained."""
         return self.place(row) if row in self.seats else super().place(row)
 
 

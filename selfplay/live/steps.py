@@ -17,14 +17,14 @@ MOST_SAMPLE_NUMBERS = 2**22
 
 @struct
 class Desk(NamedTuple):
-    """What a player and its learners pass to each other, and a sample of its past moves."""
+    """The buffers that a player shares with its learners, and a reservoir sample of its moves."""
 
     row: Floats  # [feature]
     decoded: Floats  # the same with each word as its code, scratch
     chances: Floats  # [action]
     losses: Floats  # [action]: NaN under bandit feedback
     moves: Ints  # one number: how many have been made
-    # Each move is as likely to be here as any other, and the first ones are here in order.
+    # A uniform sample of the moves. Until it is full, it holds them all in order.
     sampled_rows: Floats
     sampled_chances: Floats
 
@@ -48,7 +48,7 @@ def new_desk(features: int, actions: int) -> Desk:
 
 @struct
 class Chair(NamedTuple):
-    """One learner at the desk."""
+    """One learner's handle and state, for the compiled steps."""
 
     learner: Handle
     points: Floats  # [cell, feature]: what it sees in place of the row, unless this is empty

@@ -1,4 +1,4 @@
-"""What chance decides in a match: the contexts, and the noise. Each has its own random stream."""
+"""The random parts of a match, contexts and noise, each with its own random stream."""
 
 import math
 from typing import NamedTuple

@@ -1,6 +1,6 @@
-"""The loop of a match, traced and compiled so that each lane of a vector plays one match.
+"""The match loop, traced and vectorised so that each SIMD lane plays one match.
 
-It gives the same bits as numba's loops, at any width.
+Its results are bit-identical to those of numba's loops, at any vector width.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -49,7 +49,7 @@ def _fits(words: int, rounds: int) -> bool:
 
 
 def beats_numba(loop: Loop, rounds: int) -> bool:
-    """Whether a single lane does."""
+    """Whether a single lane is the better choice than numba's loop."""
     if any(learner.users_code for learner in loop.learners):
         return rounds >= FEWEST_ALONE
     return loop.specialised and loop.state.centred.size <= MOST_ALONE
@@ -93,7 +93,7 @@ def rounds_of(loops: Sequence[Loop], rounds: int, width: int) -> Rounds | None:
 
 
 def rounds_alone(loop: Loop, rounds: int) -> Rounds:
-    """In a single lane, wherever that will do."""
+    """A function that plays one match's rounds, in a single lane where that is possible."""
     packs: list[Packed] = []
     chosen: Rounds
 

@@ -1,4 +1,4 @@
-"""The rounds of a game, in compiled code: one loop for each thing that chance may decide.
+"""The compiled match loops: one each for sampled actions, expected feedback and exact feedback.
 
 Each plays the rounds from `start` up to `stop`, counted from 0.
 """
@@ -82,7 +82,7 @@ class LoopState(NamedTuple):
 
 
 def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: int) -> int:
-    """Chance draws the context and both actions."""
+    """Sample the context and both actions."""
     a, b, total = m.a, m.b, m.total[0]
     assume_separate((m, player_a, player_b))
     for t in range(start, stop):
@@ -105,7 +105,7 @@ def drawn_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: i
 
 
 def expected_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: int) -> int:
-    """Chance draws the context, and the two mixes meet there."""
+    """Sample the context, and play the two mixed strategies against each other there."""
     a, b, total = m.a, m.b, m.total[0]
     assume_separate((m, player_a, player_b))
     for t in range(start, stop):
@@ -124,7 +124,7 @@ def expected_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop
 def _teach_mixes(
     m: LoopState, player_a: Any, player_b: Any, seen_a: Any, seen_b: Any, cell: int
 ) -> float:
-    """Give A's centred loss."""
+    """Update both learners with their expected losses, and return A's centred loss."""
     a, b = m.a, m.b
     loss = _meet_in(m, cell)
     a.teach(player_a, seen_a)
@@ -145,7 +145,7 @@ def _meet_in(m: LoopState, cell: int) -> float:
 
 
 def exact_rounds(m: LoopState, player_a: Any, player_b: Any, start: int, stop: int) -> int:
-    """Nothing is drawn: the two mixes meet in every context."""
+    """Sample nothing: play the two mixed strategies against each other in every context."""
     a, b = m.a, m.b
     assume_separate((m, player_a, player_b))
     for t in range(start, stop):

@@ -19,7 +19,7 @@ BATCH_NUMBERS = 2**17  # small games are judged many checkpoints at a time
 
 
 class Moment(NamedTuple):
-    """A match after some round."""
+    """A snapshot of a match after some round."""
 
     total: float  # of A's centred losses
     plays_a: Floats  # [slice, action]
@@ -47,7 +47,7 @@ def moment_of(
 
 
 class Judge(NamedTuple):
-    """Takes the built-in measures of one match."""
+    """Computes the built-in measures of one match."""
 
     prepared: PreparedGame
     outside: bool  # whether a learner's play may lie outside its policy class

@@ -1,4 +1,4 @@
-"""Matches of mixes on one large matrix, played in step so that one pass over it serves them all."""
+"""Play several expected-feedback matches on one large matrix in lockstep, reading it only once."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""A party is a few matches that are played together, one in each lane."""
+"""A *party* is a few matches that are played in one vectorised loop, one in each SIMD lane."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -14,7 +14,7 @@ from selfplay.match.prepared import PreparedGame
 from selfplay.match.settings import Settings
 
 PARTY = 8  # matches
-FEW_ACTIONS = 5  # with which a round mostly waits, so that a second vector of matches costs little
+FEW_ACTIONS = 5  # up to here a round is latency-bound, so a second vector of matches is cheap
 FEWEST_ROUNDS = 2**12  # below which the checkpoints take longer than the rounds
 
 
@@ -23,7 +23,7 @@ class PartyKey(NamedTuple):
 
     kind: Hashable
     size: int  # the most matches
-    # Lanes with different seeds meet different contexts, and to gather those costs all the gain.
+    # Whether seeds may differ. If that gives lanes different contexts, gathers cancel the speed-up.
     mixes_seeds: bool
 
 
@@ -50,9 +50,10 @@ def party_key(prepared: PreparedGame, a: Agent, b: Agent, settings: Settings) ->
 
 
 def play_together(matches: Sequence[Match], progress: Progress) -> list[Match]:
-    """Play new matches to their end, and give those that got there.
+    """Play new matches to the end, and return those that finished.
 
-    The others are to be begun anew, and played alone: they fail, or have no fellow of their kind.
+    The caller must restart the others and play them alone: they failed, or no other match was of
+    their kind.
     """
     if matches and one_matrix.suits(matches[0].game, settings := matches[0].settings):
         if len(matches) < one_matrix.FEWEST_MATCHES:

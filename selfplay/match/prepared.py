@@ -59,10 +59,10 @@ class PreparedGame:
         return GapCalculator(self.game, self.classes)
 
     def judged_on_slices(self, agents: Sequence[Agent]) -> list[bool]:
-        """For each seat, whether its means over the bins could hide something from the gap.
+        """For each seat, whether its gap must be measured on slices finer than the bins.
 
-        That is so if its agent reads x, or answers a mix that does, and the other player may act
-        on x inside a bin too.
+        That is so if its agent reads x, or responds to a strategy that does, and the other player
+        can also act on x within a bin.
         """
         return [
             (agents[seat].reads_x or (agents[seat].sees_mix and agents[seat].leaves_class))
@@ -88,8 +88,11 @@ class PreparedGame:
 
     @cached_property
     def alias_table(self) -> tuple[NDArray[np.uint64], Ints]:
-        """Walker's table: a uniform column gives the first of its two cells if more random bits
-        fall below its limit, and the second if not."""
+        """Walker's alias table, for sampling a cell in constant time.
+
+        Pick a column uniformly. Take its first cell if further random bits fall below its limit,
+        and otherwise its second.
+        """
         heights = self.game.probs.ravel() * self.game.grid.size
         cells = np.arange(len(heights))[:, None].repeat(2, axis=1)
         short, tall = (np.flatnonzero(side).tolist() for side in (heights < 1, heights > 1))

@@ -1,4 +1,4 @@
-"""What the loop keeps for each player, out of its learner's reach, and what it shows of that."""
+"""The match loop's state for each player, and the feedback that it shows to the learner."""
 
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from selfplay.match.settings import Settings
 
 @struct
 class Sight(NamedTuple):
-    """Takes from a context what this player does not see."""
+    """Hides the features of a context that this player does not see."""
 
     private: bool  # whether there is anything to take
     cells: Ints  # [cell]: the first that looks the same

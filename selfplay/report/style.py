@@ -63,7 +63,7 @@ _STYLE: Any = {
 
 
 class Plate(NamedTuple):
-    """A figure that is not yet drawn."""
+    """A figure that is drawn on demand."""
 
     name: str
     caption: str

@@ -114,7 +114,7 @@ def _verdict_table(summary: Summary, most: int) -> TextTable:
     hidden = ["Regret A", "Regret B"]
     if all(row.verdict.status == "scheduled" for row in groups):
         hidden = ["Verdict", "Nash gap", "Last-iterate gap", "V"]
-    # The latest strategies are what a study of mixes is about, and noise in any other.
+    # The last iterates matter when mixed strategies are played, and are mostly noise otherwise.
     if not all(row.group.settings.plays_mixes for row in groups):
         hidden.append("Last-iterate gap")
     hidden = [heading for heading in hidden if heading != _heading(groups[0].judged)]

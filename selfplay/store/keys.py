@@ -1,7 +1,8 @@
-"""The key of a stored match: all that decides it, but for its seed.
+"""The key of a stored match: everything that determines its result, except the seed.
 
-It holds only what the match can read, so another spelling or label mostly finds the same matches.
-Whatever has its default is left out, so a new setting leaves the keys of stored matches alone.
+The key holds only what the match can read, so another spelling or label usually finds the same
+matches. Settings at their defaults are left out, so adding a new setting does not change existing
+keys.
 """
 
 import hashlib
@@ -66,8 +67,11 @@ def _names(prepared: PreparedGame, agents: Sequence[Agent]) -> list[Any]:
 
 
 def revised(description: str, revision: int) -> str:
-    """The same code may play otherwise once a file that it reads has changed. Each such way of
-    playing is a revision, with matches of its own."""
+    """Add a revision number to a key.
+
+    The same code may play differently after a file that it reads has changed. Each such behaviour
+    is a revision, with its own matches.
+    """
     if not revision:
         return description
     return json.dumps(json.loads(description) | {"revision": revision})

@@ -1,4 +1,4 @@
-"""What the store already has of a setup: a match but for its seed."""
+"""Look up the stored matches of a setup, which is a match without its seed."""
 
 import itertools
 import os

@@ -56,7 +56,7 @@ class Trees(PolicyClass):
 
     @property
     def dimension(self) -> Dimension:
-        """To shatter d points takes 2^d trees."""
+        """An upper bound: shattering d points takes at least 2^d trees."""
         leaves, splits = 2**self.depth, max(1, sum(map(len, self._splits)))
         bits = (self.view.actions**leaves * splits ** (leaves - 1)).bit_length() - 1
         return Dimension(min(bits, self.view.signal_count), self.view.actions, exact=False)
@@ -100,7 +100,7 @@ class Trees(PolicyClass):
         return iter(sorted(trees, key=lambda tree: whole[tree.act(x), every].sum()))
 
     def _deepened(self, tree: Tree, costs: Ints, cells: Ints, depth: int) -> Tree:
-        """Keep the first question, and search each of its sides afresh."""
+        """Keep the root's split, and search again for the best subtree on each side."""
         if depth == _EXACT_DEPTH or isinstance(tree, Leaf):
             return tree
         yes, no = (

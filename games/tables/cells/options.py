@@ -1,4 +1,4 @@
-"""What the user says a file is, where the file does not say it itself."""
+"""The user's options on how to read a table, for what the file leaves ambiguous."""
 
 import math
 from collections.abc import Mapping, Sequence

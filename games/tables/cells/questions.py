@@ -1,7 +1,7 @@
-"""What a table cannot prove is asked once, with a complete command for each reading.
+"""Report an ambiguous table once, with a complete command for each possible reading.
 
-A reader raises a Question at its first doubt. `settled` tries each answer, and each answer to the
-questions that follow from it, and refuses the table with the readings that worked.
+A reader raises a Question at the first ambiguity. `settled` tries each answer, and each answer to
+any follow-up question, and then raises one error that lists the readings that worked.
 """
 
 import itertools
@@ -72,7 +72,10 @@ def settled(
 
     def readings(asked: Question, so_far: Keywords) -> Iterator[tuple[Keywords, str]]:
         for answer in asked.answers:
-            if not (news := _news(combined(given, so_far), answer)) or next(tries) >= _MOST_TRIED:
+            if (
+                not (news := _added_keywords(combined(given, so_far), answer))
+                or next(tries) >= _MOST_TRIED
+            ):
                 continue
             both = combined(so_far, news)
             try:
@@ -95,8 +98,8 @@ def settled(
     raise refusal
 
 
-def _news(given: Keywords, answer: Keywords) -> dict[str, Any]:
-    """What an answer adds to what was said. Nothing, if it goes against that."""
+def _added_keywords(given: Keywords, answer: Keywords) -> dict[str, Any]:
+    """The keywords that an answer adds to the user's. Empty if it contradicts them."""
     news: dict[str, Any] = {}
     for key, value in answer.items():
         said = given.get(key)

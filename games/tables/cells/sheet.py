@@ -70,7 +70,7 @@ def check_cell_count(cells: int) -> None:
 
 
 class Fault(NamedTuple):
-    """A workbook's cell that looks empty and is not. Whoever uses it raises the message."""
+    """A workbook cell that reads as empty but is not. Using it raises its message."""
 
     line: int
     column: int

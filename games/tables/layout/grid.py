@@ -256,7 +256,7 @@ def _size(values: Floats, sense: str, rows: list[str] | None, columns: list[str]
 
 
 def _sense(sheet: Sheet, region: Region) -> str:
-    """To read "Loss matrix" as payoffs would turn the game around, but whose losses are they?"""
+    """Decide between payoffs and losses. A title such as "Loss matrix" does not say whose."""
     if said := sense_of(region.corner):
         return said
     if sheet.unoriented:

@@ -93,7 +93,7 @@ def _counts_columns(row: list[str]) -> bool:
 
 
 def check_header(table: Table, by_name: bool) -> None:
-    """Whoever gives the label as a number may well have no header, so one must prove itself."""
+    """Require evidence of a header when the user names the label column by its number."""
     named = [column for column in table.columns if column.name]
     names = [column.name for column in named]
     if by_name and names == list(map(str, range(len(names)))):

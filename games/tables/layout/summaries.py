@@ -1,10 +1,4 @@
-"""The lines of a table that only sum up the others, such as totals and row minima.
-
-A line is left out if both its name and its arithmetic say that it is a summary. The user is asked
-if only the arithmetic fits and a coincidence is very unlikely, or if the name fits and the numbers
-nearly do. That applies to a total or a mean at either end, to named minima or maxima in the last
-line, and to lines that sum up groups. A row of zeros is always an action.
-"""
+"""Detect the rows and columns that only summarise the others, such as totals and row minima."""
 
 import re
 import warnings
@@ -269,7 +263,7 @@ def _close(line: Floats, rest: Floats, statistic: _Statistic, rounded: bool) -> 
 
 
 def _doubt(line: Floats, rest: Floats, name: str, last: bool, drop: bool) -> str:
-    """Why a line may be a summary, though its name and its arithmetic do not both say so."""
+    """The reason to suspect a summary, when only the line's name or only its numbers suggest it."""
     # Short lines agree by chance, and more often in a bare grid, where summaries are rare.
     if len(line) < (2 if name else 3) or not line.any() or (rest == line).all(axis=1).any():
         return ""
@@ -295,7 +289,7 @@ def _doubt(line: Floats, rest: Floats, name: str, last: bool, drop: bool) -> str
 
 
 def _odds(line: Floats, rest: Floats) -> float:
-    """How many lines the table's entries could make: the odds against one agreeing by chance."""
+    """How many lines could be formed from the table's entries: the odds against a chance match."""
     others = rest[~np.isnan(rest)][:1000]
     entries = np.unique([*others, *line[~np.isnan(line)][:1000]])
     choices, step = float(len(entries)), last_digit(entries)

@@ -69,7 +69,7 @@ def with_outcome(roles: Roles) -> Roles:
 
 
 def proved_forms(roles: Roles) -> Iterator[list[_Form]]:
-    """The forms of outcome that the table proves, in groups, the most explicit first."""
+    """The outcome formats that the table clearly has, in groups, the most explicit first."""
     a, b = roles["a"], roles["b"]
     stems = {column: stem(column, a, b) for column in roles.others if column.name}
     numbers = [column for column in stems if _holds_numbers(column)]
@@ -272,7 +272,7 @@ def _largest(column: Column) -> float:
 
 
 def _holds_numbers(column: Column) -> bool:
-    """Most cells will do: a slip in one side's scores must not hide that they are."""
+    """Whether most cells are numbers, so that one typo does not hide a column of scores."""
     cells = column.cells[: 20 * HEAD]
     unread = np.isnan(written_numbers(cells.filter(~matches(cells, UNFINISHED))))
     return bool(4 * unread.sum() < len(unread))

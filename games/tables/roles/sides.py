@@ -1,4 +1,4 @@
-"""Which side a header or a word speaks of. A column's position never says."""
+"""Work out which side, A or B, a header or a word refers to. Column order is never used."""
 
 import math
 import re
@@ -55,7 +55,7 @@ def marks(a: Column, b: Column) -> tuple[frozenset[str], frozenset[str]]:
 
 
 def stem(column: Column, a: Column, b: Column) -> frozenset[str]:
-    """What a header says besides whose it is: of "team 1 final score", that is score."""
+    """A header's words without those that name a side: "team 1 final score" gives score."""
     idle = ENTRANTS | header_words(a.name) | header_words(b.name) | {"final", "full", "is"}
     return header_words(re.sub(r"(?i)full.time", "", column.name)) - idle
 
@@ -65,8 +65,8 @@ def own_order(a: Column, b: Column) -> bool | None:
     first, second = marks(a, b)
     if "opponent" in first | second:
         return "opponent" in second
-    for earlier, other in map(str.split, _ORDERS.split(", ")):
-        if (earlier in first and other in second) or (earlier in second and other in first):
+    for earlier, later in map(str.split, _ORDERS.split(", ")):
+        if (earlier in first and later in second) or (earlier in second and later in first):
             return earlier in first
     return None
 

@@ -81,7 +81,7 @@ def _first_of(*choices: Floats) -> Floats:
 
 
 def _with_stand_ins(roles: Roles) -> Levels:
-    """Where there is no winner, a column that says "draw" or "abandoned" there speaks for it."""
+    """Fill empty winner cells from another column that says "draw" or "abandoned" there."""
     names, codes = levels = roles[roles.outcome].levels(allow_empty=True)
     known = {*map(folded, [*roles.reading.outcomes, *roles["a"].labels, *roles["b"].labels])}
     blank = (matches(texts(names), NO_NUMBER) & [folded(name) not in known for name in names])[
@@ -97,7 +97,7 @@ def _with_stand_ins(roles: Roles) -> Levels:
 
 
 def _said(roles: Roles, words: list[str], sides: list[Floats]) -> Floats:
-    """What the options say that each word is worth to A."""
+    """A's result for each word, as far as the user's options define it."""
     given = {folded(word): _WORTH[meaning] for word, meaning in roles.reading.outcomes.items()}
     column = roles[roles.outcome]
     if roles.reading.symmetric and {0, 1} & {*given.values()}:
@@ -115,7 +115,7 @@ def _said(roles: Roles, words: list[str], sides: list[Floats]) -> Floats:
 
 
 def _by_itself(roles: Roles, words: list[str]) -> Floats:
-    """The draws, and the games with no result."""
+    """Recognise the words that need no side: draws, and games with no result."""
     short = {"=", "½", "1/2", "0.5", "0,5"} | ({"x", "1.5"} if {"1", "2"} <= {*words} else set())
     if len({*words}) > 2 and not any(map(is_draw, words)):  # beside V alone, D is a defeat
         short |= {"d", "t"}

@@ -1,4 +1,4 @@
-"""What a word of an outcome says by itself, and the meanings to offer for other words."""
+"""Interpret the words in an outcome column, and suggest meanings for unknown ones."""
 
 import itertools
 import re
@@ -82,7 +82,7 @@ def meanings_to_offer(
     if len(sides) == 2 <= len(words) and not np.isnan(numbers).any():
         offers: list[Sequence[str]] = [*_of_numbers(numbers.tolist())]
     else:
-        offers = [*_of_words([_hunch(word, a, b) for word in words], sides)]
+        offers = [*_of_words([_guess_meaning(word, a, b) for word in words], sides)]
     seats = {} if roles.owner(column) is not None else naming_columns(a=a, b=b)
     return [
         {
@@ -93,8 +93,8 @@ def meanings_to_offer(
     ]
 
 
-def _hunch(word: str, a: Column, b: Column) -> str:
-    """What a word such as A>>B seems to mean. It decides what is offered, never what is read."""
+def _guess_meaning(word: str, a: Column, b: Column) -> str:
+    """Guess what a word such as A>>B means. The guess is only suggested, never applied."""
     score, parts = SCORE.search(word), re.findall(r"[^\W\d_]+|\d+", word.casefold())
     first, second = ({*side_words, *(w[0] for w in side_words)} for side_words in marks(a, b))
     if not are_seats(a, b) or first & second:
@@ -106,19 +106,19 @@ def _hunch(word: str, a: Column, b: Column) -> str:
     return ("draw", "a", "b")[int(np.sign(lead))]
 
 
-def _of_words(hunches: list[str], sides: list[str]) -> Iterator[Sequence[str]]:
+def _of_words(guesses: list[str], sides: list[str]) -> Iterator[Sequence[str]]:
     """`sides` are those that no other word names."""
-    spare = len(hunches) - len(sides)
-    if {"a", "b"} & {*hunches} and {*sides} <= {*hunches}:
-        yield hunches
+    spare = len(guesses) - len(sides)
+    if {"a", "b"} & {*guesses} and {*sides} <= {*guesses}:
+        yield guesses
         if len(sides) == 2:
-            yield [{"a": "b", "b": "a"}.get(guess, guess) for guess in hunches]
+            yield [{"a": "b", "b": "a"}.get(guess, guess) for guess in guesses]
             return
     if spare <= (1 if sides else 2):
         for rest in itertools.product(("draw", "skip"), repeat=max(0, spare)):
-            yield from itertools.permutations([*sides, *rest], len(hunches))
+            yield from itertools.permutations([*sides, *rest], len(guesses))
     if len(sides) < 2:
-        yield from ([meaning] * len(hunches) for meaning in ("draw", "skip"))
+        yield from ([meaning] * len(guesses) for meaning in ("draw", "skip"))
 
 
 def _of_numbers(numbers: list[float]) -> Iterator[list[str]]:

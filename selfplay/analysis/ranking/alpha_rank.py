@@ -12,7 +12,7 @@ def alpha_rank(advantages: Floats, alpha: float, population: int) -> Floats:
     """
     size = advantages.shape[-1]
     # flows[r, s] is the chance that a mutant r takes over from s.
-    flows = _takeover(2 * alpha * advantages, population) * (1 - np.eye(size))
+    flows = _fixation_probability(2 * alpha * advantages, population) * (1 - np.eye(size))
     flows -= np.eye(size) * flows.sum(-2, keepdims=True)
     # As much flows into each entrant as out of it. One such equation is redundant, and makes way
     # for the sum. In each pair one direction is likely, so this is well conditioned at any α.
@@ -21,8 +21,8 @@ def alpha_rank(advantages: Floats, alpha: float, population: int) -> Floats:
     return shares
 
 
-def _takeover(gain: Floats, population: int) -> Floats:
-    """(1 − e^−u) / (1 − e^−mu) for a gain u, in a form that does not overflow where u < 0."""
+def _fixation_probability(gain: Floats, population: int) -> Floats:
+    """A mutant's fixation probability, (1 − e^−u) / (1 − e^−mu), without overflow for u < 0."""
     size = np.abs(gain).clip(1e-300, 1e3)
     ahead = np.expm1(-size) / np.expm1(-population * size)
     chances: Floats = np.where(gain >= 0, ahead, ahead * np.exp(-(population - 1) * size))

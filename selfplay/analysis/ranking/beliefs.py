@@ -1,4 +1,4 @@
-"""From results to a `Belief`: for a chart without counts, for seeds, and for counted battles."""
+"""Estimate the advantages and their uncertainty (a `Belief`) from a chart, seeds or battles."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -27,21 +27,21 @@ def _tally(results: Results, size: int) -> Tally:
 
 
 def from_chart(entrants: Sequence[str], results: Results, span: float) -> Belief:
-    """Without counts nothing can be called noise, so only pairs that never met are estimated."""
+    """Without counts the noise is unknown, so only the pairs that never met are estimated."""
     shares, battles = _pooled(_tally(results, len(entrants)))
     battles = np.where(battles > 0, UNCOUNTED, 0)
     tally = Tally.of_rates(0.5 + shares, battles)
     best, expected = likeliest(tally), shares
     if np.count_nonzero(battles) < len(battles) * (len(battles) - 1):
-        expected = np.where(battles > 0, shares, _shares(_cautious(tally, best)))
+        expected = np.where(battles > 0, shares, _shares(_rating_lower_bounds(tally, best)))
     table = HeadToHead((*entrants,), span * shares, shares + np.nan, battles, span, span * expected)
     return _without_intervals(table, best)
 
 
-def _cautious(tally: Tally, best: Fit) -> Floats:
-    """The rating that each entrant has proved, so that one lucky win does not beat everybody.
+def _rating_lower_bounds(tally: Tally, best: Fit) -> Floats:
+    """A lower confidence bound on each rating, so that one lucky win does not rank first.
 
-    It is presumed to be like the field, and gets no benefit of the doubt that is left.
+    The ratings are first shrunk towards the mean of all entrants.
     """
     spread = math.sqrt(np.cov(best.ratings, aweights=tally.battles.sum(1), ddof=0))
     shrunk = fit(tally, Prior(max(spread, LEAST_SPREAD)), tolerance=1e-7)
@@ -49,7 +49,7 @@ def _cautious(tally: Tally, best: Fit) -> Floats:
 
 
 def from_seeds(entrants: Sequence[str], advantages: Floats) -> Belief:
-    """From a table for each seed, as shares of a range. A seed's pairs may share their luck."""
+    """From one table of advantages per seed. Entries from the same seed may be correlated."""
     seeds, (means, errors) = len(advantages), mean_and_error(advantages)
     battles = UNCOUNTED * (1 - np.eye(len(entrants)))
     table = HeadToHead((*entrants,), means, errors, battles, 1.0, means)
@@ -79,7 +79,7 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
     tally = _tally(results, size)
     best = likeliest(tally)
     noise = noise_of(results, best)
-    model = Model.of(_weighed(tally, noise.of_battles), results.seats, noise.luck)
+    model = Model.of(_reweighted(tally, noise.of_battles), results.seats, noise.luck)
     if model.seat_shows:
         best = likeliest(tally, seat=True)
 
@@ -109,8 +109,8 @@ def from_battles(entrants: Sequence[str], results: Results, span: float) -> Beli
     )
 
 
-def _weighed(tally: Tally, noise: float) -> Tally:
-    """Where results vary little each counts for more, but not a newcomer's first few."""
+def _reweighted(tally: Tally, noise: float) -> Tally:
+    """Reweight battles by their dispersion. An entrant with few battles is upweighted less."""
     evidence = (tally.battles.sum(0) + tally.battles.sum(1)) / SETTLED
     settled = np.minimum.outer(evidence, evidence).clip(max=1) ** 2
     weights = np.minimum(1 / noise, 1 + (1 / noise - 1) * settled)
@@ -118,10 +118,11 @@ def _weighed(tally: Tally, noise: float) -> Tally:
 
 
 def _ratings(best: Fit, model: Model, noise: Noise) -> Ratings:
-    """The intervals are for the likeliest ratings of the true table, so twists have no part.
+    """The maximum-likelihood ratings, with intervals that ignore the pairwise residuals.
 
-    The usual interval is too narrow where winners were paired with winners. The model's pulls
-    ratings towards the field, which is unfair to an entrant far from it. So both are taken in.
+    The usual interval is too narrow if winners were paired with winners. The posterior interval
+    shrinks towards the mean, which is unfair to an entrant far from it. So the reported interval
+    covers both.
     """
     points = [fit.ratings for fit in (best, *model.untwisted)]
     of_model = (fit.covariance[:-1, :-1] + noise.luck_covariance for fit in model.untwisted)
@@ -130,9 +131,10 @@ def _ratings(best: Fit, model: Model, noise: Noise) -> Ratings:
 
 
 def _misfit_by_chance(battles: Floats, best: Fit, rates: Floats) -> float:
-    """Each pair adds the variance of one battle, less the part that the ratings take up.
+    """The ratings' expected squared misfit from sampling noise alone.
 
-    That variance comes from the model's `rates`, as the likeliest ratings would understate it.
+    Each pair adds the variance of one battle, less its leverage. The variance comes from the
+    model's `rates`, since the maximum-likelihood ratings would understate it.
     """
     taken = battles * (0.25 - _shares(best.ratings) ** 2) * best.difference_variances()
     return float((rates * rates.T * (1 - taken).clip(0))[battles > 0].sum())

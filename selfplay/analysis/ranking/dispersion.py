@@ -1,4 +1,4 @@
-"""How noisy the battles are, beside independent wins and defeats."""
+"""Estimate the battles' dispersion and clustering, relative to independent Bernoulli trials."""
 
 import math
 from collections.abc import Mapping
@@ -26,9 +26,9 @@ class Results(NamedTuple):
     rates: Floats  # the first's mean result, from 0 for a sure defeat to 1 for a sure win
     counts: Floats
     between: float = 0.0  # the sum of y(1 − y) over the results y of single battles
-    seats: bool = False  # whether to stand first may be worth something
-    clusters: Mapping[str, Ints] = {}  # columns whose rows may share their luck
-    clusters_certain: bool = False  # whether the user said that they do
+    seats: bool = False  # whether the first seat may have an advantage
+    clusters: Mapping[str, Ints] = {}  # columns within whose values results may be correlated
+    clusters_certain: bool = False  # whether the user said that they are
 
 
 class Noise(NamedTuple):
@@ -48,16 +48,16 @@ class Noise(NamedTuple):
 
 
 def noise_of(results: Results, best: Fit) -> Noise:
-    """For the column that adds most, if any adds well more than chance would."""
+    """Estimate the noise, clustered by the column with the largest significant design effect."""
     chances = expit(best.odds[results.first, results.second])
-    plain = Noise(_mildness(results, chances, len(best.ratings)), 0 * best.ratings)
+    plain = Noise(_dispersion(results, chances, len(best.ratings)), 0 * best.ratings)
     surplus, found = results.rates - chances, []
     entrants, both = np.append(results.first, results.second), np.append(surplus, -surplus)
     for name, codes in results.clusters.items():
         effect, freedom = _design_effect(np.tile(codes, 2), entrants, both)
         if results.clusters_certain or effect > max(LEAST_EFFECT, 1 + SURE * (2 / freedom) ** 0.5):
             of_battles = plain.of_battles * _effect_on_pairs(results, codes)
-            luck = _luck(np.tile(codes, 2), entrants, both, best, of_battles, freedom)
+            luck = _cluster_variance(np.tile(codes, 2), entrants, both, best, of_battles, freedom)
             found.append(Noise(of_battles, luck, name))
     found.sort(key=lambda candidate: -np.log(candidate.rating_covariance(best).diagonal()).sum())
     passed_over = None
@@ -70,10 +70,11 @@ def noise_of(results: Results, best: Fit) -> Noise:
 
 
 def _may_repeat_result(codes: Ints, results: Results, surplus: Floats) -> bool:
-    """Whether a column may follow from the result, as a second verdict or "White mates" does.
+    """Whether a column may be derived from the result, like a second verdict or "White mates".
 
-    Luck belongs to entrants, so it does not tell which seat won. But it seems to where the entrants
-    keep their seats. So among many labels, only battles of different pairings are compared.
+    A true cluster effect favours entrants, so it does not predict which seat won. It only seems to
+    if the entrants keep their seats. So with many labels, only battles of different pairings are
+    compared.
     """
     sizes = np.bincount(codes)
     labels = sizes[sizes > 1].sum() ** 2 / (sizes[sizes > 1] ** 2).sum()  # how many, in effect
@@ -86,7 +87,7 @@ def _may_repeat_result(codes: Ints, results: Results, surplus: Floats) -> bool:
 
 
 def _products(groups: Ints, surplus: Floats) -> Floats:
-    """Over each two battles of one group: the sum of their standardized products, and how many."""
+    """The sum of standardised residual products over pairs within a group, and their number."""
     sums, sizes = np.bincount(groups, surplus), np.bincount(groups)
     products = (sums @ sums - surplus @ surplus) / surplus.var()
     return np.array([products, sizes @ (sizes - 1)]) / 2
@@ -98,8 +99,8 @@ def _correlated(products: Floats, least: float = 0) -> bool:
     return bool(total > max(least * count, SURE * math.sqrt(count)))
 
 
-def _mildness(results: Results, chances: Floats, entrants: int) -> float:
-    """Draws, and scores short of the extremes, vary less than wins and defeats do."""
+def _dispersion(results: Results, chances: Floats, entrants: int) -> float:
+    """The dispersion factor. Draws and partial scores vary less than wins and defeats do."""
     expected, battles = float(results.counts @ (chances * (1 - chances))), results.counts.sum()
     # One more win and one more defeat keep a short run of draws from looking certain.
     share = (max(expected - results.between, 0) + 0.5) / (expected + 0.5)
@@ -117,12 +118,12 @@ def _effect_on_pairs(results: Results, codes: Ints) -> float:
     return max(_design_effect(codes[usual], pairs[usual], surplus[usual])[0], 1)
 
 
-def _luck(
+def _cluster_variance(
     codes: Ints, entrants: Ints, surplus: Floats, best: Fit, of_battles: float, freedom: float
 ) -> Floats:
-    """What the sandwich variance of each rating has beyond that of its battles.
+    """The extra variance of each rating due to clustering, from the sandwich estimator.
 
-    A few clusters tell little about one entrant, so all share one variance a cluster.
+    A few clusters say little about one entrant, so all entrants share one variance per cluster.
     """
     sums, sizes = (
         csr_array((values, (codes, entrants))) for values in (surplus, np.ones(len(codes)))

@@ -1,4 +1,4 @@
-"""How each entrant did against each other, and what that says of the true table."""
+"""Each entrant's results against each other entrant, and their uncertainty."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +45,10 @@ class HeadToHead:
 
 
 class Ratings(NamedTuple):
-    """Estimates in points, with mean 0. The first is printed, and the intervals take in all."""
+    """Several estimates of the ratings, in points with mean 0.
+
+    The first is the one that is reported. The intervals cover those of all the estimates.
+    """
 
     points: Floats  # [estimate, entrant]
     covariances: Floats  # [estimate, entrant, entrant], or NaN
@@ -65,14 +68,14 @@ class Ratings(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Belief:
-    """A table with its uncertainty. Charts, seeds and battles each have a way to this."""
+    """The estimated table of advantages with its uncertainty. beliefs.py builds these."""
 
     table: HeadToHead
     ratings: Ratings
     with_prior: bool  # whether they needed one
     predicted: Floats  # the advantages, as the ratings and the seats have them
     by_chance: float = np.nan  # the sum of battles × (advantage − predicted)² that noise would give
-    # Tables that may be the true one, in batches. Of a huge table, only its ratings are drawn.
+    # Samples of the true table, in batches. For a huge table, only the ratings are sampled.
     draws: Callable[[], Iterator[Floats]] | None = None
     rating_draws: Floats | None = None
     seat: float | None = None  # the first seat's advantage in points, if the results show one
@@ -81,10 +84,10 @@ class Belief:
 
     @property
     def modelled(self) -> bool:
-        """Whether the draws come from a model, and are not just noisy copies."""
+        """Whether the draws are posterior samples, and not resamples of the seeds."""
         return self.rating_draws is not None
 
 
 def draws_for(entrants: int) -> tuple[int, int]:
-    """How many tables to draw, and how many at a time, which keeps memory flat."""
+    """How many tables to sample, and a batch size that bounds the memory."""
     return DRAWS if entrants <= LARGE else DRAWS // 4, max(200_000 // entrants**2, 1)

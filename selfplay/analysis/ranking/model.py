@@ -1,7 +1,7 @@
-"""What a tally of battles says about the true table: ratings, and a twist for each pair.
+"""A Bayesian model of battles: Bradley–Terry ratings, plus a residual (*twist*) for each pair.
 
-Nash averaging of the raw table would pick whoever was lucky. So several priors are tried, from no
-twists to large ones, and each counts as far as it explains the tally.
+Nash averaging of the raw table would pick whoever was lucky. So the model averages over several
+priors, from no residuals to large ones, and weights each by its marginal likelihood.
 """
 
 import math
@@ -18,12 +18,12 @@ from selfplay.analysis.ranking.ratings import WEAK, Fit, Prior, Tally, differenc
 from selfplay.analysis.ranking.ratings import fit as fit_ratings
 from selfplay.common.arrays import Floats, Ints
 
-# The twists' possible deviations in log odds, with how likely each is beforehand.
+# The possible standard deviations of the residuals, in log odds, with their prior weights.
 TWISTS = {0.0: 4.0} | dict.fromkeys((0.05, 0.1, 0.2, 0.3, 0.45, 0.7, 1.0, 1.5, 2.5), 1.0)
-UPSET = 2.0  # the deviation of the twist of one pair that defies the order
+UPSET = 2.0  # the standard deviation of an outlying pair's residual
 MOST_UPSETS = 5
 SEAT = 0.5  # the deviation of the first seat's advantage, if it has one
-SEAT_ODDS = 4.0  # that it has. To miss one costs more than to allow for one in vain
+SEAT_ODDS = 4.0  # the prior odds that it has one. Missing one is the costlier mistake
 SEAT_LEVEL = 0.99  # how sure an advantage must be, to be reported
 HINT_LEVEL = 0.8  # and to widen the ratings' intervals
 NEGLIGIBLE = 7.0  # in log odds against the best prior
@@ -37,16 +37,16 @@ class Model:
     fits: tuple[Fit, ...]
     chances: Floats  # of each fit
     seat_shows: bool
-    luck: Floats  # the variance of the part of each fitted rating that its clusters gave it
+    luck: Floats  # the variance of each fitted rating that is due to cluster effects
     untwisted: tuple[Fit, ...] = ()  # without a seat unless one shows, and with one if it may
 
     @classmethod
     def of(cls, tally: Tally, seats: bool, luck: Floats) -> "Model":
         weak = fit_ratings(tally, Prior(WEAK))
-        untwisted = [_like_the_field(tally, weak)]
+        untwisted = [_shrunk_fit(tally, weak)]
         weighed, shows = _with_twists(tally, untwisted[0]), False
-        if seats and _seat_can_be_told(tally, weak):
-            with_seat = _like_the_field(tally, fit_ratings(tally, Prior(WEAK, seat=SEAT), weak))
+        if seats and _seat_is_identifiable(tally, weak):
+            with_seat = _shrunk_fit(tally, fit_ratings(tally, Prior(WEAK, seat=SEAT), weak))
             seated = _with_twists(tally, with_seat)
             shows = _seat_shows(seated, SEAT_LEVEL)
             untwisted = untwisted * (not shows) + [with_seat] * _seat_shows(seated, HINT_LEVEL)
@@ -58,31 +58,31 @@ class Model:
         """Each entrant's expected result against each, by MacKay's formula for a logistic mean."""
         rates = np.zeros_like(self.tally.wins)
         for chance, fit in zip(self.chances, self.fits, strict=True):
-            kept = self._kept(fit)
+            kept = self._shrinkage(fit)
             variances = kept**2 * fit.difference_variances() + np.square(fit.prior.twists) * kept
-            share, doubt = self._of_luck(fit)
+            share, doubt = self._cluster_share(fit)
             variances += doubt[:, None] + doubt
             odds = fit.odds - differences(share * fit.ratings)
             rates += chance * expit(odds / np.sqrt(1 + np.pi * variances / 8))
         return rates
 
     def rating_draws(self, rng: Generator, draws: int) -> Floats:
-        """Shaped [draw, entrant]."""
+        """Posterior samples of the ratings, shaped [draw, entrant]."""
         found = []
-        for fit, count in self._shared(draws):
-            fitted = fit.ratings + _shifts(fit, rng, count)[:, :-1]
-            found.append(fitted - self._luck_draws(fit, fitted, rng))
+        for fit, count in self._draws_per_fit(draws):
+            fitted = fit.ratings + _error_draws(fit, rng, count)[:, :-1]
+            found.append(fitted - self._cluster_draws(fit, fitted, rng))
         ratings = np.concatenate(found)
         return np.asarray(ratings - ratings.mean(1, keepdims=True))
 
     def rate_draws(self, rng: Generator, draws: int, batch: int) -> Iterator[Floats]:
-        """Tables that may be the true one, in batches shaped [draw, entrant, opponent]."""
-        for fit, count in self._shared(draws):
-            kept, curve = self._kept(fit), self._curve(fit)
+        """Posterior samples of the win rates, in batches shaped [draw, entrant, opponent]."""
+        for fit, count in self._draws_per_fit(draws):
+            kept, curve = self._shrinkage(fit), self._curvature(fit)
             deviations = fit.prior.twists * np.sqrt(kept)
             by_seat = (curve.T - curve) * deviations**2  # a twist makes up for part of the seat
-            for shifts in np.array_split(_shifts(fit, rng, count), math.ceil(count / batch)):
-                luck = self._luck_draws(fit, fit.ratings + shifts[:, :-1], rng)
+            for shifts in np.array_split(_error_draws(fit, rng, count), math.ceil(count / batch)):
+                luck = self._cluster_draws(fit, fit.ratings + shifts[:, :-1], rng)
                 odds = fit.odds + kept * differences(shifts[:, :-1]) - differences(luck)
                 if deviations.any():
                     odds += by_seat * shifts[:, -1, None, None]
@@ -90,30 +90,30 @@ class Model:
                     odds += upper - upper.transpose(0, 2, 1)
                 yield expit(odds)
 
-    def _of_luck(self, fit: Fit) -> tuple[Floats, Floats]:
-        """What share of each fitted rating to put down to luck, and the variance that remains."""
+    def _cluster_share(self, fit: Fit) -> tuple[Floats, Floats]:
+        """The share of each fitted rating due to cluster effects, and the remaining variance."""
         share = self.luck / (self.luck + fit.prior.ratings**2)
         return share, (1 - share) * self.luck
 
-    def _luck_draws(self, fit: Fit, fitted: Floats, rng: Generator) -> Floats:
-        share, doubt = self._of_luck(fit)
+    def _cluster_draws(self, fit: Fit, fitted: Floats, rng: Generator) -> Floats:
+        share, doubt = self._cluster_share(fit)
         return share * fitted + np.sqrt(doubt) * rng.normal(size=fitted.shape)
 
-    def _shared(self, draws: int) -> list[tuple[Fit, int]]:
+    def _draws_per_fit(self, draws: int) -> list[tuple[Fit, int]]:
         counts: Ints = np.diff((draws * self.chances.cumsum()).round().astype(int), prepend=0)
         return [(fit, int(count)) for fit, count in zip(self.fits, counts, strict=True) if count]
 
-    def _curve(self, fit: Fit) -> Floats:
+    def _curvature(self, fit: Fit) -> Floats:
         return self.tally.against(fit.odds + fit.seat)[1]
 
-    def _kept(self, fit: Fit) -> Floats:
-        """How far each pair's log odds follow the ratings, and not that pair's own battles."""
-        curve = self._curve(fit)
+    def _shrinkage(self, fit: Fit) -> Floats:
+        """The shrinkage: how much each pair's log odds follow the ratings, not its own battles."""
+        curve = self._curvature(fit)
         return np.asarray(1 / (1 + np.square(fit.prior.twists) * (curve + curve.T)))
 
 
-def _shifts(fit: Fit, rng: Generator, count: int) -> Floats:
-    """Errors that the ratings and the seat may have. Half mirror the others, to steady the mean."""
+def _error_draws(fit: Fit, rng: Generator, count: int) -> Floats:
+    """Sample errors of the ratings and the seat advantage, in antithetic pairs."""
     size = len(fit.covariance)
     ridge = np.eye(size) * fit.covariance.max() * 1e-9  # the ratings' mean has no variance
     half = rng.normal(size=(math.ceil(count / 2), size))
@@ -122,7 +122,7 @@ def _shifts(fit: Fit, rng: Generator, count: int) -> Floats:
 
 
 def _spread(tally: Tally, plain: Fit) -> float:
-    """The deviation of the ratings' prior. Choosing it by the evidence fails on a ladder."""
+    """The standard deviation of the ratings' prior. Maximising the evidence fails on a ladder."""
     met = tally.battles + tally.battles.T
     weights, covariance = met.sum(1) / met.sum(), plain.covariance[:-1, :-1]
     # Measured from the weighted mean, which a newcomer's doubtful rating hardly moves.
@@ -135,12 +135,12 @@ def _spread(tally: Tally, plain: Fit) -> float:
     return float(min(2 * WEAK, math.sqrt(weights @ squares) * stretch))
 
 
-def _like_the_field(tally: Tally, weak: Fit) -> Fit:
+def _shrunk_fit(tally: Tally, weak: Fit) -> Fit:
     return fit_ratings(tally, weak.prior._replace(ratings=_spread(tally, weak)), weak)
 
 
 def _with_twists(tally: Tally, plain: Fit) -> Weighed:
-    """Fits with twists of each size, and the same beside a few upsets if there are any."""
+    """Fit each scale of residuals, and again with a few outlying pairs if there are any."""
     weighed, upset = _by_size(tally, plain), plain
     cost = math.log(np.count_nonzero(tally.battles + tally.battles.T) / 2 + 1)  # of picking a pair
     for count in range(MOST_UPSETS + 1):
@@ -177,13 +177,16 @@ def _likely(weighed: Weighed) -> Weighed:
 
 
 def _surprises(tally: Tally, fit: Fit) -> Floats:
-    """Roughly the log odds that each pair would gain from a twist of its own."""
+    """The approximate gain in log evidence if each pair had a large residual of its own."""
     surplus, curve = tally.against(fit.odds + fit.seat)
     return np.asarray((surplus - surplus.T) ** 2 / (curve + curve.T + UPSET**-2) / 2)
 
 
-def _seat_can_be_told(tally: Tally, plain: Fit) -> bool:
-    """Not so with two entrants that never change seats, nor if the winner is written first."""
+def _seat_is_identifiable(tally: Tally, plain: Fit) -> bool:
+    """Whether the first seat's advantage is identifiable.
+
+    It is not if two entrants never change seats, or if the winner is always written first.
+    """
     lost = tally.battles - tally.wins
     if (tally.wins >= lost).all() and lost.sum() < tally.wins.sum() / 4:
         return False

@@ -77,7 +77,7 @@ class Ranking:
 
     @property
     def dropouts(self) -> tuple[Standing, ...]:
-        """The matches that these survived would flatter them, so none of theirs counts."""
+        """The agents that failed. None of their matches count, to avoid survivorship bias."""
         return self.standings[len(self.finishers) :]
 
     @property
@@ -126,7 +126,7 @@ class Ranking:
 
     @property
     def cluster(self) -> str | None:
-        """The column whose battles share their luck, for which the intervals were widened."""
+        """The column by which the battles were clustered, which widened the intervals."""
         return self.comparison.cluster if self.comparison else None
 
     def win_chance(self, a: str, b: str) -> float:

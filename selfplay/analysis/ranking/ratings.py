@@ -1,4 +1,4 @@
-"""Bradley and Terry's ratings, with a term for the first seat and one for each pair.
+"""Bradley–Terry ratings, with a first-seat advantage and a residual (*twist*) for each pair.
 
 The log odds that i, in the first seat, beats j are ratings[i] − ratings[j] + twists[i, j] + seat.
 """
@@ -35,7 +35,7 @@ class Tally(NamedTuple):
 
 
 class Prior(NamedTuple):
-    """The deviations of normal priors. A term whose deviation is 0 is left out."""
+    """The standard deviations of normal priors. A term with a deviation of 0 is left out."""
 
     ratings: float = math.inf
     twists: Floats | float = 0.0
@@ -43,7 +43,7 @@ class Prior(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """The most probable terms, and the normal distribution that fits around them."""
+    """The maximum a posteriori estimate, with the Laplace approximation around it."""
 
     prior: Prior
     ratings: Floats  # with mean 0
@@ -73,9 +73,9 @@ def differences(ratings: Floats) -> Floats:
 
 
 def likeliest(tally: Tally, seat: bool = False) -> Fit:
-    """No finite ratings are likeliest if some entrants never lost to the rest, or never met them.
+    """The maximum-likelihood fit, or a fit with a weak prior if that does not exist.
 
-    Then a weak prior is added.
+    It does not if some entrants never lost to the rest, or never met them.
     """
     won, met = tally.wins + (tally.battles - tally.wins).T, tally.battles + tally.battles.T
     finite = connected_components(won > 1e-9 * met, connection="strong")[0] == 1

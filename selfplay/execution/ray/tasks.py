@@ -95,7 +95,7 @@ class OnRay(Cluster):
         self._flights[task] = _Flight(job)
 
     def _hear(self, task: Any) -> bytes | Lost | None:
-        """Take a task's next message. If that ends its job, give the answer or the loss."""
+        """Read a task's next message. If the job has ended, return its result or a `Lost`."""
         message, flight = _receive(task), self._flights[task]
         self._heard = time.monotonic()
         if isinstance(message, Lost):
@@ -120,7 +120,7 @@ class OnRay(Cluster):
         return lost
 
     def _recall_waiting_tasks(self) -> list[Any]:
-        """A task that has not started may be on its way to a dead node, and nothing tells."""
+        """Recall tasks that have not started: Ray may silently have sent them to a dead node."""
         recalled = []
         for task, flight in self._flights.items():
             if flight.node is None and not ray.wait([task], timeout=0)[0]:

@@ -119,7 +119,7 @@ def _paths(
 
 
 def _record(experiment: Experiment, summary: GroupSummary) -> tuple[Ints, Sequence[Floats]]:
-    """Under drawn actions the latest strategies are mostly noise, and the frequencies are not."""
+    """The path to draw. With sampled actions that is the average, as the iterates are noisy."""
     results = islice(experiment.results(summary.group), MOST_SEEDS)
     if summary.group.settings.plays_mixes:
         first = next(results)
