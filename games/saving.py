@@ -33,7 +33,10 @@ def save_game(game: Game, path: str | os.PathLike[str], *, overwrite: bool = Fal
         parts, lost = _contents(game, target.suffix.lower())
         write_whole(target, parts, overwrite)
     if game.schedule is not None and target.suffix.lower() not in (".json", ".npz"):
-        lost.append("The schedule is left out, so the contexts will be drawn by their shares.")
+        lost.append(
+            "The schedule is left out, so the contexts will be drawn at random, with the same "
+            "frequencies."
+        )
     return lost
 
 

@@ -118,7 +118,9 @@ def _joined(parts: Sequence[Part]) -> Battles:
             f"{part.total:g}{', by context' * bool(part.contexts)}"
             for part in every
         ]
-        raise InputError(f"These files hold different things: {listed(kinds)}. Rank each alone.")
+        raise InputError(
+            f"These files hold different things: {listed(kinds)}. Rank each separately."
+        )
 
     def stacked(key: str) -> Any:
         return np.concatenate([getattr(part, key) for part in every])
@@ -169,7 +171,7 @@ def _only(battles: Battles, kept: np.ndarray) -> Battles:
     columns: dict[str, Any] = {
         key: column[kept] for key in keys if (column := getattr(battles, key)) is not None
     }
-    note = f"Of the rows, {(~kept).sum():,} told a game again from its other side, and count once."
+    note = f"Of the rows, {(~kept).sum():,} repeated a game from the other side, and were left out."
     clusters = {title: codes[kept] for title, codes in battles.clusters.items()}
     return replace(battles, **columns, clusters=clusters, seat="", notes=(*battles.notes, note))
 

@@ -27,8 +27,8 @@ class Quantities:
         ends = finite_floats(span, "span")
         if ends.shape != (2,) or not 0 < ends[1] / 2 - ends[0] / 2 < _WIDEST:
             raise InputError(
-                f"The target spans {ends.tolist()}. Regression needs a lowest value, and a "
-                f"higher one less than {_WIDEST:g} above it."
+                f"The target spans {ends.tolist()}. Regression needs a span whose upper end is "
+                f"above its lower end, by less than {_WIDEST:g}."
             )
         return cls(
             np.linspace(ends[0], ends[1], whole_number(count, "levels", 2, MAX_LABELS)), loss
