@@ -30,7 +30,7 @@ def test_a_file_with_one_learner_needs_no_name_and_may_have_a_label(tmp_path):
     agent = agent_of(f"Alice={path}")
     assert (agent.name, type(agent.player).__name__) == ("Alice", "Bot")
     path.write_text(LEARNER.format(name="One", base="") + LEARNER.format(name="Two", base=""))
-    with pytest.raises(sp.InputError, match=r"holds One and Two. Name one, as in bot\.py:One"):
+    with pytest.raises(sp.InputError, match=r"defines One and Two. Name one, as in bot\.py:One"):
         agent_of(str(path))
 
 

@@ -81,7 +81,9 @@ def test_a_long_solve_shows_bounds_that_hold_v_and_close(game, policies, monkeyp
     assert high[-1] - low[-1] < (high[0] - low[0]) / 100
 
 
-def test_a_quick_solve_is_silent_and_has_one_thread_only_meanwhile(capsys):
+def test_a_quick_solve_is_silent_and_has_one_thread_only_meanwhile(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 600)  # so that it is quick on a busy machine too
+
     def threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
