@@ -25,7 +25,9 @@ from .games.prediction.predictor import load_predictor as load_predictor
 from .games.saving import save_game as save_game
 from .games.solving.gap import nash_gap as nash_gap
 from .games.solving.value import Solution as Solution
+from .leagues.api import compare as compare
 from .leagues.api import league as league
+from .leagues.ask_and_tell import open_league as open_league
 from .live.player import Player as Player
 from .match.check_agent import check_agent as check_agent
 from .match.match import Match as Match

@@ -1,4 +1,4 @@
-"""How many battles a league needs, how often its certificate is wrong, and what it costs.
+"""How many battles a league of one population needs, and what it costs.
 
 Battles are coin flips from a known table. To add tables of advantages of your own, run
 `python -m benchmarks.league FILE.npy...`.
@@ -18,7 +18,15 @@ from scipy.special import ndtri
 import selfplay as sp
 from benchmarks.timing import duration, header, row
 from selfplay.analysis.ranking.nash_averaging import quick_weights
-from tests.leagues.simulation import battles_of, beaten_by, simulate, table_of
+from tests.leagues.simulation import (
+    battles_of,
+    beaten_by,
+    context_tables,
+    is_wrong,
+    round_robin_leader,
+    simulate,
+    table_of,
+)
 
 WITHIN = 0.02
 
@@ -62,7 +70,7 @@ def battles_needed() -> None:
             for total in (20_000, 400_000)
         ]
         counts = (
-            np.median([battles_of(one) for one in proved]),
+            np.median([battles_of(league) for league in proved]),
             np.median([until_normal_bound(truth, rng) for _ in range(5)]),
             pairs * math.log(2 * pairs / 0.05) / 2 / WITHIN**2,
         )
@@ -70,9 +78,9 @@ def battles_needed() -> None:
             name,
             size,
             *(f"{float(f'{count:.2g}'):,.0f}" for count in counts),
-            f"{sum(beaten_by(truth, one) > one.attempt.bound for one in proved)} of {len(seeds)}",
+            f"{sum(is_wrong(truth, league) for league in proved)} of {len(seeds)}",
             f"{np.mean([beaten_by(truth, simulate(truth, seed, 20_000)) for seed in seeds]):.4f}",
-            *(f"{one:.4f}" for one in robins),
+            *(f"{gap:.4f}" for gap in robins),
         )
 
 
@@ -89,31 +97,18 @@ def round_robins_played() -> None:
             row(name, len(truth), *(f"{float(f'{count:.2g}'):,.0f}" for count in medians))
 
 
-def with_a_rival(fails: float):
-    """A rival hides until the mix is fixed, and then beats its one member by just over 0.05."""
-    truth = table_of([0, -1, -1, -1])
-    hidden, truth[1, 0], truth[0, 1] = truth.copy(), 0.0505, -0.0505
-    wrong = 0
-    for seed in range(400):
-
-        def results(wave, rng):
-            table = np.where(wave.number < 16, hidden[wave[:2]], truth[wave[:2]])
-            won = rng.random((len(table), 2)) < 0.5 + table[:, None]
-            return np.where(~won & (rng.random(won.shape) < fails), np.nan, won)
-
-        schedule = simulate(truth, seed, within=0.05, results=results)
-        wrong += beaten_by(truth, schedule) > schedule.attempt.bound
-    return wrong
-
-
-def wrong_certificates() -> None:
-    header("design", "wrong of 400")
-    for limit in ({"within": 0.05}, {"battles": 2000}):
-        fields = [table_of(np.random.default_rng(s).normal(0, 0.2, 8), 0.2, s) for s in range(400)]
-        leagues = [(one, simulate(one, seed, **limit)) for seed, one in enumerate(fields)]
-        row(f"8 near equals, {limit}", sum(beaten_by(*x) > x[1].attempt.bound for x in leagues))
-    row("a hidden rival just beyond the bound", with_a_rival(fails=0))
-    row("the same, and a tenth of its wins overrun", with_a_rival(fails=0.1))
+def small_budgets() -> None:
+    header("table", "200 battles: league", "round robin", "1,000: league", "round robin")
+    for size, skills, cycles in ((3, 0.3, 0), (8, 0.3, 0), (20, 1, 0), (50, 1, 0), (3, 0, 0.7),
+                                 (8, 0.5, 0.4), (20, 1, 0.5)):  # fmt: skip
+        means, rng = [], np.random.default_rng(0)
+        fields = list(enumerate(context_tables(1000 + size, 300, size, skills, cycles)))
+        for battles in (200, 1000):
+            means += [
+                np.mean([beaten_by(t, simulate(t, seed, battles)) for seed, t in fields]),
+                np.mean([round_robin_leader(t, battles, rng) for _, t in fields * 20]),
+            ]
+        row(f"{size} entrants, skills {skills}, cycles {cycles}", *(f"{m:.4f}" for m in means))
 
 
 @dataclass
@@ -160,5 +155,5 @@ def costs() -> None:
 if __name__ == "__main__":
     battles_needed()
     round_robins_played()
-    wrong_certificates()
+    small_budgets()
     costs()

@@ -267,11 +267,11 @@ def report(
     from selfplay.cli.rank import show_ranking
     from selfplay.common.progress import progress_bar
     from selfplay.experiments.results import Results
-    from selfplay.leagues.api import stored_league
+    from selfplay.leagues.result import stored_result
 
     folder = folder.expanduser()
     with stopping_cleanly("Stopped."), progress_bar("matches") as bar:
-        if not (experiment or judge) and (league := stored_league(folder)):
+        if not (experiment or judge) and (league := stored_result(folder)):
             show_ranking(league, league.write_report(folder), as_json)
             return
         results = Results.stored(folder, experiment, judge)

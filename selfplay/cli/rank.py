@@ -12,6 +12,7 @@ from selfplay.cli import options
 
 if TYPE_CHECKING:
     from selfplay.experiments.rank import Ranked
+    from selfplay.leagues.returned import HeadToHead, League
 
 app = typer.Typer()
 
@@ -46,7 +47,9 @@ def rank(
     show_ranking(ranked, ranked.write_report(out), as_json)
 
 
-def show_ranking(ranked: "Ranked", page: Path, as_json: bool, work: str = "") -> None:
+def show_ranking(
+    ranked: "Ranked | League | HeadToHead", page: Path, as_json: bool, work: str = ""
+) -> None:
     from selfplay.cli.terminal import show
     from selfplay.report.brief import brief_of
 

@@ -71,13 +71,21 @@ def generators_in(value: Any) -> list[Any]:
     return pickler.generators
 
 
-def fingerprint(value: Any, reseeded: bool = False) -> str:
+def fingerprint(value: Any, reseeded: bool = False, resources: bool = False) -> str:
     """A hash of what a snapshot holds, which is the same in every process.
 
     It cannot see what the code reads as it runs, such as files and environment variables. It leaves
-    out the state of random generators if they are to be `reseeded`.
+    out the state of random generators if they are to be `reseeded`. With `resources`, the value may
+    hold what no snapshot can, such as a socket, which then counts by its type alone.
     """
-    return hashlib.sha256(_Fingerprinter(reseeded).bytes_of(value)).hexdigest()
+    return hashlib.sha256(_Fingerprinter(reseeded, resources).bytes_of(value)).hexdigest()
+
+
+def modules_named_by(value: Any) -> set[str]:
+    """As `Snapshot.modules`, for a value that may hold resources."""
+    pickler = _Fingerprinter(reseeded=True, resources=True)
+    pickler.bytes_of(value)
+    return pickler.modules - {cloudpickle.__name__}
 
 
 def whole_copy(value: Value) -> Value:
@@ -202,8 +210,8 @@ class CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
 class _Fingerprinter(CodePickler):
     """Leaves out what differs between processes: paths, line numbers, ids and orders."""
 
-    def __init__(self, reseeded: bool) -> None:
-        self._reseeded = reseeded
+    def __init__(self, reseeded: bool, resources: bool) -> None:
+        self._reseeded, self._resources = reseeded, resources
         super().__init__()
 
     def bytes_of(self, value: Any) -> bytes:
@@ -225,6 +233,24 @@ class _Fingerprinter(CodePickler):
             numbers = item.detach().to_dense().cpu().flatten()  # its own pickle holds an address
             return [str(item.dtype), [*item.shape], numbers.view(torch.uint8).numpy().tobytes()]
         return [item.py_func] if type(item).__name__ == "CPUDispatcher" else None
+
+    def _library(self, item: Any) -> Any:
+        reduced = super()._library(item)
+        if reduced is NotImplemented and self._resources and self._is_resource(item):
+            return str, (type(item).__qualname__,)
+        return reduced
+
+    def _is_resource(self, item: Any) -> bool:
+        """asyncio's own objects can be pickled until their first use, which changes them."""
+        if isinstance(item, io.IOBase) or type(item).__module__.startswith("asyncio"):
+            return True
+        if isinstance(item, type | ndarray) or type(item) in self.dispatch_table:
+            return False
+        try:
+            item.__reduce_ex__(5)
+        except Exception:
+            return True
+        return False
 
     def _class(self, cls: type) -> tuple[Any, ...]:
         make, arguments, (members, _), *rest = super()._class(cls)

@@ -3,30 +3,20 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 from selfplay.analysis.ranking.comparison import Evolution
 from selfplay.analysis.ranking.from_results import ranking_of
 from selfplay.analysis.ranking.ranking import Ranking, Standing, checked_anchor
 from selfplay.analysis.records import json_ready
-from selfplay.common.errors import InputError
-from selfplay.common.progress import progress_bar
-from selfplay.experiments.publishing import publish
+from selfplay.experiments.reported import Reported
 from selfplay.games.loading import load_game
 from selfplay.games.logs.battles import is_list_of_sources, read_battles
 from selfplay.games.tables.cells.files import is_table
-from selfplay.report import write_report
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from selfplay.report.figures import Figures
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranked(Ranking):
+class Ranked(Ranking, Reported):
     """A ranking of entrants, as `sp.rank` returns it.
 
     Attributes:
@@ -53,7 +43,7 @@ class Ranked(Ranking):
         0.7
     """
 
-    kind: ClassVar[str] = "rank"  # which names its reports' folders
+    kind = "rank"
 
     @classmethod
     def of(cls, ranking: Ranking) -> "Ranked":
@@ -84,46 +74,6 @@ class Ranked(Ranking):
         read = {"name": self.name, "example": self.example, "notes": self.notes}
         whole = {**read, **record(self), "contexts": contexts}
         return dict(json_ready(whole))
-
-    @property
-    def figures(self) -> "Figures":
-        """The report's figures by name. Each look-up draws a new matplotlib Figure."""
-        from selfplay.report.figures import figures_of
-
-        return figures_of(self)
-
-    def plot(self, name: str | None = None) -> "Figure":
-        """Draw one of the report's figures.
-
-        Args:
-            name: A key of `figures`. The default is the first.
-
-        Returns:
-            A new matplotlib Figure.
-        """
-        return self.figures.plot(name)
-
-    def write_report(self, out: str | os.PathLike[str] = "results") -> Path:
-        """Write report.html, the figures and the tables.
-
-        Args:
-            out: The folder to write to.
-
-        Returns:
-            The path of report.html.
-        """
-        folder = Path(out).expanduser()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-        with progress_bar("figures") as watcher:
-            return publish(partial(write_report, self), folder, self.kind, watcher)
-
-    def _repr_html_(self) -> str:
-        from selfplay.report.brief import brief_of
-
-        return brief_of(self).html(self.figures.html())
 
 
 def rank(

@@ -4,11 +4,11 @@ import math
 
 from selfplay.common.progress import Watcher
 from selfplay.common.text import counted
-from selfplay.leagues.replays import Replays, Verdict
+from selfplay.leagues.replays import Replays, ReplayVerdict
 from selfplay.leagues.rules import Rules
-from selfplay.leagues.runner import DEATH, Runner
+from selfplay.leagues.runner import DEATH, Outcomes, Runner
 from selfplay.leagues.waves import Waves
-from selfplay.store.battles import Battle, Outcome, Score, StoredBattles
+from selfplay.store.battles import Battle, Score, StoredBattles
 
 
 class Driver:
@@ -16,19 +16,19 @@ class Driver:
     repeats: otherwise the first try may have been about to end differently."""
 
     def __init__(
-        self, rules: Rules, store: StoredBattles, runner: Runner, verdict: Verdict, watcher: Watcher
+        self, rules: Rules, store: StoredBattles, runner: Runner, may_repeat: bool, watcher: Watcher
     ) -> None:
         self.waves = Waves(rules, store)
         self._store, self._runner, self._watcher = store, runner, watcher
         self._replays = Replays(store, runner, rules.results)
         self._total = rules.battles or math.inf
-        self._may_repeat = verdict is not Verdict.NOT_REPEATING
+        self._may_repeat = may_repeat
         self._second_tries: set[Battle] = set()  # that are under way
         self._survivors: dict[Battle, Score] = {}  # of those, until the simulator is checked
 
     def run(self) -> None:
         self._advance()
-        while self._runner.queue.waiting:
+        while self._runner.waiting:
             for outcomes in self._runner.run(self.waves.is_void):
                 self._settle(outcomes)
                 self._advance()
@@ -36,19 +36,19 @@ class Driver:
                 self._judge_survivors()
                 self._advance()
         self.waves.finish()
+        self._watcher.remark(self.waves.planner.progress)
         self._watcher.advance(self.waves.over, self.waves.over)
 
     def _advance(self) -> None:
-        self._runner.queue.waiting.extend(self.waves.ask())
-        bound = self.waves.schedule.bound
-        self._watcher.remark(f"bound {bound:g}" if bound < 0.5 else "")
+        self._runner.waiting.extend(self.waves.ask())
+        self._watcher.remark(self.waves.planner.progress)
         self._watcher.advance(min(self.waves.over, self._total - 1), self._total)
 
-    def _settle(self, outcomes: list[tuple[Battle, Outcome]]) -> None:
+    def _settle(self, outcomes: Outcomes) -> None:
         """A death is stored at once, so that it stands if the league is stopped."""
-        firsts = [one for one in outcomes if one[0] not in self._second_tries]
+        firsts = [pair for pair in outcomes if pair[0] not in self._second_tries]
         self._store.save(firsts, self._runner.take_reads())
-        final: list[tuple[Battle, Outcome]] = []
+        final: Outcomes = []
         for battle, outcome in outcomes:
             if battle in self._second_tries:
                 self._second_tries.remove(battle)
@@ -58,7 +58,7 @@ class Driver:
                     final.append((battle, DEATH))
             elif outcome is DEATH and self._may_repeat:
                 self._second_tries.add(battle)
-                self._runner.queue.waiting.appendleft(battle)
+                self._runner.waiting.appendleft(battle)
             else:
                 final.append((battle, outcome))
         self.waves.tell(final)
@@ -66,8 +66,8 @@ class Driver:
     def _judge_survivors(self) -> None:
         survivors, self._survivors = self._survivors, {}
         verdict = self._replays.verdict_after_deaths(survivors)
-        self._may_repeat = verdict is not Verdict.NOT_REPEATING
-        if verdict is not Verdict.SAME:
+        self._may_repeat = verdict is not ReplayVerdict.NOT_REPEATING
+        if verdict is not ReplayVerdict.SAME:
             self.waves.tell((battle, DEATH) for battle in survivors)
             return
         self._store.save([*survivors.items()], self._runner.take_reads())

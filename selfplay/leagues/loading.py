@@ -9,7 +9,7 @@ import psutil
 
 from selfplay.agents.user.timeout import OutOfTime
 from selfplay.common.processes import with_descendants
-from selfplay.leagues.results import failure_of
+from selfplay.leagues.outcomes import failure_of
 
 
 class _LoadedEntrant(NamedTuple):

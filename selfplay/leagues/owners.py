@@ -23,32 +23,26 @@ class Owners:
     def __init__(self, entrants: Sequence[Any], shared: Sequence[Any]) -> None:
         """`shared` is what serves all battles, such as `play` and the contexts."""
         self._texts = [set(_texts_in(entrant)) for entrant in entrants]
-        paths = [{Path(os.path.abspath(text)) for text in own} for own in self._texts]
+        paths = [{Path(os.path.abspath(text)) for text in texts} for texts in self._texts]
         uses = Counter(itertools.chain(*paths))
         # A folder that several name, or that holds the whole project, is nobody's checkpoint.
         self._paths = [
             {
                 p
-                for p in own
+                for p in held
                 if not os.path.isdir(p) or (uses[p] == 1 and not Path.cwd().is_relative_to(p))
             }
-            for own in paths
+            for held in paths
         ]
         # The script may hold its own path, and is edited for each new entrant.
-        texts = {text for one in shared for text in _texts_in(one) if not text.endswith(".py")}
+        texts = {text for item in shared for text in _texts_in(item) if not text.endswith(".py")}
         self._paths.append({Path(os.path.abspath(text)) for text in texts if os.path.isfile(text)})
         self._shared = {Path(os.path.abspath(text)) for text in texts}
         self._holders: dict[str, list[int]] = {}
 
-    def held_files(self, part: int) -> set[Read]:
-        """Those whose paths it holds. A compiled library or a program may open them unheard."""
-        recording = Recording()
-        for path in self._paths[part]:
-            inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-            files = [path] if os.path.isfile(path) else [*itertools.islice(inside, MOST_FILES + 1)]
-            for file in files if len(files) <= MOST_FILES else ():
-                recording.opened(str(file), os.O_RDONLY)
-        return recording.take()[0]
+    def held_files(self) -> list[set[Read]]:
+        """For each part, those whose paths it holds. Compiled code may open them unrecorded."""
+        return [*map(_files_at, self._paths)]
 
     def of(self, name: str, readers: Sequence[int]) -> list[int]:
         """The parts that own what was read for these entrants."""
@@ -65,6 +59,16 @@ class Owners:
                 if program in texts or not ways.isdisjoint(self._paths[entrant])
             ] + [PLAY] * (file in self._shared)
         return self._holders[name]
+
+
+def _files_at(paths: set[Path]) -> set[Read]:
+    recording = Recording()
+    for path in paths:
+        inside = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+        files = [path] if os.path.isfile(path) else [*itertools.islice(inside, MOST_FILES + 1)]
+        for file in files if len(files) <= MOST_FILES else ():
+            recording.opened(str(file), os.O_RDONLY)
+    return recording.take()[0]
 
 
 def _texts_in(value: Any) -> Iterator[str]:

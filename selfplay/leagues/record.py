@@ -25,42 +25,48 @@ class Record:
     @classmethod
     def of(
         cls, name: str, rules: Rules, waves: Waves, store: StoredBattles, checked: bool, ended: bool
-    ) -> "Record":
-        """`checked` says whether replays confirmed the stored battles."""
-        schedule = waves.schedule
+    ) -> "Record | None":
+        """None if no battle counts yet. `checked` says whether replays confirmed stored battles."""
+        if not waves.log:
+            return None
         battles, payoffs, runs, columns = (
-            np.concatenate([np.asarray(heard[field], kind) for heard in waves.log])
+            np.concatenate([np.asarray(wave[field], kind) for wave in waves.log])
             for field, kind in enumerate((np.int64, np.float64, np.int64, object))
         )
         # The battles that a retired entrant survived would flatter it, so none of its own counts.
-        counts = ~np.isnan(payoffs) & schedule.active[battles[:, :2]].all(1)
+        counts = ~np.isnan(payoffs) & waves.planner.table.active[battles[:, :2]].all(1)
+        if not counts.any():
+            return None
         reused = runs[counts & (runs != NEW)]
         unchecked = 0 if checked else len(reused)
         summary = {
             "name": name,
             "entrants": rules.names,
-            "contexts": [label for label, _ in rules.contexts],
+            "sizes": rules.sizes,
+            "contexts": [str(label) for label, _ in rules.contexts],
+            "by_context": rules.by_context,
             "results": rules.results,
             "parts": [*store.parts],
-            "mix": schedule.mix.tolist(),
-            "bound": schedule.bound,
             "within": rules.within,
+            "hypotheses": rules.elo,
             "anchor": rules.anchor,
             "ended": ended,
             "unchecked": unchecked,
             "unchecked_since": store.start_of(int(reused.min())) if unchecked else None,
             "failures": [*waves.failures.values()],
-            "steps": [[None if x != x else x for x in step] for step in schedule.steps],
             "versions": library_versions(),
-        }
+        } | waves.planner.findings()
         played = int(counts.sum()) - len(reused)
         return cls(summary, battles[counts], payoffs[counts], columns[counts].tolist(), played)
 
+    @property
+    def scores(self) -> Floats:
+        """The payoffs, from 0 to 1."""
+        low, high = self.summary["results"]
+        return np.asarray((self.payoffs - low) / (high - low))
+
     def save(self, connection: sqlite3.Connection) -> None:
-        if len(self.battles):
-            save_league(
-                connection, self.summary, {"battles": self.battles, "payoffs": self.payoffs}
-            )
+        save_league(connection, self.summary, {"battles": self.battles, "payoffs": self.payoffs})
 
     @classmethod
     def stored(cls, connection: sqlite3.Connection) -> "Record | None":
@@ -69,5 +75,5 @@ class Record:
         summary, arrays = found
         battles = [*map(Battle._make, arrays["battles"].tolist())]
         outcomes = map(StoredBattles(connection, summary["parts"]).look_up(battles).get, battles)
-        columns = [one.columns if isinstance(one, Score) else None for one in outcomes]
+        columns = [score.columns if isinstance(score, Score) else None for score in outcomes]
         return cls(summary, arrays["battles"], arrays["payoffs"], columns)

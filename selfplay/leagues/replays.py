@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from selfplay.common.arrays import Floats
-from selfplay.leagues.results import ROUNDING
+from selfplay.leagues.outcomes import ROUNDING
 from selfplay.leagues.runner import DEATH, Runner
 from selfplay.store.battles import Battle, Pair, Score, StoredBattles
 
@@ -21,7 +21,7 @@ DOUBT = 0.005  # the chance that we accept of playing everything again for no ch
 SPARE = 0.25  # of the stored battles: the most that further replays may cost
 
 
-class Verdict(Enum):
+class ReplayVerdict(Enum):
     SAME = "same"
     CHANGED = "changed"
     NOT_REPEATING = "not repeating"
@@ -32,7 +32,7 @@ class Replays:
         self._store, self._runner = store, runner
         self._rounding = ROUNDING * (results[1] - results[0])
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ReplayVerdict:
         """On all the stored battles. A replay that fails says nothing, for or against."""
         counts = self._store.count_scores()
         entrants = {entrant for seats in counts for entrant in seats}
@@ -41,17 +41,17 @@ class Replays:
         while differing := int(self._differ(stored, *replays).sum()):
             if len(replays) > 1 and self._differ(*replays).any():
                 shifted = _chance_of_shift(stored, *replays[:2]) < DOUBT / 5
-                return Verdict.CHANGED if shifted else Verdict.NOT_REPEATING
+                return ReplayVerdict.CHANGED if shifted else ReplayVerdict.NOT_REPEATING
             # If the simulator does not repeat, the odd one out is as often a replay.
             unlikely = (1 + len(replays)) ** -differing < DOUBT
             costly = len(replays) * len(sample) > SPARE * sum(counts.values())
             if len(replays) > 1 and (unlikely or costly):
-                return Verdict.CHANGED
+                return ReplayVerdict.CHANGED
             replays.append(self._replay(sample))
         confirmed = np.array([battle[:2] for battle in sample])[~np.isnan(replays[0])]
-        return Verdict.SAME if entrants <= {*confirmed.flat} else Verdict.NOT_REPEATING
+        return ReplayVerdict.SAME if entrants <= {*confirmed.flat} else ReplayVerdict.NOT_REPEATING
 
-    def verdict_after_deaths(self, survivors: Mapping[Battle, Score]) -> Verdict | None:
+    def verdict_after_deaths(self, survivors: Mapping[Battle, Score]) -> ReplayVerdict | None:
         """Whether the entrants of these battles repeat. None if another worker dies meanwhile:
         a simulator that dies on every win of one side would seem to repeat."""
         entrants = {entrant for battle in survivors for entrant in battle[:2]}
@@ -60,12 +60,12 @@ class Replays:
         battles, size = itertools.cycle(known), min(len(known), max(8, self._runner.slots))
         for _ in range(math.ceil(max(len(known), LEAST_REPLAYS) / size)):
             outcomes = self._runner.play(itertools.islice(battles, size))
-            scores = {battle: one for battle, one in outcomes.items() if isinstance(one, Score)}
-            if any(abs(one.payoff - known[b]) > self._rounding for b, one in scores.items()):
-                return Verdict.NOT_REPEATING
+            scores = {b: outcome for b, outcome in outcomes.items() if isinstance(outcome, Score)}
+            if any(abs(score.payoff - known[b]) > self._rounding for b, score in scores.items()):
+                return ReplayVerdict.NOT_REPEATING
             if DEATH in outcomes.values() or not scores:
                 return None
-        return Verdict.SAME
+        return ReplayVerdict.SAME
 
     def _sample(self, counts: Mapping[Pair, int], entrants: Collection[int]) -> dict[Battle, float]:
         """The entrants take turns to draw an opponent, and then one of their battles with it."""
@@ -78,20 +78,20 @@ class Replays:
         places: dict[Pair, list[int]] = {}
         sample: dict[Battle, float] = {}
         while len(sample) < size and any(pairs.values()):
-            for own in filter(None, pairs.values()):
-                if (seats := rng.choice(own)) not in places:
+            for choices in filter(None, pairs.values()):
+                if (seats := rng.choice(choices)) not in places:
                     places[seats] = rng.sample(range(counts[seats]), min(counts[seats], size))
                 if places[seats]:
                     sample.update([self._store.score_at(seats, places[seats].pop())])
                 else:
-                    own.remove(seats)
+                    choices.remove(seats)
                 if len(sample) == size:
                     break
         return sample
 
     def _replay(self, battles: Collection[Battle]) -> Floats:
         outcomes = map(self._runner.play(battles).get, battles)
-        return np.array([one.payoff if isinstance(one, Score) else math.nan for one in outcomes])
+        return np.array([new.payoff if isinstance(new, Score) else math.nan for new in outcomes])
 
     def _differ(self, *payoffs: Floats) -> Floats:
         """For each battle, whether two of its results do."""

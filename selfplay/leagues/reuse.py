@@ -2,8 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 from selfplay.common.errors import InputError
@@ -11,10 +10,9 @@ from selfplay.common.progress import Watcher
 from selfplay.common.reads import Read, in_words
 from selfplay.common.snapshot import CopyError, fingerprint
 from selfplay.common.text import listed, quoted
-from selfplay.execution.executor import Executor, ask_a_worker
-from selfplay.leagues.arena import Arena
-from selfplay.leagues.replays import Replays, Verdict
-from selfplay.leagues.rules import Rules
+from selfplay.leagues.inputs import Inputs
+from selfplay.leagues.replays import Replays, ReplayVerdict
+from selfplay.leagues.rules import Code, Rules
 from selfplay.leagues.runner import Runner
 from selfplay.store.battles import PLAY, WRITTEN, StoredBattles, new_part, stored_parts
 from selfplay.store.keys import key_of
@@ -23,21 +21,29 @@ from selfplay.store.keys import key_of
 REFUTED = Read("replay://", "differed")
 
 
-def keys_of(rules: Rules) -> list[str]:
-    """Of each entrant, and last of `play`, with all else that decides a battle."""
+def keys_of(rules: Rules, code: Code | None) -> list[str]:
+    """Of each entrant, and last of `play`, with all else that decides a battle.
+
+    Without `code`, the user plays the battles. What is never copied need not be picklable.
+    """
+    uncopied = not code or code.is_async
     keys: list[list[Any]] = [
-        [name, _fingerprint(entrant, f"The entrant {quoted(name)}")]
-        for name, entrant in zip(rules.names, rules.entrants.values(), strict=True)
+        [name, _fingerprint(entrant, f"The entrant {quoted(name)}", not code)]
+        for name, entrant in zip(rules.names, rules.entrants, strict=True)
     ]
-    contexts = _fingerprint([context for _, context in rules.contexts], "A context")
-    keys.append([_fingerprint(rules.play, "play"), contexts, rules.results, rules.seed])
-    keys[PLAY] += [_fingerprint(rules.load, "load")] if rules.load else []
+    for key in keys[rules.sizes[0] :]:
+        key.append("against")  # both populations may have an entrant of one name
+    contexts = _fingerprint([context for _, context in rules.contexts], "A context", not code)
+    play = code and _fingerprint(code.play, "play", uncopied)
+    keys.append([play, contexts, rules.results, rules.seed])
+    keys[PLAY] += [_fingerprint(code.load, "load", uncopied)] if code and code.load else []
+    keys[PLAY] += filter(None, [rules.purpose])
     return [key_of(json.dumps(key)) for key in keys]
 
 
-def _fingerprint(value: Any, what: str) -> str:
+def _fingerprint(value: Any, what: str, uncopied: bool) -> str:
     try:
-        return fingerprint(value, reseeded=True)
+        return fingerprint(value, reseeded=True, resources=uncopied)
     except CopyError as error:
         raise InputError(
             f"{what} cannot be sent to workers: {error.cause}. Keep only what it takes to make "
@@ -45,54 +51,60 @@ def _fingerprint(value: Any, what: str) -> str:
         ) from None
 
 
-def open_battles(
-    connection: sqlite3.Connection,
-    rules: Rules,
-    keys: list[str],
-    arena: Arena,
-    executor: Executor,
-    runner: Runner,
-    watcher: Watcher,
-) -> tuple[StoredBattles, Verdict]:
-    """The battles that may be reused, and whether the simulator has failed to repeat them."""
-    found = stored_parts(connection, keys)
-    recorded = {read for parts in found for reads in parts.values() for read in reads}
-    survey = ask_a_worker(executor, partial(arena.survey, recorded))
-    chosen, causes = [], dict[str, str]()
-    for name, key, parts, held in zip([*rules.names, ""], keys, found, survey.held, strict=True):
-        changes = {part: _changes(reads, held, survey.changed) for part, reads in parts.items()}
-        kept = next((part for part, names in changes.items() if not names), None)
-        if parts and not kept:
-            causes[name] = min(next(iter(changes.values())))
-        chosen.append(kept or new_part(connection, key, name or "play"))
-    _tell_of(causes, watcher)
+class Reuse:
+    """Chooses the stored parts whose keys and inputs are unchanged, and makes the others anew."""
 
-    store = StoredBattles(connection, chosen)
-    verdict = Replays(store, runner, rules.results).verdict()
-    reads = runner.take_reads()
-    # A cache may have hidden that others read an entrant's file. The replays began with none.
-    changed = {read.name for read in survey.changed if read.digest != WRITTEN}
-    unknown = {read for part, read in reads if part == PLAY} - found[PLAY].get(chosen[PLAY], set())
-    shared = changed & {read.name for read in unknown} & _entrants_files(found)
-    if shared or verdict is Verdict.CHANGED:
-        _tell_of({"": min(shared, default=REFUTED.name)}, watcher)
-        store.save([], [(PLAY, REFUTED)])
-        anew = new_part(connection, keys[PLAY], "play")
-        store = StoredBattles(connection, [*chosen[:PLAY], anew])
-    store.save([], reads | {(PLAY, read) for read in survey.packages})
-    store.save([], [(part, read) for part, held in enumerate(survey.held) for read in held])
-    # To draw only the failures anew would favour whichever side wins without them.
-    store.forget_retries(rules.battle_timeout, whole_pairs=verdict is Verdict.NOT_REPEATING)
-    return store, verdict
+    def __init__(
+        self,
+        connection: sqlite3.Connection,
+        keys: list[str],
+        names: list[str],
+        inputs_of: Callable[[set[Read]], Inputs],
+        watcher: Watcher,
+    ) -> None:
+        self._connection, self._keys, self._watcher = connection, keys, watcher
+        self._found = found = stored_parts(connection, keys)
+        recorded = {read for parts in found for reads in parts.values() for read in reads}
+        self._inputs = inputs = inputs_of(recorded)
+        chosen, causes = [], dict[str, str]()
+        for name, key, parts, held in zip([*names, ""], keys, found, inputs.held, strict=True):
+            changes = {part: _changes(reads, held, inputs.changed) for part, reads in parts.items()}
+            kept = next((part for part, changed in changes.items() if not changed), None)
+            if parts and not kept:
+                causes[name] = min(next(iter(changes.values())))
+            chosen.append(kept or new_part(connection, key, name or "play"))
+        _tell_of(causes, watcher)
+        self.store = StoredBattles(connection, chosen)
+
+    def check_by_replays(self, runner: Runner, results: tuple[float, float]) -> ReplayVerdict:
+        """If they show a change, `store` is replaced by an empty one."""
+        verdict = Replays(self.store, runner, results).verdict()
+        reads, found, parts = runner.take_reads(), self._found, self.store.parts
+        # A cache may have hidden that others read an entrant's file. The replays began with none.
+        changed = {read.name for read in self._inputs.changed if read.digest != WRITTEN}
+        unknown = {r for part, r in reads if part == PLAY} - found[PLAY].get(parts[PLAY], set())
+        of_entrants = {r.name for versions in found[:PLAY] for rs in versions.values() for r in rs}
+        shared = changed & {read.name for read in unknown} & of_entrants
+        if shared or verdict is ReplayVerdict.CHANGED:
+            _tell_of({"": min(shared, default=REFUTED.name)}, self._watcher)
+            self.store.save([], [(PLAY, REFUTED)])
+            anew = new_part(self._connection, self._keys[PLAY], "play")
+            self.store = StoredBattles(self._connection, [*parts[:PLAY], anew])
+        self.store.save([], reads)
+        return verdict
+
+    def open(self, timeout: float, repeats: bool) -> StoredBattles:
+        """Record the inputs, and forget the failures that are due for another try."""
+        held = [(part, read) for part, reads in enumerate(self._inputs.held) for read in reads]
+        self.store.save([], held + [(PLAY, read) for read in self._inputs.packages])
+        # To draw only the failures anew would favour whichever side wins without them.
+        self.store.forget_retries(timeout, whole_pairs=not repeats)
+        return self.store
 
 
 def _changes(recorded: set[Read], held: set[Read], changed: set[Read]) -> set[str]:
     written = {read.name for read in recorded if read.digest == WRITTEN}
     return {read.name for read in (recorded & changed) | (held - recorded)} - written
-
-
-def _entrants_files(found: Sequence[dict[int, set[Read]]]) -> set[str]:
-    return {read.name for parts in found[:PLAY] for reads in parts.values() for read in reads}
 
 
 def _tell_of(causes: dict[str, str], watcher: Watcher) -> None:

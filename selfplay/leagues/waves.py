@@ -1,30 +1,47 @@
 """The battles that a league wants next, and what it makes of their outcomes.
 
-It does not know who plays them. Outcomes may come in any order, and timing changes nothing.
+Workers, coroutines and `open_league` are each a loop over `ask` and `tell`. Outcomes may come in
+any order, and timing changes nothing.
 """
 
 import math
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from selfplay.analysis.ranking.league import FailedBattle
+from selfplay.analysis.leagues import FailedBattle
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
 from selfplay.leagues.rules import MOST_BATTLES, Rules
 from selfplay.leagues.schedule import AHEAD, Schedule
-from selfplay.leagues.table import Wave
+from selfplay.leagues.sequential_test import SequentialTest
+from selfplay.leagues.table import Table, Wave
 from selfplay.store.battles import Battle, Failure, Outcome, Score, StoredBattles
 
 LONGEST_OUTAGE = 16  # battles in a row that may fail, where no one entrant can be the cause
 NEW = -1  # in place of the run that stored a battle
 
 
-class Heard(NamedTuple):
-    """Some battles that are over, with an entry for each."""
+class Planner(Protocol):
+    """Keep AHEAD waves under way until it is `over`, `record` each in its turn, and `finish`."""
+
+    table: Table
+
+    @property
+    def over(self) -> bool: ...
+    @property
+    def progress(self) -> str: ...
+    def next_wave(self) -> Wave: ...
+    def record(self, wave: Wave, results: Floats) -> None: ...
+    def finish(self) -> None: ...
+    def findings(self) -> dict[str, Any]: ...
+
+
+class FinishedWave(NamedTuple):
+    """With an entry for each battle."""
 
     battles: Ints  # rows with the fields of a Battle
     payoffs: Floats  # NaN for a failure
@@ -33,24 +50,28 @@ class Heard(NamedTuple):
 
 
 @dataclass
-class _Planned:
-    battles: list[Battle]  # both of each pairing, side by side
+class _PlannedWave:
+    battles: list[Battle]  # those of a pairing stand side by side
     back: int = 0  # so many of the first are known to be over
 
 
 class Waves:
     def __init__(self, rules: Rules, store: StoredBattles) -> None:
         self._rules, self._store = rules, store
-        limits = rules.battles or MOST_BATTLES, rules.within or 0.0
-        self.schedule = Schedule(len(rules.entrants), *limits, rules.seed, rules.pairing == "all")
-        self.log: list[Heard] = []
+        self.planner = _planner(rules)
+        self.log: list[FinishedWave] = []
         self.failures: dict[Battle, FailedBattle] = {}
         self.over = 0  # battles, whether played or found
         self._retired: set[int] = set()
-        self._waves: deque[_Planned] = deque()
+        self._waves: deque[_PlannedWave] = deque()
         self._outcomes: dict[Battle, Outcome] = {}  # of the waves that are under way
         self._outage: list[Battle] = []  # of the last waves, in which all failed
         self._before_outage: list[Battle] = []  # of the wave in which it may have begun
+
+    @property
+    def done(self) -> bool:
+        """After `ask`."""
+        return not self._waves
 
     def tell(self, outcomes: Iterable[tuple[Battle, Outcome]]) -> None:
         for battle, outcome in outcomes:
@@ -58,62 +79,65 @@ class Waves:
             self.over += 1
 
     def ask(self) -> list[Battle]:
-        """The further battles to play. Each complete wave is heard, and a new one is planned."""
+        """The further battles to play. Each complete wave is recorded, and a new one is planned."""
         wanted: list[Battle] = []
         while True:
-            while len(self._waves) < AHEAD and not self.schedule.over:
-                battles = self._rules.battles_of(self.schedule.next_wave())
-                self._waves.append(_Planned(battles))
+            while len(self._waves) < AHEAD and not self.planner.over:
+                battles = self._rules.battles_of(self.planner.next_wave())
+                self._waves.append(_PlannedWave(battles))
                 self.tell((stored := self._store.look_up(battles)).items())
                 wanted += (battle for battle in battles if battle not in stored)
             if not self._waves or not self._is_complete(self._waves[0]):
                 return wanted
-            self._hear(self._waves.popleft().battles)
+            self._record(self._waves.popleft().battles)
 
     def is_void(self, battle: Battle) -> bool:
         """Whether one of its entrants has been retired."""
         return battle.a in self._retired or battle.b in self._retired
 
     def finish(self) -> None:
-        table, active = self.schedule.table, self.schedule.active
-        if not (2 * table.heard > table.failed)[np.ix_(active, active)].any():
+        table = self.planner.table
+        if not (table.seats * table.finished.sum(0) > table.failed)[table.meets].any():
             raise self._stopped("No battle that counts gave a result", self.failures)
+        self.planner.finish()
         # Other failures stay: to try until a battle succeeds would drop what the proof must count.
         self._store.retry_later(filter(self.is_void, [*self.failures, *self._outcomes]))
 
-    def _is_complete(self, wave: _Planned) -> bool:
+    def _is_complete(self, wave: _PlannedWave) -> bool:
         while wave.back < len(wave.battles) and wave.battles[wave.back] in self._outcomes:
             wave.back += 1
         return wave.back == len(wave.battles)
 
-    def _hear(self, battles: list[Battle]) -> None:
+    def _record(self, battles: list[Battle]) -> None:
         scores = []
         for battle in battles:
             if isinstance(outcome := self._outcomes.pop(battle), Failure):
                 self.failures[battle] = self._described(battle, outcome)
                 outcome = Score(math.nan)
             scores.append(outcome)
-        heard = Heard(
+        finished = FinishedWave(
             np.array(battles, np.int64).reshape(-1, len(Battle._fields)),
             np.array([score.payoff for score in scores]),
             np.array([NEW if score.run is None else score.run for score in scores], np.int64),
             [score.columns for score in scores],
         )
-        self._check_outage(battles, bool(np.isnan(heard.payoffs).all()))
-        self.log.append(heard)
+        self._check_outage(battles, bool(np.isnan(finished.payoffs).all()))
+        self.log.append(finished)
 
-        low, high = self._rules.results
-        results = ((heard.payoffs - low) / (high - low)).reshape(-1, 2)
-        results[:, 1] = 1 - results[:, 1]
-        self.schedule.hear(Wave(*heard.battles[::2, :3].T), results)
-        if (retired := set(np.flatnonzero(~self.schedule.active).tolist())) != self._retired:
+        table, (low, high) = self.planner.table, self._rules.results
+        results = ((finished.payoffs - low) / (high - low)).reshape(-1, table.seats)
+        results[:, 1:] = 1 - results[:, 1:]
+        first, second, numbers = finished.battles[:: table.seats, :3].T
+        numbers, strata = np.divmod(numbers, table.strata)
+        self.planner.record(Wave(strata, first, second, numbers), results)
+        if (retired := set(np.flatnonzero(~table.active).tolist())) != self._retired:
             self._retired = retired
             for later in self._waves:
                 later.battles, later.back = [b for b in later.battles if not self.is_void(b)], 0
 
     def _described(self, battle: Battle, failure: Failure) -> FailedBattle:
         names, contexts = self._rules.names, self._rules.contexts
-        context = contexts[battle.context][0] if contexts else None
+        context = str(contexts[battle.context][0]) if contexts else None
         return FailedBattle(
             names[battle.a], names[battle.b], battle.seed, context, failure.traceback
         )
@@ -125,8 +149,10 @@ class Waves:
             return
         self._outage += battles
         if len(self._outage) >= LONGEST_OUTAGE:
-            in_all = set.intersection(*({battle.a, battle.b} for battle in self._outage))
-            if not in_all or self.schedule.active.sum() == 2:
+            suspects = set.intersection(*({battle.a, battle.b} for battle in self._outage))
+            pairs = self.planner.table.meets.sum(1)
+            # An entrant that is in every pair cannot be told from `play`.
+            if all(2 * pairs[suspect] == pairs.sum() for suspect in suspects):
                 why = f"{len(self._outage):,} battles in a row failed"
                 raise self._stopped(why, self._before_outage + self._outage)
 
@@ -134,3 +160,12 @@ class Waves:
         self._store.forget([*battles, *self._outcomes])
         last = next(reversed(self.failures.values()))
         return InputError(f"{why}. The last was {last.which}:\n{last.traceback}")
+
+
+def _planner(rules: Rules) -> Planner:
+    table, battles = Table(rules.sizes, rules.strata), rules.battles or MOST_BATTLES
+    at_once = rules.at_once or 1
+    if rules.elo:
+        return SequentialTest(table, battles, rules.elo, at_once)
+    within, round_robin = rules.within or 0.0, rules.pairing == "all"
+    return Schedule(table, battles, within, rules.seed, round_robin, at_once)

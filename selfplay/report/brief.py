@@ -1,12 +1,13 @@
 """What opens a page, and all that the terminal and notebooks show: the answer, and its table."""
 
 from selfplay.analysis import Summary
-from selfplay.analysis.ranking.league import LeagueRanking
+from selfplay.analysis.leagues import Certificate, Decision, Played
 from selfplay.analysis.ranking.methods import METHODS
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common.text_table import Brief, Setback, TextTable
-from selfplay.report import standings, tables, words
+from selfplay.report import Subject, standings, tables, words
 from selfplay.report.failures import failure_list, league_failure_list, skip_list
+from selfplay.report.league_tables import decision_table, league_tables
 from selfplay.report.words import leagues
 from selfplay.report.words.rankings import headline, results_caveats, results_details
 
@@ -14,9 +15,7 @@ MOST_GROUPS = 16
 MOST_ENTRANTS = 64
 
 
-def brief_of(
-    subject: Summary | Ranking, groups: int = MOST_GROUPS, entrants: int = MOST_ENTRANTS
-) -> Brief:
+def brief_of(subject: Subject, groups: int = MOST_GROUPS, entrants: int = MOST_ENTRANTS) -> Brief:
     """With at most so many rows in a table of groups, and in one of entrants."""
     if isinstance(subject, Summary):
         answer, *details = words.findings(subject)
@@ -31,17 +30,44 @@ def brief_of(
             + _cut(skip_list(subject.experiment), groups),
             [*details, *words.cautions(subject.experiment)],
         )
-    shown = [standings.leaderboard(subject, entrants)]
-    if subject.parts:
-        shown.append(standings.contexts_table(subject, groups))
-    caveats, details = results_caveats(subject), results_details(subject)
-    if isinstance(subject, LeagueRanking):
-        title, answer = f"A league: {subject.name}", leagues.headline(subject)
-        failures = _cut(league_failure_list(subject), entrants)
-        return Brief(title, answer, caveats + leagues.caveats(subject), shown, failures, details)
-    title = f"A ranking of {subject.name}"
-    details = [*details, " ".join(subject.notes)]
-    return Brief(title, headline(subject), caveats, shown, (), details, subject.example)
+    if not isinstance(subject, Played):
+        return _ranking_brief(subject, groups, entrants)
+    if isinstance(subject, Decision):
+        brief = Brief(
+            f"A comparison: {subject.name}",
+            leagues.verdict_sentence(subject),
+            tables=[decision_table(subject)],
+            details=leagues.decision_details(subject),
+        )
+    else:
+        brief = _league_brief(subject, groups, entrants)
+    failures = _cut(league_failure_list(subject), entrants)
+    return brief._replace(caveats=[*leagues.caveats(subject), *brief.caveats], failures=failures)
+
+
+def _league_brief(league: Certificate, groups: int, entrants: int) -> Brief:
+    title, answer = f"A league: {league.name}", leagues.headline(league)
+    caveats = leagues.league_caveats(league)
+    if not isinstance(league, Ranking):
+        return Brief(title, answer, caveats, league_tables(league, entrants))
+    shown, details = _ranking_tables(league, groups, entrants), results_details(league)
+    return Brief(title, answer, results_caveats(league) + caveats, shown, details=details)
+
+
+def _ranking_brief(ranking: Ranking, groups: int, entrants: int) -> Brief:
+    return Brief(
+        f"A ranking of {ranking.name}",
+        headline(ranking),
+        results_caveats(ranking),
+        _ranking_tables(ranking, groups, entrants),
+        details=[*results_details(ranking), " ".join(ranking.notes)],
+        example=ranking.example,
+    )
+
+
+def _ranking_tables(ranking: Ranking, contexts: int, entrants: int) -> list[TextTable]:
+    by_context = [standings.contexts_table(ranking, contexts)] if ranking.parts else []
+    return [standings.leaderboard(ranking, entrants), *by_context]
 
 
 def _contest_tables(summary: Summary, most: int) -> list[TextTable]:

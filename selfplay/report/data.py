@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from selfplay.analysis import Summary, records
-from selfplay.analysis.ranking.league import LeagueRanking
+from selfplay.analysis.leagues import Certificate, Played
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.analysis.records import Record
+from selfplay.report import Subject
 from selfplay.store.records import Group
 
 BATCH = 2000  # the most records in a batch,
@@ -24,11 +25,19 @@ BATCH_ROWS = 200_000  # and the most rows, where a record has one for each check
 _INTEGERS = ("rounds", "rate_first_round", "rate_last_round")  # even where all are missing
 
 
-def write_data(subject: Summary | Ranking, folder: Path) -> list[Path]:
-    if isinstance(subject, Ranking):
-        log = _log_tables(subject.log) if isinstance(subject, LeagueRanking) else ()
-        return _write_rankings([subject], "context", folder) + write_table(log, folder / "battles")
-    return _write_experiment(subject, folder) + _write_rankings(subject.rankings, "game", folder)
+def write_data(subject: Subject, folder: Path) -> list[Path]:
+    if isinstance(subject, Summary):
+        paths = _write_experiment(subject, folder) + _write_rankings(subject.rankings, folder)
+        return paths + _write_parts(subject.rankings, "game", folder)
+    paths = _write_rankings([subject], folder) if isinstance(subject, Ranking) else []
+    if isinstance(subject, Ranking | Certificate):
+        paths += _write_parts([subject], "context", folder)
+    if isinstance(subject, Certificate) and not isinstance(subject, Ranking):
+        rows = (entry._asdict() | {"context": entry.context or ""} for entry in subject.entries)
+        paths += write_table(_tables(rows, {}), folder / "entrants")
+    if isinstance(subject, Played):
+        paths += write_table(_log_tables(subject.log), folder / "battles")
+    return paths
 
 
 def _log_tables(log: Any) -> Iterator[pa.Table]:
@@ -70,18 +79,19 @@ def _write_experiment(summary: Summary, folder: Path) -> list[Path]:
     return paths + write_table(curves, folder / "match-curves", as_csv=False)
 
 
-def _write_rankings(rankings: Sequence[Ranking], part_is: str, folder: Path) -> list[Path]:
+def _write_rankings(rankings: Sequence[Ranking], folder: Path) -> list[Path]:
     rows = chain.from_iterable(map(_standings, rankings))
-    by_part = (
+    return write_table(_tables(rows, {}), folder / "ranking")
+
+
+def _write_parts(wholes: Sequence[Ranking | Certificate], part_is: str, folder: Path) -> list[Path]:
+    rows = (
         {part_is: name} | row
-        for ranking in rankings
-        for name, part in ranking.parts.items()
+        for whole in wholes
+        for name, part in whole.parts.items()
         for row in _standings(part)
     )
-    return [
-        *write_table(_tables(rows, {}), folder / "ranking"),
-        *write_table(_tables(by_part, {}), folder / f"ranking-by-{part_is}"),
-    ]
+    return write_table(_tables(rows, {}), folder / f"ranking-by-{part_is}")
 
 
 def write_table(batches: Iterable[pa.Table], stem: Path, as_csv: bool = True) -> list[Path]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from selfplay.analysis.ranking.league import LeagueRanking
+from selfplay.analysis.leagues import Decision, FailedBattle, Played
 from selfplay.common.text import counted, listed
 from selfplay.common.text_table import Setback
 from selfplay.store.records import Experiment, Failure
@@ -46,7 +46,9 @@ def by_learner(failures: Sequence[Failure]) -> defaultdict[str, list[Failure]]:
 def first_of_each_kind(failures: Sequence[Failure]) -> list[Failure]:
     """One with a round comes before any that was only forfeited, and self-play comes last."""
     kinds: dict[str, Failure] = {}
-    for failure in sorted(failures, key=lambda one: (not one.round, one.group.a is one.group.b)):
+    for failure in sorted(
+        failures, key=lambda item: (not item.round, item.group.a is item.group.b)
+    ):
         kinds.setdefault(failure.error, failure)
     return list(kinds.values())[:MOST_KINDS]
 
@@ -67,17 +69,23 @@ def _gist(message: str) -> str:
     return first + stop.strip()
 
 
-def league_failure_list(league: LeagueRanking) -> list[Setback]:
-    found, others = [], list(league.failures)
-    for dropout in league.dropouts:
-        own = [one for one in league.failures if dropout.agent in (one.a, one.b)]
-        others = [one for one in others if dropout.agent not in (one.a, one.b)]
-        line = f"{dropout.agent} did not finish: {dropout.reason.rstrip('.')}."
-        found.append(Setback(line, "\n\n".join(one.told for one in own[:MOST_KINDS]) or line))
-    if others:
+def league_failure_list(played: Played) -> list[Setback]:
+    found = []
+    for name, reason, failures in played.retired:
+        line = f"{name} did not finish: {reason.rstrip('.')}."
+        found.append(Setback(line, _in_full(failures) or line))
+    explained = {failure for dropout in played.retired for failure in dropout.failures}
+    if others := [failure for failure in played.failures if failure not in explained]:
+        counts = "the bound counts against the mix"
+        if isinstance(played, Decision):
+            counts = "counts against both verdicts"
         line = (
-            f"{counted(len(others), 'other battle' if found else 'battle')} failed, which the "
-            f"bound counts against the mix. The first was {others[0].which}: {others[0].error}"
+            f"{counted(len(others), 'other battle' if found else 'battle')} failed, which "
+            f"{counts}. The first was {others[0].which}: {others[0].error}"
         )
-        found.append(Setback(line, "\n\n".join(one.told for one in others[:MOST_KINDS])))
+        found.append(Setback(line, _in_full(others)))
     return found
+
+
+def _in_full(failures: Sequence[FailedBattle]) -> str:
+    return "\n\n".join(failure.told for failure in failures[:MOST_KINDS])

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.analysis import Summary
-from selfplay.analysis.ranking.league import LeagueRanking
+from selfplay.analysis.leagues import Certificate, Decision
 from selfplay.analysis.ranking.methods import METHODS
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.common import text
 from selfplay.common.text_table import TextTable
 from selfplay.games.solving.slices import Slices
-from selfplay.report import latex, naming, standings, tables, words
+from selfplay.report import Subject, latex, naming, standings, tables, words
 from selfplay.report.brief import brief_of
 from selfplay.report.entrants import write_entrant_pages
 from selfplay.report.figures import gallery_of
@@ -62,33 +62,35 @@ def write_page(summary: Summary, folder: Path) -> Path:
     )
 
 
-def write_ranking_page(ranking: Ranking, folder: Path) -> Path:
-    assert ranking.comparison
-    shown = [standings.leaderboard(ranking, MOST_ROWS)]
-    shown += [standings.ranking_table(ranking, MOST_ROWS)] * (ranking.battles > 0)
-    is_league = isinstance(ranking, LeagueRanking)
-    return _write(
-        "league.html" if is_league else "ranking.html",
-        ranking,
-        folder,
-        {"ranking": list(map(latex.tabular, shown))},
-        by_method=shown[1:],
-        evolution=ranking.comparison.evolution,
-        contexts=_part_tables(ranking),
-        methods=ranking.methods,
-        ranking=ranking,
-    )
+def write_ranking_page(subject: Ranking | Certificate | Decision, folder: Path) -> Path:
+    """A league may have a ranking, and has tables of its own if it does not."""
+    if isinstance(subject, Ranking):
+        assert subject.comparison
+        shown = [standings.leaderboard(subject, MOST_ROWS)]
+        shown += [standings.ranking_table(subject, MOST_ROWS)] * (subject.battles > 0)
+        for_latex = {"ranking": list(map(latex.tabular, shown))}
+        evolution = subject.comparison.evolution
+        values = {"by_method": shown[1:], "evolution": evolution, "methods": subject.methods}
+    else:
+        main = brief_of(subject, MOST_ROWS, MOST_ROWS).tables
+        for_latex, values = {"results": list(map(latex.tabular, main))}, {}
+    if isinstance(subject, Decision):
+        return _write("comparison.html", subject, folder, for_latex, played=subject)
+    template = "league.html" if isinstance(subject, Certificate) else "ranking.html"
+    contexts = _part_tables(subject)
+    return _write(template, subject, folder, for_latex, contexts=contexts, played=subject, **values)
 
 
-def _part_tables(ranking: Ranking) -> list[TextTable]:
-    parts = list(ranking.parts.values())[:MOST_ITEMS]
-    table = standings.ranking_table if ranking.groups else standings.leaderboard
-    return [table(part, MOST_ROWS) for part in parts]
+def _part_tables(whole: Ranking | Certificate) -> list[TextTable]:
+    return [
+        (standings.ranking_table if part.groups else standings.leaderboard)(part, MOST_ROWS)
+        for part in list(whole.parts.values())[:MOST_ITEMS]
+    ]
 
 
 def _write(
     template: str,
-    subject: Summary | Ranking,
+    subject: Subject,
     folder: Path,
     for_latex: Mapping[str, Sequence[str]],
     **values: Any,

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from operator import attrgetter
 
+from selfplay.analysis.leagues import LeagueRanking
 from selfplay.analysis.ranking.contests import DID_NOT_FINISH, FINISHED
-from selfplay.analysis.ranking.league import LeagueRanking
 from selfplay.analysis.ranking.methods import Method
 from selfplay.analysis.ranking.population import Scoreboard
 from selfplay.analysis.ranking.ranking import Ranking, Standing
@@ -59,17 +59,19 @@ def leaderboard(ranking: Ranking, most: int) -> TextTable:
     places = {standing.agent: place for place, standing in enumerate(ranking.standings, 1)}
     whole = partial(fixed, decimals=0)
     columns: list[Column] = [
-        ("Place", lambda one: str(places[one.agent])),
+        ("Place", lambda standing: str(places[standing.agent])),
         ("Entrant", attrgetter("agent")),
-        ("Rating", lambda one: whole(one.rating)),
-        ("95% interval", lambda one: span(one.rating_low, one.rating_high, whole)),
-        ("Chance to be best", lambda one: text.chance(one.chance_best)),
-        ("Places", lambda one: _places(one.place_low, one.place_high)),
-        ("Battles", lambda one: number(one.battles, 9)),
+        ("Rating", lambda standing: whole(standing.rating)),
+        ("95% interval", lambda standing: span(standing.rating_low, standing.rating_high, whole)),
+        ("Chance to be best", lambda standing: text.chance(standing.chance_best)),
+        ("Places", lambda standing: _places(standing.place_low, standing.place_high)),
+        ("Battles", lambda standing: number(standing.battles, 9)),
     ]
-    note = "The places that an entrant may truly have are at 95%." + _anchor_note(ranking)
+    note = "Places is the 95% interval for an entrant's true place." + _anchor_note(ranking)
     if isinstance(league := ranking, LeagueRanking):
-        columns.insert(2, ("Mix", lambda one: percent(league.weight_of(one.agent) or math.nan)))
+        columns.insert(
+            2, ("Mix", lambda standing: percent(league.weight_of(standing.agent) or math.nan))
+        )
     ratings = [round(standing.rating, 0) for standing in ranking.finishers[:most]]
     if ratings != sorted(ratings, reverse=True):
         note += (
@@ -93,15 +95,18 @@ def _table(
     return TextTable(title, [heading for heading, _ in columns], rows, 2, note)
 
 
-def _score(one: Standing) -> tuple[str, str]:
-    return text.signed_percents(one.score, one.low, one.high)
+def _score(standing: Standing) -> tuple[str, str]:
+    return text.signed_percents(standing.score, standing.low, standing.high)
 
 
 _TOURNAMENT_COLUMNS: list[Column] = [
-    ("Score", lambda one: _score(one)[0] if one.status == FINISHED else DID_NOT_FINISH),
-    ("95% interval", lambda one: _score(one)[1]),
-    ("Self-play gap", lambda one: percent(one.self_play_gap)),
-    ("Nash rank", lambda one: str(one.nash_rank)),
+    (
+        "Score",
+        lambda standing: _score(standing)[0] if standing.status == FINISHED else DID_NOT_FINISH,
+    ),
+    ("95% interval", lambda standing: _score(standing)[1]),
+    ("Self-play gap", lambda standing: percent(standing.self_play_gap)),
+    ("Nash rank", lambda standing: str(standing.nash_rank)),
 ]
 
 
@@ -115,7 +120,9 @@ def _method_columns(ranking: Ranking) -> list[Column]:
         write = amount_in(ranking) if method.unit == "advantage" else fixed
         columns.append((method.title, partial(_figure, method, write)))
         crowded = ranking.groups and method.unit == "share"
-        drawn = any(not math.isnan(getattr(one, method.columns[1])) for one in ranking.standings)
+        drawn = any(
+            not math.isnan(getattr(standing, method.columns[1])) for standing in ranking.standings
+        )
         if drawn and not crowded:
             columns.append(("Its interval", partial(_interval, method, write)))
     return columns
@@ -180,7 +187,9 @@ def population_table(board: Scoreboard, most: int) -> TextTable:
 def contexts_table(ranking: Ranking, most: int) -> TextTable:
     def best(part: Ranking) -> str:
         if not part.battles > 0:
-            return text.listed([one.agent for one in part.standings if one.nash_weight])
+            return text.listed(
+                [standing.agent for standing in part.standings if standing.nash_weight]
+            )
         return part.winner or f"unclear: {contenders(part, most=2)}"
 
     rows = [

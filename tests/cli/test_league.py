@@ -56,7 +56,7 @@ def test_a_failed_battle_exits_with_1_and_bad_input_with_2(selfplay):
 
 
 def test_the_files_load_is_called_unless_the_file_uses_it_itself(selfplay, monkeypatch):
-    monkeypatch.setattr("selfplay.leagues.api.League.write_report", lambda *_: None)
+    monkeypatch.setattr("selfplay.leagues.returned.League.write_report", lambda *_: None)
     Path("own").mkdir()
     Path("own/rules_of_the_game.py").write_text("def winner(a, b): return a > b")
     source = """
@@ -102,3 +102,25 @@ def test_a_league_that_was_stopped_has_a_report_of_what_it_had(selfplay):
     assert selfplay(f"{LEAGUE} --battles 1000")[0] == 130
     code, out, _ = selfplay("report")
     assert (code, "stopped early" in out, "strong" in out) == (0, True, True)
+
+
+def test_a_file_may_have_two_populations_and_be_played_by_context(selfplay):
+    Path("bots.py").write_text(f"{FILE}against = {{'wall': Bot(1), 'moat': Bot(9)}}\n")
+    options = "--within 0.1 --context up --context down --by-context --at-once 20 --json"
+    answer = json.loads(selfplay(f"{LEAGUE} {options}")[1])
+    assert [max(mix, key=mix.get) for mix in answer["opponent_mixes"].values()] == ["moat"] * 2
+    assert answer["value_low"] < 2 * 3 / 12 - 1 < answer["value_high"]
+
+
+def test_compare_exits_with_0_only_for_better(selfplay, monkeypatch):
+    monkeypatch.setattr("selfplay.leagues.returned.HeadToHead.write_report", lambda *_: None)
+    Path("bots.py").write_text(FILE)
+    for arguments, expected, words in (
+        ("strong weak", 0, "is better"),
+        ("weak strong --elo -10,30", 3, "is not better"),
+        ("strong weak --battles 8", 3, "Undecided"),
+        ("stronk weak", 2, "Did you mean 'strong'"),
+        ("strong weak --elo 20", 2, "two differences"),
+    ):
+        code, out, err = selfplay(f"compare bots.py {arguments} --workers 0 --results -1 1")
+        assert (code, words in out + err) == (expected, True), out + err

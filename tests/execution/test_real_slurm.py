@@ -17,11 +17,11 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "study.sbatch"
 LEAGUE = """
 import os, random, socket, time
 entrants = [1, 2, 3]
-def play(a, b, seed):
+def play(a, b, seed, context=0):
     os.makedirs(os.path.join({played_on!r}, socket.gethostname()), exist_ok=True)
     if len(os.listdir({played_on!r})) < 3:
         time.sleep(0.1)  # or the league could be over before the last node has joined
-    return random.random() < a / (a + b)
+    return random.random() < a / (a + b + context)
 """
 
 
@@ -106,10 +106,19 @@ def test_the_example_resumes_on_fewer_nodes_after_scancel(slurm, bench, undistur
     assert_nothing_is_left(slurm, tmp_path)
 
 
-def test_a_league_is_played_on_all_nodes(slurm, tmp_path):
+@pytest.mark.parametrize(
+    ("command", "more"),
+    [
+        ("league {} --battles 2000 --pairing all", ""),
+        ("league {} --battles 2000 --by-context --at-once 60", "against = contexts = [2, 5]"),
+        ("compare {} 3 2 --elo 0,5 --at-once 60", ""),
+    ],
+    ids=["one population", "two by context", "comparison"],
+)
+def test_a_league_is_played_on_all_nodes(slurm, tmp_path, command, more):
     (played_on := tmp_path / "hosts").mkdir()
-    (tmp_path / "bots.py").write_text(LEAGUE.format(played_on=str(played_on)))
-    line = f"selfplay league {tmp_path}/bots.py --battles 2000 --pairing all --out {tmp_path}"
+    (tmp_path / "bots.py").write_text(LEAGUE.format(played_on=str(played_on)) + more)
+    line = f"selfplay {command.format(tmp_path / 'bots.py')} --out {tmp_path}"
     assert "on 3 nodes" in slurm.run(f"srun -N3 -n3 {line}/slurm 2>&1")
     assert sorted(host.name for host in played_on.iterdir()) == ["host-0", "host-1", "host-2"]
     slurm.run(f"{line}/alone --workers 0")

@@ -1,4 +1,4 @@
-"""examples/chess_engines.py, on a real Stockfish."""
+"""examples/chess_engines.py and chess_gate.py, on a real Stockfish."""
 
 import io
 import os
@@ -57,3 +57,9 @@ def test_ctrl_c_leaves_no_engine_behind(tmp_path, engines):
         os.killpg(league.pid, signal.SIGINT)
         said = league.communicate(timeout=120)[1]
     assert (league.returncode, engines(), "Traceback" in said) == (130, [], False), said
+
+
+def test_the_gate_promotes_the_deeper_search(tmp_path, engines):
+    command = [sys.executable, EXAMPLE.with_name("chess_gate.py")]
+    gate = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (gate.returncode, ": better, +" in gate.stdout, engines()) == (0, True, []), gate.stderr

@@ -77,7 +77,9 @@ def test_each_context_has_its_ranking_and_the_log_is_a_game(tmp_path):
 
 
 def test_more_contexts_than_a_ranking_can_have_are_still_played(tmp_path):
-    league = hold(tmp_path, play=on_terrain, contexts=np.linspace(0, 1, 2000).tolist())
+    league = hold(
+        tmp_path, play=on_terrain, contexts=np.linspace(0, 1, 2000).tolist(), pairing="all"
+    )
     assert league.log["context"].nunique() > 150
     assert not league.contexts
 

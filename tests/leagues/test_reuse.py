@@ -1,7 +1,6 @@
 """Stored battles are reused just when they would come out the same."""
 
 import functools
-import os
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import selfplay as sp
-from tests.leagues.support import STRENGTHS, assert_same, duel, hold, with_entrant
+from tests.leagues.support import STRENGTHS, assert_same, duel, hold, never_the_same, with_entrant
 
 ALL = {"pairing": "all", "battles": 240}  # so that a change leaves the pairings as they were
 
@@ -107,7 +106,7 @@ def test_an_entrants_file_that_others_read_too_belongs_to_everyone(reading):
 
     def play(a, b, seed):
         reading(NET.format("ant"))
-        return os.urandom(1)[0] / 255
+        return never_the_same()
 
     entrants = {name: NET.format(name) for name in STRENGTHS}
     hold("out", entrants, play, **ALL)

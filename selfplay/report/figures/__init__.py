@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from selfplay.analysis import Summary, pairs
 from selfplay.analysis.comparisons import Comparison
 from selfplay.analysis.groups import GroupSummary
-from selfplay.analysis.ranking.league import LeagueRanking
+from selfplay.analysis.leagues import Certificate, Decision
 from selfplay.analysis.ranking.ranking import Ranking
 from selfplay.analysis.sweeps import Sweep
 from selfplay.common.errors import InputError, unknown
-from selfplay.report import naming
+from selfplay.report import Subject, naming
 from selfplay.report.figures import (
     comparison,
     contests,
@@ -79,14 +79,17 @@ class Figures(Mapping[str, Figure]):
         return f"<Figures: {', '.join(self)}>"
 
 
-def figures_of(subject: Summary | Ranking) -> Figures:
+def figures_of(subject: Subject) -> Figures:
     return Figures(gallery_of(subject).plates)
 
 
-def gallery_of(subject: Summary | Ranking) -> Gallery:
-    if isinstance(subject, Ranking):
-        own = league.league_plates(subject) if isinstance(subject, LeagueRanking) else ()
-        return Gallery([*own, *contests.ranking_plates(subject)], "")
+def gallery_of(subject: Subject) -> Gallery:
+    if isinstance(subject, Decision):
+        return Gallery([league.evidence_plate(subject)], "")
+    if not isinstance(subject, Summary):
+        of_league = league.league_plates(subject) if isinstance(subject, Certificate) else ()
+        of_ranking = contests.ranking_plates(subject) if isinstance(subject, Ranking) else ()
+        return Gallery([*of_league, *of_ranking], "")
     experiment, featured = subject.experiment, subject.featured
     ranked = [ranking for ranking in subject.rankings if ranking.comparison]
     boards = [board for board in subject.scoreboards if board.scores and board.scores[0].returns]
@@ -164,7 +167,7 @@ def _comparison_plates(comparisons: Sequence[Comparison]) -> Iterator[Plate]:
     caption = (
         f"The {naming.figure(comparisons[0].best)} of each agent. The legend has the best first."
     )
-    if any(len(comparison.drawn_of(one)) < len(one.ranked) for one in comparisons):
+    if any(len(comparison.drawn_of(panel)) < len(panel.ranked) for panel in comparisons):
         caption += " Only the best options of each algorithm are drawn."
     yield Plate("comparison", caption, partial(comparison.comparison_figure, comparisons))
 
@@ -184,7 +187,7 @@ def _group_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> Ite
 def _curve_plates(groups: Sequence[GroupSummary]) -> Iterator[Plate]:
     solved, judged = groups[0].group.solved, groups[0].judged
     drawn = solved.game.schedule is None
-    inexact = " These are lower bounds." * (not all(one.group.exact for one in groups))
+    inexact = " These are lower bounds." * (not all(summary.group.exact for summary in groups))
     bounded = " Solid lines are upper bounds, and dotted lines lower bounds."
     at_least = inexact + bounded * any(summary.gap_has_bounds for summary in groups)
     reading = " The dashed line shows the slope of 1/√n." * drawn
@@ -268,7 +271,7 @@ def _strategy_plates(experiment: Experiment, groups: Sequence[GroupSummary]) -> 
         )
     drawn = trajectory.seats_drawn(game)
     apart = [[seat] for seat in drawn] if len(groups) > 3 else [drawn] * bool(drawn)
-    paths = dict.fromkeys(_PATHS[one.group.settings.plays_mixes] for one in groups)
+    paths = dict.fromkeys(_PATHS[summary.group.settings.plays_mixes] for summary in groups)
     for name, own in zip(("trajectory", "trajectory-b"), apart, strict=False):
         yield Plate(
             name,

@@ -89,8 +89,10 @@ def heat_map(
     values: Floats,
     errors: Floats | None,
     meaning: str,
+    top: float | None = None,
 ) -> Figure:
-    """`names` are those of the rows and the columns. A NaN is grey. Counts have no `errors`."""
+    """`names` are those of the rows and the columns. A NaN is grey. Counts have no `errors`, and
+    are on a log scale unless they have a `top`."""
     down, across = (labels(each[:MOST_ROWS], width=26) for each in names)
     title, rows, columns = _cut(title, max(values.shape)), len(down), len(across)
     values, errors = values[:rows, :columns], None if errors is None else errors[:rows, :columns]
@@ -98,6 +100,7 @@ def heat_map(
     figure = new_figure(title, min(2.4 + 0.3 * rows, max(6.5, 1.8 + 0.095 * rows)), width)
     axes, known = figure.subplots(), ~np.isnan(values)
     norm = LogNorm(1, max(values[known].max(), 10)) if errors is None else _around_0(values, errors)
+    norm = Normalize(0, top) if top else norm
     edges = (np.arange(count + 1) - 0.5 for count in (columns, rows))
     mesh = axes.pcolormesh(*edges, values, cmap="Blues" if errors is None else "RdBu", norm=norm)
     if max(rows, columns) <= MOST_NUMBERED:

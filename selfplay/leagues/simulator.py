@@ -1,4 +1,4 @@
-"""Where battles are played. A league's arena travels to each worker once."""
+"""Where battles are played. A league's simulator travels to each worker once."""
 
 import math
 import os
@@ -20,18 +20,19 @@ from selfplay.common.generators import draws_undone, reseed, seed_compiled
 from selfplay.common.holdings import held_by
 from selfplay.common.originals import Original
 from selfplay.common.processes import Offspring, end_all
-from selfplay.common.reads import Read, changed_among
+from selfplay.common.reads import Read
 from selfplay.common.recording import Recording, recording_reads
 from selfplay.common.snapshot import Snapshot, generators_in
 from selfplay.common.user_code import working_folder_kept
 from selfplay.execution.executor import Tick
 from selfplay.leagues import DEFAULT_BATTLE_TIMEOUT
 from selfplay.leagues.deadlines import Deadline, LastResort
+from selfplay.leagues.inputs import Inputs, note_reads
 from selfplay.leagues.loading import Loaded
+from selfplay.leagues.outcomes import failure_of, outcome_of, overrun, slow_load
 from selfplay.leagues.owners import Owners
-from selfplay.leagues.results import failure_of, outcome_of, overrun
-from selfplay.leagues.rules import Rules
-from selfplay.store.battles import PLAY, WRITTEN, Battle, Failure, Outcome
+from selfplay.leagues.rules import Code, Rules
+from selfplay.store.battles import Battle, Failure, Outcome
 
 CLOSING_SECONDS = 10.0  # for what `load` opened
 HASTY_CLOSING_SECONDS = 1.0  # after a timeout, when it is likely to be stuck
@@ -47,12 +48,6 @@ class BatchResult(NamedTuple):
     outcomes: list[Outcome]  # of the batch's first battles
     seconds: float
     reads: set[tuple[int, Read]]  # with the part that owns each
-
-
-class Survey(NamedTuple):
-    changed: set[Read]
-    held: list[set[Read]]  # for each part, the files whose paths it holds
-    packages: set[Read]  # those that the code names
 
 
 class _Unpacked:
@@ -77,14 +72,13 @@ class _Unpacked:
         self.contexts_generators = [*map(generators_in, contexts)]
 
 
-class Arena:
-    def __init__(self, rules: Rules, folder: str | None = None) -> None:
-        """Battles may import the modules in `folder`."""
+class Simulator:
+    def __init__(self, rules: Rules, code: Code) -> None:
         # One snapshot for all, so that `play` and the entrants still share their classes.
-        values = [*rules.entrants.values()], [context for _, context in rules.contexts]
-        self._snapshot = Snapshot((rules.play, rules.load, *values))
-        self._names, self._results, self._timeout = rules.names, rules.results, rules.battle_timeout
-        self._folder, self._last_resort = folder, LastResort()
+        values = rules.entrants, [context for _, context in rules.contexts]
+        self._snapshot = Snapshot((code.play, code.load, *values))
+        self._names, self._results, self.timeout = rules.names, rules.results, code.timeout
+        self._folder, self._last_resort = code.folder, LastResort()
         self._unpacked: _Unpacked | None = None
         self._offspring: Offspring | None = None
         self._battle: Sequence[int] = ()  # the entrants of the one that is under way
@@ -111,34 +105,30 @@ class Arena:
                 with suppress(ValueError):
                     sys.path.remove(str(self._folder))
 
-    def survey(self, reads: set[Read]) -> Survey:
-        """A worker looks, since its disk and its packages may not be the driver's."""
-        held = [*map(self._users.owners.held_files, [*range(len(self._names)), PLAY])]
-        recording = Recording()
-        recording.imported(self._snapshot.modules)
-        return Survey(changed_among(reads), held, recording.take()[0])
+    def inputs(self, recorded: set[Read]) -> Inputs:
+        return Inputs.of(self._users.owners, self._snapshot.modules, recorded)
 
     def __call__(self, batch: Batch, tick: Tick) -> BatchResult:
         """`tick` hears the place of each battle as it begins."""
         users, began, done = self._users, time.perf_counter(), BatchResult([], 0, set())
-        limit = batch.seconds + self._timeout if batch.on_worker else math.inf
-        deadline, folder = Deadline(self._timeout, self._end_processes), os.getcwd()
+        limit = batch.seconds + self.timeout if batch.on_worker else math.inf
+        deadline, folder = Deadline(self.timeout, self._end_processes), os.getcwd()
         with (
             draws_undone(),
             working_folder_kept(),
             recording_reads() as recording,
             self._last_resort.armed(limit),
         ):
-            note_reads = partial(_note_reads, recording, users.owners, done.reads)
+            note = partial(note_reads, recording, users.owners, done.reads)
             for place, battle in enumerate(batch.battles):
                 tick(place)
                 self._battle = battle[:2]
                 loaded = users.loaded
-                failure = loaded and self._load(loaded, note_reads, partial(tick, place))
+                failure = loaded and self._load(loaded, note, partial(tick, place))
                 outcome = failure or self._play(users, battle, deadline, recording)
                 if os.getcwd() != folder:
                     os.chdir(folder)
-                note_reads(self._battle)
+                note(self._battle)
                 done.outcomes.append(outcome)
                 self._recover(outcome)
                 spoiled = deadline.late[0] or users is not self._unpacked
@@ -148,24 +138,24 @@ class Arena:
         return done._replace(seconds=time.perf_counter() - began)
 
     def _load(
-        self, loaded: Loaded, note_reads: Callable[[Sequence[int]], None], tick: Callable[[], None]
+        self, loaded: Loaded, note: Callable[[Sequence[int]], None], tick: Callable[[], None]
     ) -> Failure | None:
         """Loading takes none of a battle's time, and draws the same numbers in every worker."""
         for entrant in self._battle:
             if entrant in loaded:
                 continue
-            users, seconds = self._users, max(self._timeout, DEFAULT_BATTLE_TIMEOUT)
+            users, seconds = self._users, max(self.timeout, DEFAULT_BATTLE_TIMEOUT)
             seed = zlib.crc32(ascii(self._names[entrant]).encode()) // 2
             _seed_all(seed, users.generators, users.entrants_generators[entrant])
             try:
                 given = users.entrants[entrant].copy(reset_shared=False)
                 self._call(partial(loaded.add, entrant, given), seconds)
             except OutOfTime:
-                return Failure(f"load took over {seconds:g} seconds.", seconds)
+                return slow_load(seconds)
             except (Exception, SystemExit) as error:
                 return failure_of(error)
             finally:
-                note_reads([entrant])
+                note([entrant])
                 tick()
         return None
 
@@ -191,7 +181,7 @@ class Arena:
         try:
             outcome: Outcome = deadline.call(play)
         except (Exception, SystemExit, OutOfTime) as error:
-            outcome = overrun(self._timeout) if deadline.late[0] else failure_of(error)
+            outcome = overrun(self.timeout) if deadline.late[0] else failure_of(error)
         if recording.programs > programs and any(map(_is_running, held_by(copies, False))):
             self._end_processes()  # or each copy would leave another engine behind
         return outcome
@@ -228,17 +218,6 @@ class Arena:
             end_all(processes)
 
 
-def _note_reads(
-    recording: Recording, owners: Owners, found: set[tuple[int, Read]], readers: Sequence[int]
-) -> None:
-    reads, written = recording.take()
-    for read in reads:
-        found.update((owner, read) for owner in owners.of(read.name, readers))
-        written.discard(read.name)
-    for name in written:
-        found.update((holder, Read(name, WRITTEN)) for holder in owners.holders(name))
-
-
 def _is_running(item: Any) -> bool:
     return isinstance(item, subprocess.Popen) and item.poll() is None
 
@@ -246,6 +225,6 @@ def _is_running(item: Any) -> bool:
 def _seed_all(seed: int, *generators: list[Any]) -> None:
     """The seed is below 2**31."""
     seed_compiled(2 * seed, 2 * seed + 1)
-    for holder, own in enumerate(generators, 1):
-        for place, generator in enumerate(own):
+    for holder, held in enumerate(generators, 1):
+        for place, generator in enumerate(held):
             reseed(generator, [seed, holder, place])

@@ -12,7 +12,8 @@ OUR_COLUMNS = ("a", "b", "payoff", "seed", "context")
 ROUNDING = 1e-9  # of the range, by which a result may pass its ends
 
 
-def outcome_of(returned: Any, results: tuple[float, float]) -> Outcome:
+def outcome_of(returned: Any, results: tuple[float, float], said: str = "play returned") -> Outcome:
+    """`said` begins the message of a failure."""
     low, high = results
     has_columns = isinstance(returned, tuple) and len(returned) == 2
     result, columns = (
@@ -22,23 +23,23 @@ def outcome_of(returned: Any, results: tuple[float, float]) -> Outcome:
         payoff = float(None if isinstance(result, str) else result)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         how = " To add to the log, return (result, {name: value})." * isinstance(result, tuple)
-        return Failure(f"play returned {short(ascii(result))}, which is no number.{how}")
+        return Failure(f"{said} {short(ascii(result))}, which is no number.{how}")
     if not abs(payoff - (kept := min(max(payoff, low), high))) <= ROUNDING * (high - low):
         return Failure(
-            f"play returned {payoff:g}, but `results` says that they run from {low:g} to {high:g}."
+            f"{said} {payoff:g}, but `results` says that they run from {low:g} to {high:g}."
         )
     if not columns:
         return Score(kept)
     for name in columns:
         if not isinstance(name, str) or name in OUR_COLUMNS:
             return Failure(
-                f"play returned a column named {short(ascii(name))}. A name must be a string, and "
+                f"{said} a column named {short(ascii(name))}. A name must be a string, and "
                 f"the log already has {listed(OUR_COLUMNS)}."
             )
     try:
         return Score(kept, json.dumps(dict(columns), default=_plain))
     except (TypeError, ValueError) as error:
-        return Failure(f"play returned a column that cannot be stored: {error}.")
+        return Failure(f"{said} a column that cannot be stored: {error}.")
 
 
 def _plain(value: Any) -> Any:
@@ -47,6 +48,10 @@ def _plain(value: Any) -> Any:
 
 def overrun(timeout: float) -> Failure:
     return Failure(f"The battle overran battle_timeout, {timeout:g} seconds.", timeout)
+
+
+def slow_load(timeout: float) -> Failure:
+    return Failure(f"load took over {timeout:g} seconds.", timeout)
 
 
 def failure_of(error: BaseException) -> Failure:
