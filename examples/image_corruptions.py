@@ -47,7 +47,7 @@ entrants = {
     f"{name} for {training}": (model, training)
     for name, model in {
         "ridge": RidgeClassifier(),
-        "neighbours": KNeighborsClassifier(algorithm="ball_tree"),
+        "neighbours": KNeighborsClassifier(),
         "tree": DecisionTreeClassifier(random_state=0),
     }.items()
     for training in ("noise", "shift", "fog")
