@@ -136,6 +136,8 @@ class OpenLeague:
         if len(battles) != len(results):
             sizes = f"{counted(len(battles), 'battle')}, but {counted(len(results), 'result')}"
             raise InputError(f"tell got {sizes}. Give a result for each battle.")
+        if any(isinstance(item, AskedBattle) for item in results):
+            raise InputError("tell takes the battle first, and then its result.")
         ids = [item.id if isinstance(item, AskedBattle) else str(item) for item in battles]
         outcomes = [*map(self._outcome, results)]
         with self._lock:

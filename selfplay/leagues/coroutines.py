@@ -14,6 +14,7 @@ from contextlib import (
     ExitStack,
     closing,
     contextmanager,
+    suppress,
 )
 from functools import cache
 from queue import SimpleQueue
@@ -33,6 +34,11 @@ from selfplay.leagues.simulator import CLOSING_SECONDS
 from selfplay.store.battles import Battle, Outcome
 
 DEFAULT_IN_FLIGHT = 16
+HINT_SECONDS = 10
+BLOCKED_LOOP = (
+    "No battle has finished yet. Your own event loop is paused while a league runs, so `play` must "
+    "not wait for its tasks or clients. Create those in an async `load`."
+)
 
 
 @contextmanager
@@ -66,6 +72,10 @@ class _CoroutineRunner(Runner):
         self._entrants = [*map(Original, rules.entrants)]
         self._contexts = [*map(Original, contexts)]
         self._loop = _event_loop(os.getpid())
+        self._hint = threading.Timer(HINT_SECONDS, print, [BLOCKED_LOOP], {"file": sys.stderr})
+        with suppress(RuntimeError):  # if the caller has no running loop
+            asyncio.get_running_loop()
+            self._hint.start()
         self._finished = SimpleQueue[tuple[Battle, Outcome] | BaseException]()
         # Only the loop's thread uses these.
         self._tasks: set[asyncio.Task[None]] = set()
@@ -87,6 +97,7 @@ class _CoroutineRunner(Runner):
         in_flight = 0
         while in_flight := in_flight + self._start(self.slots - in_flight, is_void):
             arrived = [self._finished.get()]
+            self._hint.cancel()
             arrived += [self._finished.get() for _ in range(self._finished.qsize())]
             outcomes = [item for item in arrived if isinstance(item, tuple)]
             # The free slots need not wait while the driver stores and plans.
@@ -98,6 +109,7 @@ class _CoroutineRunner(Runner):
                 raise error
 
     def close(self) -> None:
+        self._hint.cancel()
         try:
             self._wait_for(asyncio.wait_for(self._close(), CLOSING_SECONDS), 2 * CLOSING_SECONDS)
         except Exception as error:

@@ -1,5 +1,6 @@
 """From what `play` returned or raised to a battle's outcome."""
 
+import inspect
 import json
 import traceback
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from selfplay.common.text import listed, short
 from selfplay.store.battles import Failure, Outcome, Score
 
 OUR_COLUMNS = ("a", "b", "payoff", "seed", "context")
+OUT_OF_RANGE = "but `results` says that they run from"
 ROUNDING = 1e-9  # of the range, by which a result may pass its ends
 
 
@@ -23,11 +25,10 @@ def outcome_of(returned: Any, results: tuple[float, float], said: str = "play re
         payoff = float(None if isinstance(result, str) else result)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         how = " To add to the log, return (result, {name: value})." * isinstance(result, tuple)
+        how += " Await it, in an `async def play`." * inspect.isawaitable(result)
         return Failure(f"{said} {short(ascii(result))}, which is no number.{how}")
     if not abs(payoff - (kept := min(max(payoff, low), high))) <= ROUNDING * (high - low):
-        return Failure(
-            f"{said} {payoff:g}, but `results` says that they run from {low:g} to {high:g}."
-        )
+        return Failure(f"{said} {payoff:g}, {OUT_OF_RANGE} {low:g} to {high:g}.")
     if not columns:
         return Score(kept)
     for name in columns:

@@ -190,7 +190,9 @@ class Code:
         if _is_async(load) and not _is_async(play):
             raise InputError("load is defined with `async def`, so play must be too.")
         if not (_is_number(timeout) and timeout > 0):
-            raise InputError(f"battle_timeout must be above 0 seconds, not {timeout!r}.")
+            raise InputError(
+                f"battle_timeout must be above 0 seconds, or inf for no limit, not {timeout!r}."
+            )
         return cls(play, load, float(timeout), folder)
 
     @property

@@ -15,6 +15,7 @@ import numpy as np
 from selfplay.analysis.leagues import FailedBattle
 from selfplay.common.arrays import Floats, Ints
 from selfplay.common.errors import InputError
+from selfplay.leagues.outcomes import OUT_OF_RANGE
 from selfplay.leagues.rules import MOST_BATTLES, Rules
 from selfplay.leagues.schedule import AHEAD, Schedule
 from selfplay.leagues.sequential_test import SequentialTest
@@ -22,6 +23,8 @@ from selfplay.leagues.table import Table, Wave
 from selfplay.store.battles import Battle, Failure, Outcome, Score, StoredBattles
 
 LONGEST_OUTAGE = 16  # battles in a row that may fail, where no one entrant can be the cause
+# So many results out of range, and this share of all, show that the range itself is wrong.
+LEAST_STRAYS, STRAY_SHARE = 6, 0.1
 NEW = -1  # in place of the run that stored a battle
 
 
@@ -62,6 +65,8 @@ class Waves:
         self.log: list[FinishedWave] = []
         self.failures: dict[Battle, FailedBattle] = {}
         self.over = 0  # battles, whether played or found
+        self._recorded = 0  # of those
+        self._strays: list[Battle] = []  # whose results were out of range
         self._retired: set[int] = set()
         self._waves: deque[_PlannedWave] = deque()
         self._outcomes: dict[Battle, Outcome] = {}  # of the waves that are under way
@@ -113,6 +118,7 @@ class Waves:
         for battle in battles:
             if isinstance(outcome := self._outcomes.pop(battle), Failure):
                 self.failures[battle] = self._described(battle, outcome)
+                self._strays += [battle] * (OUT_OF_RANGE in outcome.traceback)
                 outcome = Score(math.nan)
             scores.append(outcome)
         finished = FinishedWave(
@@ -121,6 +127,8 @@ class Waves:
             np.array([NEW if score.run is None else score.run for score in scores], np.int64),
             [score.columns for score in scores],
         )
+        self._recorded += len(battles)
+        self._check_range()
         self._check_outage(battles, bool(np.isnan(finished.payoffs).all()))
         self.log.append(finished)
 
@@ -148,13 +156,26 @@ class Waves:
             self._before_outage, self._outage = battles, []
             return
         self._outage += battles
-        if len(self._outage) >= LONGEST_OUTAGE:
-            suspects = set.intersection(*({battle.a, battle.b} for battle in self._outage))
-            pairs = self.planner.table.meets.sum(1)
-            # An entrant that is in every pair cannot be told from `play`.
-            if all(2 * pairs[suspect] == pairs.sum() for suspect in suspects):
-                why = f"{len(self._outage):,} battles in a row failed"
-                raise self._stopped(why, self._before_outage + self._outage)
+        if len(self._outage) >= LONGEST_OUTAGE and not self._has_suspect(self._outage):
+            why = f"{len(self._outage):,} battles in a row failed"
+            raise self._stopped(why, self._before_outage + self._outage)
+
+    def _check_range(self) -> None:
+        """If every loss were dropped as a failure, all the estimates would be wrong."""
+        strays = [battle for battle in self._strays if not self.is_void(battle)]
+        are_many = len(strays) >= max(LEAST_STRAYS, STRAY_SHARE * self._recorded)
+        if are_many and not self._has_suspect(strays):
+            raise InputError(
+                f"{len(strays):,} of {self._recorded:,} results were out of range: "
+                f"{self.failures[strays[-1]].error} Give the worst result and the best, as in "
+                "results=(-1, 1) or --results -1 1."
+            )
+
+    def _has_suspect(self, failed: list[Battle]) -> bool:
+        """Whether one entrant is in all. One that is in every pair cannot be told from `play`."""
+        suspects = set.intersection(*({battle.a, battle.b} for battle in failed))
+        pairs = self.planner.table.meets.sum(1)
+        return any(2 * pairs[suspect] < pairs.sum() for suspect in suspects)
 
     def _stopped(self, why: str, battles: Iterable[Battle]) -> InputError:
         self._store.forget([*battles, *self._outcomes])

@@ -20,7 +20,8 @@ def _side_tables(league: Certificate, most: int) -> Iterator[TextTable]:
     resolution = (league.results[1] - league.results[0]) / 200
     titles = {"a": "Entrants", "b": "Opponents"}
     notes = {
-        "a": "The payoff is an estimate, against the opponents' mix. Higher is better.",
+        "a": "The payoff is an estimate, against the opponents' mix. Higher is better. The mix was "
+        "fixed before the last battles, so an entrant outside it may show a slightly higher one.",
         "b": "The payoff is an estimate of what the entrants' mix gets. Lower is better.",
     }
     for side, title in titles.items():

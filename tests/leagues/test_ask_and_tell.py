@@ -87,6 +87,7 @@ def test_a_changed_entrant_is_asked_for_again(tmp_path):
         (lambda x, y: ([x, y], [1, -1]), "run from 0 to 1"),
         (lambda x, y: ([x, y], [1]), "2 battles, but 1 result"),
         (lambda x, y: ([x, y], 1), "a result for each"),
+        (lambda x, y: ([1, 0], [x, y]), "the battle first"),
         (lambda x, y: ([x, x], [1, 1]), "told before"),
         (lambda x, y: ([x, "other"], [1, 1]), "another league"),
     ],
@@ -177,6 +178,22 @@ def test_an_async_load_opens_each_client_once_and_closes_it(tmp_path):
 
     assert_same(hold(tmp_path, play=play, load=load), hold(tmp_path / "plain"))
     assert sorted(events) == [(word, s) for word in ("close", "open") for s in STRENGTHS.values()]
+
+
+def test_a_coroutine_that_waits_for_the_callers_loop_gets_a_hint(tmp_path, monkeypatch, capfd):
+    async def main():
+        ready = asyncio.Event()
+        asyncio.get_running_loop().call_soon(ready.set)
+
+        async def play(a, b, seed):
+            await ready.wait()
+
+        hold(tmp_path, play=play, battle_timeout=0.5, at_once=32)
+
+    monkeypatch.setattr("selfplay.leagues.coroutines.HINT_SECONDS", 0)
+    with pytest.raises(sp.InputError, match="overran"):
+        asyncio.run(main())
+    assert "Your own event loop is paused" in capfd.readouterr().err
 
 
 def test_coroutines_take_no_workers(tmp_path):

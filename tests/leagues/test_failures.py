@@ -127,3 +127,14 @@ def test_an_outage_does_not_wipe_out_earlier_failures(tmp_path, monkeypatch):
     monkeypatch.delenv("DEPTH")
     later = hold(tmp_path, play=play, pairing="all", battles=800).failures
     assert {*early[:-6]} <= {*later} <= {*early}
+
+
+@pytest.mark.parametrize("entrants", [STRENGTHS, {"weak": 1, "strong": 9}])
+def test_a_forgotten_range_stops_the_league_and_names_the_keyword(tmp_path, entrants):
+    with pytest.raises(sp.InputError, match=r"returned -1.*results=\(-1, 1\)"):
+        hold(tmp_path, entrants, lambda *game: 2 * duel(*game) - 1)
+
+
+def test_one_entrant_whose_results_are_out_of_range_is_retired(tmp_path):
+    with pytest.warns(RuntimeWarning, match="bee did not finish"):
+        assert hold(tmp_path, play=lambda a, b, seed: 9 if 1.5 in (a, b) else duel(a, b, seed)).mix

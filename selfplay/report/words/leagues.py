@@ -23,7 +23,8 @@ def headline(league: Certificate) -> str:
         guess += ours + f", against {theirs}" * (league.has_two_sides and not league.mixes)
         return (
             f"The best guess{'es' * bool(league.mixes)} {guess}. There is no certificate: "
-            f"{counted(league.battles, 'battle')} are too few to prove a useful bound."
+            f"{counted(league.battles, 'battle')} are too few to prove a useful bound"
+            f"{f', given that {len(league.failures):,} more failed' * bool(league.failures)}."
         )
     rivals = " that finished" * bool(league.retired)
     routed = ", even if chosen by context" * bool(league.mixes)
