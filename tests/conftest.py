@@ -1,5 +1,8 @@
+import math
+import random
 import shlex
 import sys
+from collections import defaultdict
 
 import pytest
 
@@ -8,8 +11,26 @@ from selfplay.cli import main
 from tests.experiments.support import MATCHES, Bench, all_bits
 
 
-def pytest_collection_modifyitems(items):
-    """The long files go first, so that no worker is left with one at the end."""
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="run every case of the sampled tests")
+
+
+def left_out(items):
+    """All but a fixed quarter of each sampled test's cases."""
+    tests = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("sampled"):
+            tests[item.function].append(item)
+    for cases in tests.values():
+        random.Random(0).shuffle(cases)
+        yield from cases[math.ceil(len(cases) / 4) :]
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=(unwanted := [*left_out(items)]))
+        items[:] = [item for item in items if item not in unwanted]
+    # The long files go first, so that no worker is left with one at the end.
     long = (
         "test_cluster.py",
         "test_slurm.py",

@@ -171,6 +171,7 @@ def test_the_draws_follow_the_mix_and_the_frequencies_count_them():
 
 @pytest.mark.parametrize("agent", ["hedge:explore=0.05", "rm+:explore=0.05"])
 @pytest.mark.parametrize("policies", ["tabular", "thresholds"])
+@pytest.mark.sampled
 def test_exploring_learners_approach_an_equilibrium(agent, policies):
     game = sp.load_game("random:4x2x3,seed=3,continuous")
     first = sp.play(game, agent, feedback="bandit", rounds=1, policies=policies)

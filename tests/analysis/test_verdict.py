@@ -174,6 +174,7 @@ ROWS = sp.Game(
         (PENNIES, FairAtX, {"policies": "thresholds"}),
     ],
 )
+@pytest.mark.sampled
 def test_the_floor_is_the_gap_of_real_equilibrium_play(tmp_path, game, agent, keys):
     summary = run(tmp_path, game, agent, rounds=500, seeds=60, **keys).summary
     [played] = summary.groups
@@ -184,6 +185,7 @@ def test_the_floor_is_the_gap_of_real_equilibrium_play(tmp_path, game, agent, ke
 
 @pytest.mark.slow
 @pytest.mark.parametrize("policies", ["stumps", "trees:2", DecisionTreeClassifier(max_depth=2)])
+@pytest.mark.sampled
 def test_equilibrium_play_in_a_class_is_never_called_exploitable(tmp_path, policies):
     def status(agent):
         results = run(tmp_path, ROWS, agent, policies=policies, rounds=300, seeds=12)

@@ -23,6 +23,7 @@ def gate(out, new, old, play=game, **keys):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [{}, {"draws": 0.5, "opening": 0.1}])
 @pytest.mark.parametrize(("lead", "error"), [(0, "better"), (60, "not better")])
+@pytest.mark.sampled
 def test_errors_intervals_and_games_at_each_hypothesis(kind, lead, error):
     results, allowed = games_of(lead, **kind), binom.ppf(0.99, 100, 0.05)
     tests = [comparison(results, seed, (0, 60)) for seed in range(100)]

@@ -72,6 +72,7 @@ def wins_overrun(truth):
     ],
     ids=["one", "two", "member"],
 )
+@pytest.mark.sampled
 def test_a_rival_just_beyond_a_bound_is_missed_no_more_often_than_the_risk(kind, mix, truth):
     assert 0.05 < (truth @ mix).max() < 0.051
     wrong = sum(bound_of(mix, kind(truth), seed, within=0.05) <= 0.05 for seed in range(150))

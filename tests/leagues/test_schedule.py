@@ -93,6 +93,7 @@ def test_a_league_ends_although_failures_put_its_bound_out_of_reach():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"battles": 2000}, {"within": 0.05}])
+@pytest.mark.sampled
 def test_few_certificates_are_wrong_among_near_equals(limit):
     wrong = 0
     for seed in range(200):
@@ -189,6 +190,7 @@ def test_one_proof_over_20_contexts_takes_fewer_battles_than_a_league_in_each():
 @pytest.mark.slow
 @pytest.mark.parametrize("sides", [1, 2])
 @pytest.mark.parametrize("leads", [[0.0505], [0.1515, 0, 0]], ids=["one mix", "by context"])
+@pytest.mark.sampled
 def test_rivals_that_the_search_never_sees_seldom_make_a_certificate_wrong(sides, leads):
     leagues = [with_hidden_rivals(s, leads, sides, 0.05 * (s % 2), 3000) for s in range(30)]
     assert all(0.05 < beaten_by(truth, league) < 0.06 for truth, league in leagues)

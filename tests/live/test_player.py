@@ -103,6 +103,7 @@ def test_every_learner_learns_live(learner):
         ("squarecb", "linear", "bandit"),
     ],
 )
+@pytest.mark.sampled
 def test_it_needs_no_horizon_and_no_inputs_and_a_copy_plays_on_alike(learner, policies, feedback):
     player = new_player(learner, policies, feedback=feedback)
     play(player, parcels(700, whole=False))
@@ -153,6 +154,7 @@ def test_actions_are_drawn_from_the_probabilities_that_a_move_shows():
     ("learner", "policies"),
     [("bandit-estochad+", "stumps"), ("squarecb", "stumps"), (None, "trees:2"), (Exp3, "tabular")],
 )
+@pytest.mark.sampled
 def test_feedback_may_come_late_out_of_order_or_never(learner, policies):
     player, rng, waiting = new_player(learner, policies, feedback="bandit"), random.Random(0), []
     for x in parcels(6000):

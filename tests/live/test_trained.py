@@ -58,6 +58,7 @@ def test_it_learns_on_in_the_games_units(seat):
 @pytest.mark.parametrize(
     ("policies", "feedback"), [("stumps", "bandit"), ("trees:2", "bandit"), ("linear", "full")]
 )
+@pytest.mark.sampled
 def test_it_adapts_on_new_rows_and_leaves_the_match_alone(policies, feedback):
     learner = "bandit-estochad+" if policies == "stumps" else None
     keywords = {"policies": policies, "feedback": feedback, "rounds": 600}

@@ -25,6 +25,7 @@ from tests.small_games import LINE, SIXTEEN, SQUARE, UNEVEN
         (LINE, "estochad", "thresholds", {2**14: 0.032, 2**17: 0.014}),
     ],
 )
+@pytest.mark.sampled
 def test_self_play_lands_near_the_reference_gaps(game, agent, policies, gaps):
     settings = {"policies": policies, "feedback": agent_of(agent).needs, "rounds": max(gaps)}
     results = [sp.play(game, agent, seed=seed, **settings) for seed in range(3)]
@@ -55,6 +56,7 @@ def test_self_play_with_private_cards_approaches_the_published_value(name, value
         (UNEVEN, [[0, 1, 1], [1, 0, 0], [1, 1, 0]], 2**13),
     ],
 )
+@pytest.mark.sampled
 def test_the_gap_falls_in_every_class(game, policies, rounds, feedback):
     result = sp.play(game, policies=policies, feedback=feedback, rounds=rounds)
     assert result.nash_gap < result.nash_gap_curve[4:10].mean() * 0.6

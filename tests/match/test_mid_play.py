@@ -66,6 +66,7 @@ MATCHES = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("game", "a", "b", "settings"), MATCHES.values(), ids=MATCHES)
+@pytest.mark.sampled
 def test_a_match_and_its_copies_end_with_the_bits_of_play(game, a, b, settings):
     settings = {"rounds": 150, "seed": 5} | settings
     whole, match = sp.play(game, a, b, **settings), sp.Match(game, a, b, **settings)

@@ -65,6 +65,7 @@ def test_every_part_of_a_game_is_changed_here():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("policies", [*CLASSES, LogisticRegression()], ids=str)
+@pytest.mark.sampled
 def test_games_that_share_a_key_have_one_value_and_play_alike(policies):
     found = {}
     for name, change in {"none": {}, **CHANGES}.items():

@@ -60,6 +60,7 @@ def test_the_evidence_the_mean_and_the_draws_are_those_of_brute_force():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [*DESIGNS, *FRESH])
+@pytest.mark.sampled
 def test_the_intervals_cover_and_nothing_false_is_claimed(name):
     design = (DESIGNS | FRESH)[name]
     shares = simulated(design, runs=50)

@@ -74,6 +74,7 @@ def summary(ranked):
 
 
 @pytest.mark.parametrize("seats", SEATS, ids=lambda seats: seats[0])
+@pytest.mark.sampled
 def test_every_form_ranks_the_same_or_is_refused(seats, tmp_path):
     rng = np.random.default_rng(SEATS.index(seats))
     (a, b, *_, ordered), log = seats, a_log(rng)

@@ -47,6 +47,7 @@ def rejections(game, plays, outcome, runs, lean=0):
         ("random:9x3x4,seed=12", 250),
     ],
 )
+@pytest.mark.sampled
 def test_equilibrium_play_is_rejected_about_one_time_in_twenty(name, plays, outcome):
     low, high = binom.interval(0.999, 400, 0.05)
     cautious = outcome != "won or lost" and plays < 1000  # it allows for scores not yet seen
@@ -60,6 +61,7 @@ def test_equilibrium_play_is_rejected_about_one_time_in_twenty(name, plays, outc
     [[[-9, 1], [1, 0]], [[-20, 1], [2, 0]], [[-100, 1], [2, 0]], [[-50, 1], [50, 0]]],
     ids=str,
 )
+@pytest.mark.sampled
 def test_a_rare_large_payoff_does_not_fail_equilibrium_play(payoff, noise):
     for plays, runs in ((20, 100), (100, 100), (300, 50), (3000, 1000)):
         assert rejections(sp.Game(payoff=payoff), plays, noise, runs) <= 0.07 * runs, plays

@@ -102,6 +102,7 @@ def coins(rng, chances):
 @pytest.mark.slow
 @pytest.mark.parametrize("policies", ["tabular", "thresholds"])
 @pytest.mark.parametrize("family", list(FAMILIES)[:5])
+@pytest.mark.sampled
 def test_the_interval_covers_in_games_with_contexts(family, policies):
     low, high = intervals(*FAMILIES[family], policies, 150, coins)
     assert np.mean(high - low) < 0.5

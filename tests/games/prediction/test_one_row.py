@@ -25,6 +25,7 @@ def test_on_rows(policies):
 
 
 @pytest.mark.parametrize("policies", ["tabular", "stumps", "halfspaces", "trees:2"])
+@pytest.mark.sampled
 def test_on_bins(policies):
     game = sp.load_game("random:3x3x2x2,seed=1,continuous")
     model = sp.play(game, policies=policies, rounds=16).predictor("a")

@@ -66,6 +66,7 @@ def test_a_learners_predictor_plays_as_it_did(game, policies):
 
 
 @pytest.mark.parametrize("learned", [False, True])
+@pytest.mark.sampled
 def test_lines_cut_through_bins(learned):
     played = sp.play(BINS, policies="halfspaces") if learned else sp.solve(BINS, "halfspaces")
     points = (np.indices((120, 120)).reshape(2, -1).T + 0.5) / 120

@@ -108,6 +108,7 @@ def written(kind, seed):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["grid", "chart", "long"])
+@pytest.mark.sampled
 def test_a_random_game_reads_back_the_same_or_is_refused(load, kind):
     refused = 0
     for seed in range(100):

@@ -295,6 +295,7 @@ def test_a_long_table_keeps_every_bit_and_every_line_number(write):
 
 
 @pytest.mark.parametrize("log", [False, True])
+@pytest.mark.sampled
 def test_damage_gives_a_game_or_an_input_error(write, log):
     rng = random.Random(0)
     pieces = [*',;\t"\n\r\0\\/%-é ', "", "", "1e999", "1e308", "[0, 1)", "payoff", ",,", "\n\n"]
